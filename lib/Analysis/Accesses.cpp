@@ -19,6 +19,8 @@ std::optional<Access> Access::of(Operation *op) {
     return Access{op, load.getPointer(), {}};
   if (auto store = dyn_cast<StoreOp>(op))
     return Access{op, store.getPointer(), {}};
+  if (auto atomic = dyn_cast<AtomicOp>(op))
+    return Access{op, atomic.getMemory(), atomic.getIndices()};
   return std::nullopt;
 }
 
@@ -40,7 +42,16 @@ SmallVector<ParallelOp> collectBlockWideLoops(Operation *root) {
   return loops;
 }
 
+RotateOp findRotation(ParallelOp loop, unsigned axis) {
+  for (Operation *user : loop.getIndices()[axis].getUsers())
+    if (auto rotation = dyn_cast<RotateOp>(user); rotation && rotation.getIndex() == loop.getIndices()[axis])
+      return rotation;
+  return nullptr;
+}
+
 std::optional<unsigned> findSteppedAxis(const Access &access, LaneAnalysis &lanes) {
+  if (access.isToLocal())
+    return std::nullopt;
   if (access.isRaw())
     return lanes.get(access.memory).step == 1 ? std::optional(0u) : std::nullopt;
   std::optional<unsigned> stepped;
@@ -55,8 +66,7 @@ std::optional<unsigned> findSteppedAxis(const Access &access, LaneAnalysis &lane
   return stepped;
 }
 
-/// The memref's axis along which the lanes are neighbours in memory.
-static std::optional<unsigned> findContiguousAxis(const Access &access, LaneAnalysis &lanes) {
+std::optional<unsigned> findContiguousAxis(const Access &access, LaneAnalysis &lanes) {
   std::optional<unsigned> axis = findSteppedAxis(access, lanes);
   if (axis &&
       (access.isRaw() || lanes.getFacts().provesEqual({access.memory, Quantity::Stride, *axis}, 1)))
@@ -64,7 +74,7 @@ static std::optional<unsigned> findContiguousAxis(const Access &access, LaneAnal
   return std::nullopt;
 }
 
-static bool isAligned(const Access &access, unsigned contiguousAxis, LaneAnalysis &lanes) {
+bool isAligned(const Access &access, unsigned contiguousAxis, LaneAnalysis &lanes) {
   int64_t width = lanes.getWidth();
   LanePattern stepped = lanes.get(access.isRaw() ? access.memory : access.indices[contiguousAxis]);
   if (access.isRaw() || stepped.mayWrap)
@@ -82,6 +92,8 @@ static bool isAligned(const Access &access, unsigned contiguousAxis, LaneAnalysi
 }
 
 StringRef findVectorObstacle(const Access &access, LaneAnalysis &lanes, Masks masks) {
+  if (access.isAtomic())
+    return "it is atomic";
   if (access.getElementType().isInteger(1) || access.getElementType().isIndex())
     return "its elements have no vector form in memory";
   if (lanes.getWidth() * access.getElementBytes() > kVectorBytes)
@@ -151,8 +163,8 @@ LoopProfile LoopProfile::of(ParallelOp loop, Masks masks) {
                                                  : IndexFacts::Expectations::Ignored);
   SmallVector<Access> accesses = collectAccesses(loop);
   // Registers suit any layout.
-  if (!llvm::all_of(accesses, std::mem_fn(&Access::isToFragment)))
-    llvm::erase_if(accesses, std::mem_fn(&Access::isToFragment));
+  if (llvm::any_of(accesses, std::mem_fn(&Access::isVisible)))
+    llvm::erase_if(accesses, std::not_fn(std::mem_fn(&Access::isVisible)));
   profile.order = orderAxes(loop, accesses, facts);
   int axis = profile.order.front();
 
@@ -162,6 +174,9 @@ LoopProfile LoopProfile::of(ParallelOp loop, Masks masks) {
   });
   llvm::erase_if(contiguous, std::mem_fn(&Access::isToFragment));
   profile.hasContiguousStore = llvm::any_of(contiguous, std::mem_fn(&Access::isStore));
+  for (const Access &access : contiguous)
+    if (!access.getBuffer())
+      profile.globalBytes = std::max(profile.globalBytes, access.getElementBytes());
   int64_t widest = 1, narrowest = kVectorBytes;
   for (const Access &access : contiguous.empty() ? accesses : contiguous) {
     widest = std::max(widest, access.getElementBytes());
@@ -172,6 +187,10 @@ LoopProfile LoopProfile::of(ParallelOp loop, Masks masks) {
   profile.idealIterations =
       std::min(fullWidth * (narrowest < widest ? 2 : 1), profile.maxIterations);
 
+  if (RotateOp rotation = findRotation(loop, axis)) {
+    profile.width = static_cast<int64_t>(rotation.getWidth());
+    return profile;
+  }
   int64_t extent = loop.getShape()[axis];
   for (profile.width = fullWidth; profile.width > 1; profile.width /= 2)
     if ((ShapedType::isDynamic(extent) || extent % profile.width == 0) &&

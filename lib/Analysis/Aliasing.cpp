@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Analysis/Accesses.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::tile {
@@ -14,7 +15,7 @@ static SmallVector<Value, 2> getSources(Value value) {
   auto yielded = [&](unsigned region, unsigned operand) {
     return op->getRegion(region).front().back().getOperand(operand);
   };
-  if (isa<OffsetOp, CastPointerOp, BroadcastOp, ReshapeOp, PermuteOp>(op))
+  if (isa<OffsetOp, CastPointerOp, BroadcastOp, ReshapeOp, PermuteOp, TakeOp>(op))
     return {op->getOperand(0)};
   if (isa<arith::SelectOp>(op))
     return {op->getOperand(1), op->getOperand(2)};
@@ -60,6 +61,8 @@ SmallVector<Value, 2> getRoots(Value memory) {
 Footprint Footprint::of(Operation *root) {
   Footprint footprint;
   root->walk([&](MemoryEffectOpInterface op) {
+    if (std::optional<Access> access = Access::of(op))
+      return footprint.add(*access);
     SmallVector<MemoryEffects::EffectInstance> effects;
     op.getEffects(effects);
     for (const MemoryEffects::EffectInstance &effect : effects)
@@ -77,6 +80,12 @@ void Footprint::add(Value memory, bool isWrite) {
     roots[root] |= isWrite;
 }
 
+void Footprint::add(const Access &access) {
+  add(access.memory, access.isStore());
+  if (auto atomic = dyn_cast<AtomicOp>(access.op); atomic && atomic.getOrder() != MemoryOrder::Relaxed)
+    roots[Value()] = true;
+}
+
 void Footprint::add(const Footprint &other) {
   for (auto [root, isWrite] : other.roots)
     roots[root] |= isWrite;
@@ -90,9 +99,18 @@ static bool isUnaliased(Value argument) {
   });
 }
 
+static bool sharesStorage(AllocOp a, AllocOp b) {
+  if (!a.getOffsetAttr() || !b.getOffsetAttr())
+    return false;
+  int64_t gap = b.getOffsetAttr().getInt() - a.getOffsetAttr().getInt();
+  return gap < getBufferBytes(a) && -gap < getBufferBytes(b);
+}
+
 static bool mayAlias(Value a, Value b) {
   if (a == b)
     return true;
+  if (isa_and_present<OpResult>(a) && isa_and_present<OpResult>(b))
+    return sharesStorage(a.getDefiningOp<AllocOp>(), b.getDefiningOp<AllocOp>());
   if (isa_and_present<OpResult>(a) || isa_and_present<OpResult>(b))
     return false;
   return !a || !b || !(isUnaliased(a) || isUnaliased(b));

@@ -3,10 +3,13 @@ tile_add_room(TileAnalysis USES_MLIR
     Accesses.cpp
     Aliasing.cpp
     Conditions.cpp
+    ElementMap.cpp
     Fragments.cpp
     IndexFacts.cpp
     IndexForms.cpp
     Lanes.cpp
+    Lifetimes.cpp
     Quantity.cpp
+    TileAxes.cpp
   LINK
     TileDialect MLIRDialectUtils MLIRPresburger)

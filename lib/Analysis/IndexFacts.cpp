@@ -93,6 +93,10 @@ bool IndexFacts::provesAtLeast(Quantity quantity, int64_t bound) {
   return isNonNegative(getForm(quantity) - bound);
 }
 
+bool IndexFacts::provesAtMost(Quantity quantity, int64_t bound) {
+  return isNonNegative(-getForm(quantity) + bound);
+}
+
 bool IndexFacts::provesEqual(Quantity quantity, int64_t number) {
   return isZero(getForm(quantity) - number);
 }

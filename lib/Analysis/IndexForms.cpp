@@ -155,6 +155,8 @@ LinearForm IndexFacts::describeResult(Operation *op) {
       return addVariableBetween(0, powerOfTwo(from) - 1);
     return source;
   }
+  if (auto rotation = dyn_cast<RotateOp>(op))
+    return addVariableBetween(0, static_cast<int64_t>(rotation.getExtent()) - 1);
   if (isa<ThreadIdOp>(op))
     return addVariableBetween(0,
                               static_cast<int64_t>(op->getParentOfType<GroupOp>().getSize()) - 1);

@@ -67,10 +67,7 @@ int64_t LaneAnalysis::getDivisor(Quantity quantity) {
 LanePattern LaneAnalysis::describeArgument(BlockArgument argument) {
   Operation *owner = argument.getOwner()->getParentOp();
   if (owner == loop) {
-    // While a loop is being distributed, one more argument numbers the thread's registers.
-    unsigned number = argument.getArgNumber();
-    return number == axis || number == loop.getExtents().size() ? LanePattern{1, width}
-                                                                : LanePattern{0};
+    return argument.getArgNumber() == axis ? LanePattern{1, width} : LanePattern{0};
   }
   if (auto serial = dyn_cast<scf::ForOp>(owner); serial && argument == serial.getInductionVar()) {
     LanePattern first = get(serial.getLowerBound()), step = get(serial.getStep());
@@ -94,7 +91,14 @@ LanePattern LaneAnalysis::describeResult(OpResult result) {
   if (std::optional<LanePattern> pattern = describeArithmetic(op))
     return *pattern;
 
+  // Each iteration has its own.
+  if (isa<AllocOp, AtomicOp>(op))
+    return {};
+
   auto isUniform = [&](Value value) { return get(value).isUniform(); };
+  if (auto rotation = dyn_cast<RotateOp>(op);
+      rotation && get(rotation.getIndex()).step == 1 && isUniform(rotation.getSkew()))
+    return {1, 1, /*mayWrap=*/true};
   bool uniform = llvm::all_of(op->getOperands(), isUniform);
   if (getBranchCondition(op)) {
     for (Region &region : op->getRegions())

@@ -53,7 +53,13 @@ void buildSpecializePipeline(OpPassManager &pm, const PipelineOptions &options) 
   pm.addPass(createBindFactsPass({options.facts}));
   pm.addPass(createFuseLoopsPass());
   addCleanup(pm);
+  pm.addPass(createTrimTilesPass());
+  pm.addPass(createSplitTransposesPass());
   pm.addPass(createPlanPass({options.arch, options.schedule}));
+  pm.addPass(createAlignWindowsPass());
+  pm.addPass(createInferLayoutsPass());
+  pm.addPass(createAllocateSharedPass({options.arch}));
+  pm.addPass(createMergeBlocksPass());
   addCleanup(pm);
 }
 
@@ -74,7 +80,9 @@ void buildDistributePipeline(OpPassManager &pm) {
   pm.addPass(createChunkLoopsPass());
   buildMaskTailsPipeline(pm);
   pm.addPass(createAssignLayoutsPass());
+  pm.addPass(createChooseSwizzlesPass());
   pm.addPass(createVectorizePass());
+  pm.addPass(createApplySwizzlesPass());
   addCleanup(pm);
 }
 
@@ -82,6 +90,7 @@ static void buildPlannedToGPUPipeline(OpPassManager &pm) {
   buildDistributePipeline(pm);
   pm.addPass(createConvertTileToGPUPass());
   pm.addPass(createLowerDebugPass());
+  pm.addPass(createLowerAtomicsPass());
   pm.addPass(createLowerPointersPass());
   // Masked lanes compute too, so no arithmetic may be left undefined.
   pm.addNestedPass<gpu::GPUModuleOp>(createDefineArithmeticPass());
@@ -106,14 +115,17 @@ void buildPlannedToNVVMPipeline(OpPassManager &pm, const PipelineOptions &option
 
 void buildTileToCPUPipeline(OpPassManager &pm, const PipelineOptions &options) {
   buildBindParamsPipeline(pm, options);
-  if (options.optimize) {
+  if (options.optimize)
     pm.addPass(createFuseLoopsPass());
+  pm.addPass(createExpandCollectivesPass());
+  if (options.optimize) {
     buildMaskTailsPipeline(pm);
   } else {
     pm.addPass(createInsertGuardsPass({/*prove=*/false}));
   }
   pm.addPass(createConvertTileToLoopsPass());
   pm.addPass(createLowerDebugPass());
+  pm.addPass(createLowerAtomicsPass());
   pm.addPass(createLowerPointersPass());
   pm.addPass(createDefineArithmeticPass());
   pm.addPass(createLowerMathPass());

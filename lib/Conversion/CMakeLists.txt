@@ -1,20 +1,23 @@
 tile_add_room(TileConversion USES_MLIR
   SOURCES
+    Atomics/LowerAtomics.cpp
     Debug/LowerDebug.cpp
     GPUToNVVM/KernelsToNVVM.cpp
     GPUToNVVM/LaunchOverlap.cpp
     Pointers/LowerPointers.cpp
+    Scalars/DefineArithmetic.cpp
+    Scalars/DefineFloatOps.cpp
+    Scalars/DefineIntegerOps.cpp
+    Scalars/LowerMath.cpp
     TileToCPU/LoopsToLLVM.cpp
     TileToCPU/TileToLoops.cpp
+    TileToGPU/Buffers.cpp
+    TileToGPU/Threads.cpp
     TileToGPU/TileToGPU.cpp
     TileToPlan/Entry.cpp
     TileToPlan/Expressions.cpp
     TileToPlan/TileToPlan.cpp
     TileToPlan/Writes.cpp
-    Scalars/DefineArithmetic.cpp
-    Scalars/DefineFloatOps.cpp
-    Scalars/DefineIntegerOps.cpp
-    Scalars/LowerMath.cpp
     ToLLVM/LineTable.cpp
     ToLLVM/ToLLVM.cpp
   LINK

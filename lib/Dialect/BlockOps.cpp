@@ -61,7 +61,7 @@ static LogicalResult verifyLayout(ParallelOp op, const ::tile::Layout &layout) {
     return op.emitOpError("needs constant extents to have a layout");
   if (!layout.covers(shape))
     return op.emitOpError() << "has a layout that does not give each iteration of (" << shape
-                            << ") to exactly one thread";
+                            << ") exactly one owner";
   if (layout.getNumThreads() > static_cast<int64_t>(group.getSize()))
     return op.emitOpError() << "has a layout for " << layout.getNumThreads()
                             << " threads in a group of " << group.getSize();
@@ -92,7 +92,8 @@ LogicalResult GuardOp::verifyRegions() {
   Operation *blockWide = nullptr;
   getRegion().walk([&](Operation *op) {
     auto loop = dyn_cast<ParallelOp>(op);
-    if (isa<AllocOp, BarrierOp, CopyOp>(op) || (loop && loop.isBlockWide()))
+    if (isa<BarrierOp, CopyOp, ReduceOp, ScanOp, ShuffleOp>(op) || (loop && loop.isBlockWide()) ||
+        (isa<AllocOp>(op) && cast<AllocOp>(op).getSpace() != Space::Local))
       blockWide = op;
   });
   if (!blockWide)
@@ -103,6 +104,9 @@ LogicalResult GuardOp::verifyRegions() {
 
 LogicalResult YieldOp::verify() {
   Operation *parent = (*this)->getParentOp();
+  // These check their own combiners.
+  if (isa<ReduceOp, ScanOp>(parent))
+    return success();
   if (getValues().getTypes() != parent->getResultTypes())
     return emitOpError() << "gives (" << getValues().getTypes() << ") to a " << parent->getName()
                          << " whose results are (" << parent->getResultTypes() << ")";

@@ -11,6 +11,22 @@ static LogicalResult verifyBlockWide(Operation *op) {
   return success();
 }
 
+static LogicalResult verifyLocal(AllocOp buffer) {
+  if (!buffer->getParentOfType<GridOp>())
+    return buffer.emitOpError("must be inside a tile.grid");
+  if (buffer.getType().getNumElements() > kMaxThreadElements)
+    return emitError(buffer.getLoc())
+           << "this local buffer gives each thread " << buffer.getType().getNumElements()
+           << " elements, and the limit is " << kMaxThreadElements;
+  if (buffer->getParentOfType<ParallelOp>())
+    return success();
+  for (Operation *user : buffer->getUsers())
+    if (hasEffect<MemoryEffects::Write>(user, buffer.getResult()) &&
+        (isa<CopyOp>(user) || user->getParentOfType<ParallelOp>()))
+      return user->emitOpError("writes a local buffer of the block from parallel iterations");
+  return success();
+}
+
 LogicalResult AllocOp::verify() {
   MemRefType type = getType();
   if (!type.getLayout().isIdentity() || type.getMemorySpace() ||
@@ -20,7 +36,16 @@ LogicalResult AllocOp::verify() {
       elements < 1 || elements > kMaxTileElements)
     return emitOpError() << "has " << type << ", but a buffer holds 1 to " << kMaxTileElements
                          << " elements";
-  return verifyBlockWide(*this);
+  if ((getLayout() && getSpace() != Space::Fragment) ||
+      ((getSwizzle() || getOffset()) && getSpace() != Space::Shared))
+    return emitOpError("may have a layout only as a fragment, and a swizzle or offset if shared");
+  if (getLayout() && !getLayoutAttr().getValue().covers(type.getShape()))
+    return emitOpError("has a layout that does not give each element exactly one owner");
+  if (getSwizzle() && !getSwizzleAttr().getValue().fits(type.getShape()))
+    return emitOpError("has a swizzle that does not fit its shape");
+  if (getOffset().value_or(0) % kBufferAlignment != 0)
+    return emitOpError() << "needs an offset that is a multiple of " << kBufferAlignment;
+  return getSpace() == Space::Local ? verifyLocal(*this) : verifyBlockWide(*this);
 }
 
 static LogicalResult verifySide(CopyOp op, StringRef side, TypedValue<MemRefType> memory,
@@ -67,17 +92,22 @@ SmallVector<int64_t> mlir::tile::squeeze(ArrayRef<int64_t> shape) {
 int64_t mlir::tile::getBufferBytes(AllocOp buffer) {
   MemRefType type = buffer.getType();
   int64_t bytes = type.getNumElements() * getElementBytes(type.getElementType());
-  return llvm::divideCeilSigned(bytes, kBufferAlignment) * kBufferAlignment;
+  int64_t unit = bytes >= kMinSwizzledBytes || buffer.getSwizzle()
+                     ? ::tile::SharedLayout::kLineBytes
+                     : kBufferAlignment;
+  return llvm::divideCeilSigned(bytes, unit) * unit;
 }
 
-int64_t mlir::tile::getSharedBytes(Operation *op) {
+int64_t mlir::tile::getSharedBytes(GroupOp group) {
   int64_t bytes = 0;
-  op->walk([&](AllocOp buffer) {
-    auto group = buffer->getParentOfType<GroupOp>();
-    int64_t copies =
-        group && op->isProperAncestor(group) ? static_cast<int64_t>(group.getCount()) : 1;
-    if (buffer.getSpace() == Space::Shared)
-      bytes += copies * getBufferBytes(buffer);
+  group.walk([&](AllocOp buffer) {
+    if (IntegerAttr offset = buffer.getOffsetAttr())
+      bytes = std::max(bytes, std::min<int64_t>(offset.getInt(), INT32_MAX) + getBufferBytes(buffer));
   });
   return bytes;
+}
+
+int64_t mlir::tile::getSharedBytes(KernelOp kernel) {
+  GroupOp group = getGroup(kernel);
+  return group ? static_cast<int64_t>(group.getCount()) * getSharedBytes(group) : 0;
 }

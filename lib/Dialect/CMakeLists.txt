@@ -1,8 +1,10 @@
 tile_add_room(TileDialect USES_MLIR
   SOURCES
+    AtomicOps.cpp
     BlockOps.cpp
     BufferOps.cpp
     Canonicalize.cpp
+    CollectiveOps.cpp
     DebugOps.cpp
     KernelOps.cpp
     PointerOps.cpp

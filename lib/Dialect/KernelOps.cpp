@@ -92,7 +92,8 @@ static LogicalResult verifyKernelMember(Operation *op, bool inGrid) {
     bool isMemory = argument ? isa<KernelOp>(argument.getOwner()->getParentOp())
                              : isa<AllocOp>(operand.getDefiningOp());
     bool usesMemory = op->getName().getDialectNamespace() == "memref" ||
-                      isa<CopyOp, GatherOp, ReadOp, ScatterOp, UnaliasedOp, WriteOp>(op);
+                      isa<AtomicOp, CopyOp, GatherOp, ReadOp, ReduceOp, ScanOp, ScatterOp,
+ UnaliasedOp, WriteOp>(op);
     if (!isScalarType(operand.getType()) && !(isMemory && usesMemory))
       return op->emitOpError() << "takes " << operand.getType()
                                << ", but a kernel computes on scalars and tiles, and only loads, "

@@ -3,6 +3,8 @@
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::tile;
 
@@ -27,6 +29,8 @@ ParseResult GroupOp::parse(OpAsmParser &parser, OperationState &result) {
   index.type = builder.getIndexType();
   if (succeeded(parser.parseOptionalKeyword("distributed")))
     properties.distributed = builder.getUnitAttr();
+  if (succeeded(parser.parseOptionalKeyword("mergeable")))
+    properties.mergeable = builder.getUnitAttr();
   return failure(parseBody(parser, *result.addRegion(), index) ||
                  parser.parseOptionalAttrDict(result.attributes));
 }
@@ -35,6 +39,8 @@ void GroupOp::print(OpAsmPrinter &printer) {
   printer << " (" << getIndex() << ") in " << getCount() << " of " << getSize() << " threads";
   if (getDistributed())
     printer << " distributed";
+  if (getMergeable())
+    printer << " mergeable";
   printBody(printer, getRegion());
   printer.printOptionalAttrDict((*this)->getAttrs(), getAttributeNames());
 }
@@ -52,6 +58,23 @@ LogicalResult GroupOp::verify() {
       return emitOpError("must hold all of its block's work").attachNote(sibling.getLoc())
              << "this is outside it";
   return verifyIndices(*this, getRegion(), 1);
+}
+
+int64_t GroupOp::getLanes() { return std::gcd(getThreads(), kWarpSize); }
+
+LogicalResult ShuffleOp::verify() {
+  auto group = (*this)->getParentOfType<GroupOp>();
+  if (!group || !group.getDistributed())
+    return emitOpError("must be inside a distributed tile.group");
+  if (std::cmp_greater_equal(getFlip(), group.getLanes()))
+    return emitOpError() << "reaches past the group's sets of " << group.getLanes() << " lanes";
+  return success();
+}
+
+LogicalResult RotateOp::verify() {
+  if (!(*this)->getParentOfType<ParallelOp>() || !(*this)->getParentOfType<GroupOp>())
+    return emitOpError("must be inside a tile.parallel of a tile.group");
+  return getWidth() <= getExtent() ? success() : emitOpError("needs a width within its extent");
 }
 
 LogicalResult ThreadIdOp::verify() {

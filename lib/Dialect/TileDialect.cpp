@@ -113,6 +113,10 @@ static ParseResult parseDigits(AsmParser &parser, StringRef name, std::vector<Di
     StringRef axis;
     if (parser.parseKeyword(&axis))
       return failure();
+    if (axis == "copies") {
+      digit = Digit::copies(0);
+      return failure(parser.parseColon() || parser.parseInteger(digit.size));
+    }
     if (!axis.consume_front("d") || axis.getAsInteger(10, digit.axis))
       return parser.emitError(loc, "expected an axis, such as d0");
     return failure(parser.parseColon() || parser.parseInteger(digit.size) ||
@@ -123,7 +127,10 @@ static ParseResult parseDigits(AsmParser &parser, StringRef name, std::vector<Di
 static void printDigits(AsmPrinter &printer, StringRef name, std::span<const Digit> digits) {
   printer << name << " = [";
   llvm::interleaveComma(digits, printer, [&](const Digit &digit) {
-    printer << 'd' << digit.axis << ": " << digit.size << " by " << digit.stride;
+    if (digit.isCopies())
+      printer << "copies: " << digit.size;
+    else
+      printer << 'd' << digit.axis << ": " << digit.size << " by " << digit.stride;
   });
   printer << ']';
 }
@@ -133,7 +140,7 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   if (parser.parseLess() || parseDigits(parser, "register", registers) || parser.parseComma() ||
       parseDigits(parser, "thread", threads) || parser.parseGreater())
     return {};
-  return get(parser.getContext(), Layout(std::move(registers), std::move(threads)));
+  return get(parser.getContext(), Layout(registers, threads));
 }
 
 void LayoutAttr::print(AsmPrinter &printer) const {

@@ -39,7 +39,7 @@ LogicalResult PermuteOp::verify() {
   return success();
 }
 
-static LogicalResult verifyAxes(Operation *op, MemRefType array, ValueRange indices) {
+static LogicalResult verifyAxes(Operation *op, ShapedType array, ValueRange indices) {
   if (std::cmp_not_equal(indices.size(), array.getRank()))
     return op->emitOpError() << "has " << indices.size() << " indices for an array of "
                              << array.getRank() << " axes";
@@ -50,13 +50,17 @@ LogicalResult ReadOp::verify() { return verifyAxes(*this, getArray().getType(), 
 
 LogicalResult WriteOp::verify() { return verifyAxes(*this, getArray().getType(), getOrigin()); }
 
-static LogicalResult verifyIndexTiles(Operation *op, MemRefType array, ValueRange indices,
+static LogicalResult verifyIndexTiles(Operation *op, ShapedType array, ValueRange indices,
                                       Value moved) {
   for (Value index : indices)
     if (getShape(index) != getShape(moved))
       return op->emitOpError() << "has indices of shape (" << getShape(index)
                                << ") for a tile of shape (" << getShape(moved) << ")";
   return verifyAxes(op, array, indices);
+}
+
+LogicalResult TakeOp::verify() {
+  return verifyIndexTiles(*this, getSource().getType(), getIndices(), getResult());
 }
 
 LogicalResult GatherOp::verify() {

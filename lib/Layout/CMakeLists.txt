@@ -1,1 +1,1 @@
-tile_add_room(TileLayout SOURCES Layout.cpp)
+tile_add_room(TileLayout SOURCES Blocked.cpp Exchange.cpp Layout.cpp SharedLayout.cpp)

@@ -2,22 +2,38 @@ tile_add_room(TileTransforms USES_MLIR
   SOURCES
     Buffers/CarryScalars.cpp
     Buffers/ElementBuilder.cpp
+    Buffers/ExpandCollectives.cpp
     Buffers/ExpandCopies.cpp
     Buffers/FuseLoops.cpp
+    Buffers/SplitTransposes.cpp
     Buffers/ValuesToBuffers.cpp
-    Distribute/AssignLayouts.cpp
     Distribute/ChunkLoops.cpp
+    Distribute/Collectives.cpp
     Distribute/LoopWidener.cpp
-    Distribute/PlaceBarriers.cpp
+    Distribute/TestedVectors.cpp
     Distribute/Vectorize.cpp
     Distribute/WidenAccesses.cpp
+    Distribute/WidenFragments.cpp
+    IndexBuilder.cpp
+    Layouts/AssignLayouts.cpp
+    Layouts/InferLayouts.cpp
+    Layouts/Propagation.cpp
+    Layouts/Staging.cpp
     Lowering.cpp
+    MaskTails/AlignWindows.cpp
     MaskTails/DropGuards.cpp
     MaskTails/InsertGuards.cpp
     MaskTails/RangeBuilder.cpp
+    MaskTails/RowEnds.cpp
     MaskTails/SplitTails.cpp
+    MaskTails/TrimTiles.cpp
+    Shared/AllocateShared.cpp
+    Shared/ApplySwizzles.cpp
+    Shared/ChooseSwizzles.cpp
+    Shared/PlaceBarriers.cpp
     Specialize/BindParams.cpp
     Specialize/Facts.cpp
+    Specialize/MergeBlocks.cpp
     Specialize/Plan.cpp
   LINK
     TileAnalysis TileTarget MLIRPass MLIRTransformUtils MLIRVectorDialect)

@@ -26,6 +26,7 @@ public:
 
   Value add(Value a, Value b) { return createOrFold<arith::AddIOp>(a, b); }
   Value add(Value a, int64_t b) { return add(a, constant(b)); }
+  Value sub(Value a, Value b) { return createOrFold<arith::SubIOp>(a, b); }
   Value mul(Value a, Value b) { return createOrFold<arith::MulIOp>(a, b); }
   Value mul(Value a, int64_t b) { return mul(a, constant(b)); }
   /// These three are for values that are not negative.
@@ -37,6 +38,8 @@ public:
     return createOrFold<arith::CmpIOp>(predicate, a, b);
   }
   Value less(Value a, Value b) { return compare(Predicate::slt, a, b); }
+  Value equal(Value a, int64_t b) { return compare(Predicate::eq, a, constant(b)); }
+  Value select(Value condition, Value a, Value b) { return createOrFold<arith::SelectOp>(condition, a, b); }
   Value negate(Value condition) { return createOrFold<arith::XOrIOp>(condition, truth(true)); }
 
   /// Whether an index is within an axis of a memref. As unsigned, it rejects negatives too.
@@ -50,6 +53,18 @@ public:
       inside = both(inside, isInside(memory, axis, index));
     return inside;
   }
+
+  /// The address of an element, counted in elements. That of a buffer counts from its start.
+  Value getPosition(Value memory, ValueRange indices);
+
+  /// A parallel loop over a shape. The builder moves into its body.
+  ParallelOp enterLoop(ArrayRef<int64_t> shape);
+  /// The indices of a buffer, given those of its axes whose extent is not 1.
+  SmallVector<Value> unsqueeze(Value buffer, ValueRange indices);
+
+  /// Builds a value again, from those that `copies` maps and those that `isAvailable` here. Null if
+  /// that takes more than arithmetic.
+  Value recompute(Value value, IRMapping &copies, function_ref<bool(Value)> isAvailable, unsigned depth = 0);
 
   /// A null condition stands for true.
   Value both(Value a, Value b) {

@@ -10,7 +10,7 @@ namespace mlir::tile {
 /// The widest access that one thread can make.
 constexpr int64_t kVectorBytes = 16;
 
-/// A load or store of one element, of a memref or through a pointer.
+/// A load, store or atomic on one element, of a memref or through a pointer.
 struct Access {
   Operation *op;
   Value memory;
@@ -18,11 +18,16 @@ struct Access {
   ValueRange indices;
 
   static std::optional<Access> of(Operation *op);
-  bool isStore() const { return op->getNumResults() == 0; }
+  bool isAtomic() const { return isa<AtomicOp>(op); }
+  /// An atomic counts as a store.
+  bool isStore() const { return op->getNumResults() == 0 || isAtomic(); }
   bool isRaw() const { return isa<PointerType>(memory.getType()); }
   /// Null for global memory.
   AllocOp getBuffer() const { return memory.getDefiningOp<AllocOp>(); }
   bool isToFragment() const { return getBuffer() && getBuffer().getSpace() == Space::Fragment; }
+  bool isToLocal() const { return getBuffer() && getBuffer().getSpace() == Space::Local; }
+  /// Whether it is to memory that other threads can reach.
+  bool isVisible() const { return !isToFragment() && !isToLocal(); }
   Type getElementType() const { return getStoredType(memory.getType()); }
   int64_t getElementBytes() const { return tile::getElementBytes(getElementType()); }
 };
@@ -32,6 +37,12 @@ SmallVector<Access> collectAccesses(Operation *root);
 /// The one axis of the memref whose index goes up by one from lane to lane, if the others stay.
 /// A pointer that does so has the axis 0.
 std::optional<unsigned> findSteppedAxis(const Access &access, LaneAnalysis &lanes);
+
+/// The same, if the lanes are then neighbours in memory.
+std::optional<unsigned> findContiguousAxis(const Access &access, LaneAnalysis &lanes);
+
+/// Whether the lanes of a contiguous access are proved to be one aligned run.
+bool isAligned(const Access &access, unsigned contiguousAxis, LaneAnalysis &lanes);
 
 /// Whether conditions around an access count against it. Splitting tails will remove most.
 enum class Masks : uint8_t { Ignored, Respected };
@@ -51,12 +62,17 @@ struct LoopProfile {
   int64_t maxIterations = 1;
   bool hasInnerLoop = false;
   bool hasContiguousStore = false;
+  /// The largest element that is contiguous in global memory along `order[0]`; 0 if there is none.
+  int64_t globalBytes = 0;
 
   /// With masks ignored, expectations are assumed too: the profile is that of a full tile.
   static LoopProfile of(ParallelOp loop, Masks masks);
 };
 
 SmallVector<ParallelOp> collectBlockWideLoops(Operation *root);
+
+/// The `tile.rotate` of one of the loop's indices, or null.
+RotateOp findRotation(ParallelOp loop, unsigned axis);
 
 } // namespace mlir::tile
 

@@ -7,6 +7,8 @@
 
 namespace mlir::tile {
 
+struct Access;
+
 /// The kernel arguments or the buffer that a memref or a pointer comes from. Empty if that is not
 /// known, as for a pointer made from an integer: it may then be anywhere in global memory.
 SmallVector<Value, 2> getRoots(Value memory);
@@ -17,11 +19,13 @@ public:
   static Footprint of(Operation *op);
 
   void add(Value memory, bool isWrite);
+  /// An atomic that acquires or releases stands for all global memory, since it orders that.
+  void add(const Access &access);
   void add(const Footprint &other);
   bool writes() const;
 
   /// Whether one of the two writes what the other may touch. Arguments may alias unless the
-  /// kernel requires one of them to be `tile.unaliased`.
+  /// kernel requires one of them to be `tile.unaliased`. Buffers alias if their storage does.
   bool conflictsWith(const Footprint &other) const;
 
 private:

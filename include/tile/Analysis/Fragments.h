@@ -1,25 +1,33 @@
-// When a buffer can live in registers: if each iteration that touches it touches only the element
-// at its own coordinates, then loops of one shape and one layout find it in their own thread.
+// When a buffer can live in registers: if each thread touches only elements that it holds.
 
 #ifndef TILE_ANALYSIS_FRAGMENTS_H
 #define TILE_ANALYSIS_FRAGMENTS_H
 
 #include "tile/Analysis/Accesses.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace mlir::tile {
 
 /// The block-wide loop around `op`, or null.
 ParallelOp getBlockWideLoop(Operation *op);
 
+/// That loop, or else `op` itself: what the block does as one step.
+Operation *getBlockStep(Operation *op);
+
 /// Whether the access is to a buffer with the shape of its loop, at the iteration's coordinates.
 /// Axes of extent 1 do not count.
 bool isOwnElement(const Access &access);
 
-/// Whether all uses of the buffer are of own elements, in loops of one shape.
-bool fitsRegisters(AllocOp buffer);
+/// Whether a step, or each arm of a branch, writes every element of a buffer before it reads any.
+bool overwrites(Operation *op, AllocOp buffer);
 
 /// The fragments that a loop touches.
 SmallVector<AllocOp> collectFragments(ParallelOp loop);
+
+/// The fragments of which a step, under its layout, would not find each element in its own thread,
+/// or would not update every copy.
+llvm::SetVector<AllocOp> findOutOfReach(Operation *step);
 
 } // namespace mlir::tile
 

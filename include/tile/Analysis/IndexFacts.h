@@ -28,6 +28,7 @@ public:
   void assume(Claim claim);
   bool proves(Claim claim);
   bool provesAtLeast(Quantity quantity, int64_t bound);
+  bool provesAtMost(Quantity quantity, int64_t bound);
   bool provesEqual(Quantity quantity, int64_t number);
   bool provesLess(Quantity lhs, Quantity rhs);
 

@@ -17,7 +17,7 @@ struct LanePattern {
   std::optional<int64_t> step;
   /// A power of two that divides the first lane. A pointer counts bytes.
   int64_t divisor = 1;
-  /// The step holds unless a narrower integer wrapped between two lanes: a hint, but no proof.
+  /// The step holds unless a narrower integer, or a `tile.rotate`, wrapped between two lanes.
   bool mayWrap = false;
 
   bool isUniform() const { return step == 0 && !mayWrap; }

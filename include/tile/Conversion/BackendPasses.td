@@ -12,6 +12,15 @@ def LowerPointersPass : Pass<"tile-lower-pointers", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect"];
 }
 
+def LowerAtomicsPass : Pass<"tile-lower-atomics", "::mlir::ModuleOp"> {
+  let summary = "Lower tile.atomic to the llvm dialect";
+  let description = [{
+    Operands must be scalars, and kernels must have become functions.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+                           "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
+}
+
 def ConvertKernelsToNVVMPass : Pass<"convert-tile-kernels-to-nvvm", "::mlir::ModuleOp"> {
   let summary = "Lower each gpu.module to the llvm and nvvm dialects";
   let description = [{

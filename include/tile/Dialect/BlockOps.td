@@ -70,10 +70,11 @@ def Tile_GuardOp : Tile_Op<"guard", [RecursiveMemoryEffects, RecursivelySpeculat
 }
 
 def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator,
-                                     ParentOneOf<["GridOp", "GroupOp", "GuardOp", "ParallelOp"]>]> {
+                                     ParentOneOf<["GridOp", "GroupOp", "GuardOp", "ParallelOp",
+                                                  "ReduceOp", "ScanOp"]>]> {
   let summary = "Ends a region";
   let description = [{
-    Gives the results of a `tile.guard`. With no values it is left out of the text.
+    Gives the results of a `tile.guard` or of a combiner. With no values it is left out of the text.
   }];
   let arguments = (ins Variadic<AnyType>:$values);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>];

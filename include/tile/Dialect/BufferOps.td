@@ -8,7 +8,8 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tile/Dialect/TileDialect.td"
 
 def Tile_Space : I32EnumAttr<"Space", "where a block's buffer lives", [
-    I32EnumAttrCase<"Fragment", 0, "fragment">, I32EnumAttrCase<"Shared", 1, "shared">]> {
+    I32EnumAttrCase<"Fragment", 0, "fragment">, I32EnumAttrCase<"Shared", 1, "shared">,
+    I32EnumAttrCase<"Local", 2, "local">]> {
   let cppNamespace = "::mlir::tile";
 }
 
@@ -16,16 +17,32 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let summary = "A buffer of the block, not initialized";
   let description = [{
     A `fragment` is spread over the threads' registers, and a `shared` buffer is in shared memory.
-    Both may be indexed in any way: planning moves a fragment to shared memory if some thread needs
-    an element that another holds.
+    Both may be indexed in any way: where some thread needs an element of a fragment that another
+    holds, the compiler passes it through shared memory.
+
+    Each thread has the whole of a `local` buffer. One that is made in a `tile.parallel` belongs to
+    the iteration. Any other is the block's, and parallel loops may only read it.
+
+    `label` is what reports call the buffer. The compiler adds the other attributes: a fragment's
+    `layout`, and a shared buffer's `swizzle` and its byte `offset` in the group's memory.
 
     ```mlir
     %x = tile.alloc fragment : memref<8x64xf16>
     ```
   }];
-  let arguments = (ins Tile_Space:$space);
+  let arguments = (ins Tile_Space:$space, OptionalAttr<StrAttr>:$label,
+                       OptionalAttr<Tile_LayoutAttr>:$layout,
+                       OptionalAttr<Tile_SharedLayoutAttr>:$swizzle,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$offset);
+  let builders = [OpBuilder<(ins "::mlir::MemRefType":$type, "Space":$space,
+                                 CArg<"::mlir::StringAttr", "nullptr">:$label), [{
+    build($_builder, $_state, type, space, label, nullptr, nullptr, nullptr);
+  }]>];
   let results = (outs Res<AnyStaticShapeMemRef, "", [MemAlloc]>:$result);
-  let assemblyFormat = "$space attr-dict `:` type($result)";
+  let assemblyFormat = [{
+    $space ($label^)? (`layout` `` $layout^)? (`swizzle` `` $swizzle^)? (`at` $offset^)? attr-dict
+    `:` type($result)
+  }];
   let hasVerifier = 1;
 }
 

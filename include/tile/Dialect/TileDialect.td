@@ -61,7 +61,8 @@ def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
   let description = [{
     A register number and a thread number are each read as mixed-radix digits, lowest first.
     `d0: 128 by 8` is a digit of radix 128 whose every step moves 8 elements along axis 0.
-    Coordinates past the tile's end are padding, and threads past the last digit are idle.
+    Coordinates past the tile's end are padding. Threads that differ only in a digit such as
+    `copies: 4` hold the same elements, and threads past the last digit start again from the first.
 
     ```mlir
     #tile.layout<register = [d0: 8 by 1], thread = [d0: 128 by 8]>
@@ -69,6 +70,24 @@ def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
   }];
   let parameters = (ins AttrParameter<"::tile::Layout", "", "const ::tile::Layout &">:$value);
   let hasCustomAssemblyFormat = 1;
+}
+
+def Tile_SharedLayoutAttr : AttrDef<Tile_Dialect, "SharedLayout"> {
+  let mnemonic = "shared";
+  let summary = "Where the elements of a buffer lie in shared memory";
+  let description = [{
+    The last two axes are cut into panels of `panel` columns, each row-major; 0 keeps rows whole.
+    Then `bits` bits of each byte offset, from bit 4 up, are flipped by those `shift` places higher.
+
+    ```mlir
+    #tile.shared<panel = 64, bits = 3, shift = 3>
+    ```
+  }];
+  let parameters = (ins "int64_t":$panel, "int":$bits, "int":$shift);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    ::tile::SharedLayout getValue() const { return {getPanel(), getBits(), getShift()}; }
+  }];
 }
 
 #endif

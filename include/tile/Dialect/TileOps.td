@@ -6,6 +6,8 @@ include "tile/Dialect/BlockOps.td"
 include "tile/Dialect/BufferOps.td"
 include "tile/Dialect/PointerOps.td"
 include "tile/Dialect/ValueOps.td"
+include "tile/Dialect/CollectiveOps.td"
+include "tile/Dialect/AtomicOps.td"
 include "tile/Dialect/DebugOps.td"
 include "tile/Dialect/ScheduleOps.td"
 

@@ -64,6 +64,25 @@ def Tile_PermuteOp : Tile_Op<"permute", [Pure, SameOperandsAndResultElementType]
   let hasVerifier = 1;
 }
 
+def Tile_TakeOp : Tile_Op<"take", [Pure, AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "Picks the elements of a tile that tiles of indices name";
+  let description = [{
+    There is one tile of `index` for each axis of the source, each in the result's shape. An element
+    outside the source is zero. Slices, splits, joins and assignments are all made of this.
+
+    ```mlir
+    %picked = tile.take %x[%rows, %columns : tensor<4xindex>, tensor<4xindex>]
+        : tensor<8x64xf32> -> tensor<4xf32>
+    ```
+  }];
+  let arguments = (ins Tile_Tile:$source, Variadic<StaticShapeTensorOf<[Index]>>:$indices);
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = [{
+    $source `[` $indices `:` type($indices) `]` attr-dict `:` type($source) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_ReadOp : Tile_Op<"read", [Tile_ElementOf<"array", "fill">,
                                    AllElementTypesMatch<["array", "result"]>,
                                    AllRanksMatch<["array", "result"]>]> {

@@ -30,6 +30,14 @@ def ExpandCopiesPass : TilePass<"tile-expand-copies"> {
   let summary = "Lower each tile.copy to a parallel loop";
 }
 
+def ExpandCollectivesPass : TilePass<"tile-expand-collectives"> {
+  let summary = "Lower each tile.reduce and tile.scan to plain loops";
+  let description = [{
+    This is the CPU's lowering, which needs no threads. A reduction combines its elements as a tree,
+    so that its rounding error grows as the GPU's does.
+  }];
+}
+
 def FuseLoopsPass : TilePass<"tile-fuse-loops"> {
   let summary = "Join parallel loops, and remove the buffers between them";
   let description = [{
@@ -58,19 +66,67 @@ def BindFactsPass : TilePass<"tile-bind-facts"> {
   let options = [Option<"facts", "facts", "std::string", "", "A 1 or 0 for each tile.expect">];
 }
 
+def TrimTilesPass : TilePass<"tile-trim-tiles"> {
+  let summary = "Cut off the end of a tile that is known to be masked";
+  let description = [{
+    Where the facts prove that the last part of an axis only ever holds a fill value, the loops and
+    fragments on that axis shrink. What the fill contributes to a reduction is computed once.
+  }];
+}
+
+def SplitTransposesPass : TilePass<"tile-split-transposes"> {
+  let summary = "Give a load its own loop if it runs along another axis than the stores";
+  let description = [{
+    Each loop can then follow its own memory, and the tile passes between them as a fragment.
+  }];
+}
+
 def PlanPass : TilePass<"tile-plan"> {
-  let summary = "Choose the physical threads and grid";
+  let summary = "Choose how many threads run a block";
   let description = [{
     Wraps a block's body in a `tile.group`. Under `auto`, a group has as many threads as give each
-    one 16-byte vector of the largest loop, small groups share a physical block, and the physical
-    grid has one axis, so no logical axis has a limit. Under `exact`, threads and grid stay as
-    written. A fragment that threads must exchange moves to shared memory. A remark tells what was
-    chosen.
+    one 16-byte vector of the largest loop, or a few if they reduce it, and is `mergeable` unless
+    blocks may wait for each other. Under `exact`, the threads stay as written.
   }];
   let options = [
     Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">,
     Option<"schedule", "schedule", "std::string", "\"auto\"", "auto or exact">,
   ];
+}
+
+def AlignWindowsPass : TilePass<"tile-align-windows"> {
+  let summary = "Keep accesses wide on rows that start off a 16-byte boundary";
+  let description = [{
+    Rotates an axis, in all loops that share fragments along it, by the distance from its first
+    element back to a boundary. Each thread's runs of elements are then aligned windows of memory,
+    and only those at a row's two ends are accessed element by element.
+  }];
+}
+
+def InferLayoutsPass : TilePass<"tile-infer-layouts"> {
+  let summary = "Give each fragment, and each loop that touches one, a layout";
+  let description = [{
+    The largest loops take the layouts that suit their memory, and these spread through fragments
+    across broadcasts, transposes, reshapes and reductions. It never fails: a loop that needs
+    elements which other threads hold works on a copy of the fragment in shared memory, and a remark
+    says so. Reductions and scans get the scratch memory that their layout needs.
+  }];
+}
+
+def AllocateSharedPass : TilePass<"tile-allocate-shared"> {
+  let summary = "Give each shared buffer its offset";
+  let description = [{
+    Buffers whose lives do not overlap share storage. It is an error to need more than a block has.
+  }];
+  let options = [Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">];
+}
+
+def MergeBlocksPass : TilePass<"tile-merge-blocks"> {
+  let summary = "Choose the physical grid";
+  let description = [{
+    Small `mergeable` groups share a physical block. The physical grid has one axis, so no logical
+    axis has a limit. A remark tells what was chosen.
+  }];
 }
 
 def PlaceBarriersPass : TilePass<"tile-place-barriers"> {
@@ -120,6 +176,20 @@ def AssignLayoutsPass : TilePass<"tile-assign-layouts"> {
     Gives each block-wide `tile.parallel` that has none a blocked layout: neighbouring threads go
     along the axis on which memory is contiguous, each with as wide a vector as is proved aligned.
     Loops that share a fragment share a layout.
+  }];
+}
+
+def ChooseSwizzlesPass : TilePass<"tile-choose-swizzles"> {
+  let summary = "Swizzle the shared buffers whose accesses would conflict in their banks";
+  let description = [{
+    Counts the bank conflicts of a warp under each swizzle, from the layouts of the loops.
+  }];
+}
+
+def ApplySwizzlesPass : TilePass<"tile-apply-swizzles"> {
+  let summary = "Spell out the addresses of swizzled buffers";
+  let description = [{
+    In a distributed group, each swizzled buffer becomes a plain one of one axis.
   }];
 }
 

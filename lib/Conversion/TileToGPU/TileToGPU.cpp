@@ -1,6 +1,7 @@
 // Turns each distributed kernel into a gpu.func, and each tile.launch into host code that
 // evaluates the kernel's prologue and then launches it.
 
+#include "Group.h"
 #include "tile/Conversion/Passes.h"
 #include "tile/Dialect/TileOps.h"
 #include "tile/Transforms/Lowering.h"
@@ -18,75 +19,8 @@ namespace mlir::tile {
 
 namespace {
 
-constexpr int64_t kWarpSize = 32;
-/// Barrier 0 is the whole block's.
-constexpr int64_t kNamedBarriers = 15;
-
-LogicalResult lowerBarrier(RewriterBase &rewriter, BarrierOp barrier, GroupOp group) {
-  ImplicitLocOpBuilder builder(barrier.getLoc(), barrier);
-  auto count = static_cast<int64_t>(group.getCount()), size = static_cast<int64_t>(group.getSize());
-  auto number = [&](int64_t value) -> Value {
-    return arith::ConstantIntOp::create(builder, static_cast<int32_t>(value), 32);
-  };
-  auto getGroupIndex = [&]() -> Value {
-    return arith::IndexCastOp::create(builder, builder.getI32Type(), group.getIndex());
-  };
-  if (count == 1) {
-    gpu::BarrierOp::create(builder);
-  } else if (kWarpSize % size == 0) {
-    Value first = arith::MulIOp::create(builder, getGroupIndex(), number(size));
-    Value lane = arith::AndIOp::create(builder, first, number(kWarpSize - 1));
-    NVVM::SyncWarpOp::create(
-        builder, arith::ShLIOp::create(builder, number((int64_t{1} << size) - 1), lane));
-  } else if (size % kWarpSize == 0 && count <= kNamedBarriers) {
-    // A barrier named by a register makes each block reserve all 16, and few blocks fit an SM.
-    for (int64_t index = 0; index < count; ++index) {
-      builder.setInsertionPoint(barrier);
-      Value isMine =
-          arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, getGroupIndex(), number(index));
-      builder.setInsertionPointToStart(scf::IfOp::create(builder, isMine).thenBlock());
-      NVVM::BarrierOp::create(builder, /*res=*/Type(), number(index + 1), number(size),
-                              /*reductionOp=*/nullptr, /*reductionPredicate=*/Value());
-    }
-  } else {
-    return barrier.emitOpError() << "has no hardware barrier for " << count << " groups of " << size
-                                 << " threads";
-  }
-  rewriter.eraseOp(barrier);
-  return success();
-}
-
-/// Fragments become stack slots, which LLVM turns into registers. Shared buffers lie one after
-/// another in the group's part of the block's memory.
-void lowerBuffers(RewriterBase &rewriter, GroupOp group) {
-  Block *entry = group->getParentOp()->getBlock();
-  auto workgroup = rewriter.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
-  int64_t groupBytes = getSharedBytes(group), used = 0;
-  group.walk([&](AllocOp buffer) {
-    ImplicitLocOpBuilder builder(buffer.getLoc(), buffer);
-    if (buffer.getSpace() == Space::Fragment) {
-      builder.setInsertionPointToStart(entry);
-      rewriter.replaceOp(buffer,
-                         memref::AllocaOp::create(builder, buffer.getType(),
-                                                  builder.getI64IntegerAttr(kBufferAlignment)));
-      return;
-    }
-    auto bytes = MemRefType::get(ShapedType::kDynamic, builder.getI8Type(), AffineMap(), workgroup);
-    Value arena = gpu::DynamicSharedMemoryOp::create(builder, bytes);
-    Value start = arith::MulIOp::create(builder, group.getIndex(),
-                                        arith::ConstantIndexOp::create(builder, groupBytes));
-    start = arith::AddIOp::create(builder, start, arith::ConstantIndexOp::create(builder, used));
-    used += getBufferBytes(buffer);
-    MemRefType type = MemRefType::Builder(buffer.getType()).setMemorySpace(workgroup);
-    rewriter.replaceOp(buffer, memref::ViewOp::create(builder, type, arena, start, ValueRange()));
-  });
-}
-
 LogicalResult lowerGroup(RewriterBase &rewriter, GroupOp group) {
-  lowerBuffers(rewriter, group);
-  WalkResult walked = group.walk(
-      [&](BarrierOp barrier) -> WalkResult { return lowerBarrier(rewriter, barrier, group); });
-  if (walked.wasInterrupted())
+  if (failed(lowerBuffers(rewriter, group)) || failed(lowerCooperation(rewriter, group)))
     return failure();
 
   ImplicitLocOpBuilder builder(group.getLoc(), group);

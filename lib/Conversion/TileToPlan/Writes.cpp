@@ -41,8 +41,9 @@ Writes::Writes(FunctionOpInterface entry) {
 void Writes::visit(Operation *op) {
   if (leaksAddress(op))
     escaped.insert_range(getRoots(op->getOperand(0)));
-  if (auto store = dyn_cast<StoreOp>(op)) {
-    SmallVector<Value, 2> roots = getRoots(store.getPointer());
+  auto atomic = dyn_cast<AtomicOp>(op);
+  if (isa<StoreOp>(op) || (atomic && atomic.getKind() != AtomicKind::Load)) {
+    SmallVector<Value, 2> roots = getRoots(atomic ? atomic.getMemory() : cast<StoreOp>(op).getPointer());
     stored.insert_range(roots);
     storesAnywhere |= roots.empty();
   }

@@ -20,11 +20,7 @@ void ElementBuilder::forEach(Value tile, function_ref<void(Coordinates)> buildBo
   OpBuilder::InsertionGuard insertion(builder);
   elements.clear();
   zero = builder.constant(0);
-  auto loop =
-      ParallelOp::create(builder, llvm::map_to_vector(squeeze(getShape(tile)), [&](int64_t extent) {
-                           return builder.constant(extent);
-                         }));
-  builder.setInsertionPointToStart(loop.getBody());
+  ParallelOp loop = builder.enterLoop(squeeze(getShape(tile)));
   SmallVector<Value> at;
   unsigned next = 0;
   for (int64_t extent : getShape(tile))
@@ -108,6 +104,16 @@ Value ElementBuilder::compute(Operation *op, Value tile, Coordinates at) {
   }
   if (auto reshape = dyn_cast<ReshapeOp>(op))
     return computeReshape(reshape, at);
+  if (auto take = dyn_cast<TakeOp>(op)) {
+    SmallVector<Value> from;
+    Value inside;
+    for (auto [indices, extent] : llvm::zip(take.getIndices(), getShape(take.getSource()))) {
+      from.push_back(get(indices, at));
+      inside = builder.both(inside, builder.compare(arith::CmpIPredicate::ult, from.back(), builder.constant(extent)));
+    }
+    Value element = get(take.getSource(), from);
+    return builder.select(inside, element, builder.zero(type));
+  }
 
   auto operands = llvm::map_to_vector(op->getOperands(), [&](Value from) { return get(from, at); });
   Operation *scalar = builder.clone(*op);

@@ -14,10 +14,7 @@ namespace {
 
 void expand(CopyOp copy) {
   IndexBuilder builder(copy);
-  auto loop = ParallelOp::create(
-      builder, llvm::map_to_vector(squeeze(copy.getSourceSizes()),
-                                   [&](int64_t size) { return builder.constant(size); }));
-  builder.setInsertionPointToStart(loop.getBody());
+  ParallelOp loop = builder.enterLoop(squeeze(copy.getSourceSizes()));
   auto locate = [&](ValueRange origin, ArrayRef<int64_t> sizes) {
     SmallVector<Value> indices(origin);
     unsigned next = 0;

@@ -30,9 +30,9 @@ bool canFuse(ParallelOp first, ParallelOp second) {
   Footprint all[2], foreign[2];
   for (auto [side, loop] : llvm::enumerate(ArrayRef{first, second}))
     for (const Access &access : collectAccesses(loop)) {
-      all[side].add(access.memory, access.isStore());
+      all[side].add(access);
       if (!isOwnElement(access))
-        foreign[side].add(access.memory, access.isStore());
+        foreign[side].add(access);
     }
   return !foreign[0].conflictsWith(all[1]) && !all[0].conflictsWith(foreign[1]);
 }

@@ -46,7 +46,8 @@ public:
       builder.setLoc(op.getLoc());
       llvm::TypeSwitch<Operation *>(&op)
           .Case<LoadOp, StoreOp, GatherOp, ScatterOp, ReadOp, WriteOp, PrintOp, AssertOp,
-                scf::ForOp, scf::IfOp, scf::WhileOp>([&](auto typed) { convert(typed); })
+                AtomicOp, scf::ForOp, scf::IfOp, scf::WhileOp>([&](auto typed) { convert(typed); })
+          .Case<ReduceOp, ScanOp>([&](Operation *other) { convert(*Collective::of(other)); })
           .Default([&](Operation *other) { convertOther(other); });
     }
   }
@@ -169,6 +170,66 @@ private:
     });
   }
 
+  void convert(AtomicOp op) {
+    if (!isTile(op) && !op.getMask())
+      return;
+    replaceResult(op, [&](Coordinates at) {
+      SmallVector<Value> indices = getAll(op.getIndices(), at);
+      Value memory = get(op.getMemory(), at), value = get(op.getValue(), at);
+      Value expected = get(op.getExpected(), at), mask = get(op.getMask(), at);
+      Type type = getElementTypeOrSelf(op.getType());
+      return guard(mask, builder.zero(type), [&] {
+        return AtomicOp::create(builder, type, op.getKind(), op.getOrder(), op.getScope(), memory, indices, value, expected, Value());
+      });
+    });
+  }
+
+  /// A buffer that holds a tile. Later uses read floats from it too. Integers are cheap to redo,
+  /// and may be addresses, which must stay expressions.
+  Value materialize(Value tile) {
+    if (Value buffer = elements.getBuffer(tile))
+      return buffer;
+    Value buffer = copyToNewBuffer(tile);
+    if (isa<FloatType>(getElementTypeOrSelf(tile)) && tile.getParentBlock() == builder.getBlock())
+      elements.bind(tile, buffer);
+    return buffer;
+  }
+
+  void convert(const Collective &collective) {
+    Operation *op = collective.op;
+    if (!collective.targets.empty())
+      return;
+    // Buffers have no axes of extent 1.
+    ArrayRef<int64_t> shape = collective.getShape();
+    SmallVector<int64_t> axes;
+    for (int64_t axis : collective.axes)
+      if (shape[axis] != 1)
+        axes.push_back(axis - llvm::count(shape.take_front(axis), 1));
+
+    SmallVector<Value> sources, targets;
+    for (auto [source, result] : llvm::zip(collective.sources, op->getResults())) {
+      if (axes.empty()) {
+        targets.push_back(copyToNewBuffer(source));
+        continue;
+      }
+      sources.push_back(materialize(source));
+      targets.push_back(isTile(result) ? elements.allocate(result)
+                                       : AllocOp::create(builder, MemRefType::get(1, result.getType()), Space::Fragment));
+    }
+    if (!axes.empty()) {
+      Operation *onBuffers =
+          collective.isScan()
+              ? ScanOp::create(builder, TypeRange(), sources, targets, ValueRange(), axes.front(), collective.isReverse())
+              : &*ReduceOp::create(builder, TypeRange(), sources, targets, ValueRange(), axes, collective.isCommutative());
+      onBuffers->getRegion(0).takeBody(op->getRegion(0));
+    }
+    for (auto [result, target] : llvm::zip(op->getResults(), targets))
+      if (isTile(result))
+        elements.bind(result, target);
+      else
+        result.replaceAllUsesWith(memref::LoadOp::create(builder, target, builder.constant(0)));
+  }
+
   void convert(ReadOp op) {
     Value buffer = allocate(op);
     ArrayRef<int64_t> shape = cast<MemRefType>(buffer.getType()).getShape();
@@ -275,7 +336,7 @@ private:
     if (reshape && !isTile(reshape))
       return reshape.replaceAllUsesWith(elements.getOnly(reshape.getSource()));
 
-    bool rearranges = isa<PermuteOp>(op) ||
+    bool rearranges = isa<PermuteOp, TakeOp>(op) ||
                       (reshape && squeeze(reshape.getSource().getType().getShape()) !=
                                       squeeze(cast<ShapedType>(reshape.getType()).getShape()));
     unsigned chain = 0;

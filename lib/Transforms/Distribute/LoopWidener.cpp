@@ -8,41 +8,41 @@
 namespace mlir::tile {
 
 /// The lanes of a pack: the largest power of two in the layout's run that starts each run on a
-/// multiple of itself.
-static int64_t getPackWidth(const ::tile::Layout &layout) {
-  int64_t run = layout.getVector().size;
-  return std::min(run & -run, kVectorBytes);
+/// multiple of itself, and that one access of memory can move.
+static int64_t getPackWidth(ParallelOp loop, const ::tile::Layout &layout, IndexFacts &facts) {
+  int64_t run = layout.getVector().size, width = std::min(run & -run, kVectorBytes);
+  LaneAnalysis pairs(loop, facts, layout.getVector().axis, 2);
+  for (const Access &access : collectAccesses(loop))
+    if (width * access.getElementBytes() > kVectorBytes && access.isVisible() && findContiguousAxis(access, pairs))
+      width = kVectorBytes / access.getElementBytes();
+  return width;
 }
 
-LoopWidener::LoopWidener(ParallelOp loop)
-    : loop(loop), layout(loop.getLayoutAttr().getValue()), width(getPackWidth(layout)),
-      numPacks(layout.getNumRegisters() / width), facts(loop),
-      lanes(loop, facts, layout.getVector().axis, width), builder(loop) {}
+bool hasVisibleEffect(Operation *op) {
+  std::optional<Access> access = Access::of(op);
+  return isa<PrintOp, AssertOp>(op) || (access && access->isStore() && access->isVisible());
+}
 
-void LoopWidener::emit(Value thread, int64_t groupSize) {
-  Value isBusy;
-  if (layout.getNumThreads() < groupSize)
-    isBusy = builder.less(thread, builder.constant(layout.getNumThreads()));
-  emitIf(isBusy, {}, [&] {
-    emitBlock(*loop.getBody(), bindIndices(thread));
+LoopWidener::LoopWidener(ParallelOp loop, const ThisThread &thread)
+    : loop(loop), thread(thread), layout(loop.getLayoutAttr().getValue()), facts(loop),
+      width(getPackWidth(loop, layout, facts)), numPacks(layout.getNumRegisters() / width),
+      lanes(loop, facts, layout.getVector().axis, width), builder(loop), inside(numPacks) {}
+
+void LoopWidener::emit() {
+  Value runs = thread.isOwner(builder, layout);
+  if (llvm::any_of(collectAccesses(loop), [](const Access &access) { return access.isToFragment() && access.isStore(); }))
+    std::swap(runs, isOwner);
+  emitIf(runs, {}, [&] {
+    bindIndices();
+    emitBlock(*loop.getBody(), Packs(numPacks));
     return SmallVector<Value>();
   });
 }
 
-/// Returns the mask that skips padding.
-LoopWidener::Packs LoopWidener::bindIndices(Value thread) {
+void LoopWidener::bindIndices() {
   SmallVector<int64_t> shape = loop.getShape();
   int rank = static_cast<int>(shape.size());
-  SmallVector<Value> origin(rank, builder.constant(0));
-  for (const ::tile::Digit &digit : layout.getThreadDigits()) {
-    Value size = builder.constant(digit.size);
-    bool isLast = &digit == &layout.getThreadDigits().back();
-    Value place = isLast ? thread : builder.rem(thread, size);
-    origin[digit.axis] = builder.add(builder.mul(place, digit.stride), origin[digit.axis]);
-    thread = builder.div(thread, size);
-  }
-
-  Packs mask(numPacks);
+  SmallVector<Value> origin = thread.locate(builder, layout, rank);
   for (int axis = 0; axis < rank; ++axis) {
     int64_t run = axis == layout.getVector().axis ? width : 1;
     Value extent = builder.constant(shape[axis]);
@@ -59,17 +59,20 @@ LoopWidener::Packs LoopWidener::bindIndices(Value thread) {
       if (layout.locate(pack * width, layout.getNumThreads() - 1, rank)[axis] + run <= shape[axis])
         continue;
       Pack deciding = shape[axis] % run == 0 ? Pack{coordinates.front()} : coordinates;
-      mask[pack] = mapLanes({mask[pack], deciding}, [&](ArrayRef<Value> lane) {
+      inside[pack] = mapLanes({inside[pack], deciding}, [&](ArrayRef<Value> lane) {
         return builder.both(lane[0], builder.less(lane[1], extent));
       });
     }
   }
-  if (loop.getIndices().size() > shape.size()) {
-    Packs &registers = values[loop.getIndices().back()] = Packs(numPacks);
-    for (int64_t number = 0; number < numPacks * width; ++number)
-      registers[number / width].push_back(builder.constant(number));
-  }
-  return mask;
+}
+
+LoopWidener::Pack LoopWidener::getDueMask(Operation *op, const Packs &mask, int64_t pack) {
+  Pack owner = isOwner && hasVisibleEffect(op) ? Pack{isOwner} : Pack();
+  if (mask[pack].empty() && inside[pack].empty())
+    return owner;
+  return mapLanes({mask[pack], inside[pack], owner}, [&](ArrayRef<Value> lane) {
+    return builder.both(builder.both(lane[0], lane[1]), lane[2]);
+  });
 }
 
 SmallVector<LoopWidener::Packs> LoopWidener::emitBlock(Block &block, const Packs &mask) {
@@ -87,6 +90,8 @@ SmallVector<LoopWidener::Packs> LoopWidener::emitBlock(Block &block, const Packs
       emitSerialLoop(serial, mask);
     } else if (op.getNumRegions() != 0 || isa<PrintOp, AssertOp>(op)) {
       emitEachIteration(&op, mask);
+    } else if (auto rotation = dyn_cast<RotateOp>(op)) {
+      emitRotation(rotation);
     } else {
       emitOp(&op, mask);
     }
@@ -98,28 +103,40 @@ SmallVector<LoopWidener::Packs> LoopWidener::emitBlock(Block &block, const Packs
 
 void LoopWidener::emitOp(Operation *op, const Packs &mask) {
   std::optional<Access> access = Access::of(op);
-  bool isVector = access && decideVector(*access);
-  auto widened = llvm::map_to_vector(op->getOperands(), [&](Value value) { return lookup(value); });
+  if (access && access->isToFragment())
+    return emitFragmentAccess(*access, mask);
+  Form form = access ? decideForm(*access) : Form::Scalar;
+  if (access && form == Form::Tested)
+    return emitTestedAccess(*access, mask);
+
   SmallVector<Packs> results(op->getNumResults());
+  // Packs with the same operands and the same mask share their results.
+  std::map<SmallVector<const void *>, int64_t> firstWith;
   for (int64_t pack = 0; pack < numPacks; ++pack) {
-    auto isTwin = [&](int64_t other) {
-      return (!access || mask[other] == mask[pack]) &&
-             llvm::all_of(widened, [&](const Packs &value) { return value[other] == value[pack]; });
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value value) { return lookup(value, pack); });
+    SmallVector<const void *> key;
+    auto addToKey = [&](const Pack &part) {
+      for (Value value : part)
+        key.push_back(value.getAsOpaquePointer());
+      key.push_back(nullptr);
     };
-    int64_t twin = *llvm::find_if(llvm::seq(pack + 1), isTwin);
-    if (twin != pack) {
+    llvm::for_each(operands, addToKey);
+    if (access) {
+      addToKey(mask[pack]);
+      addToKey(inside[pack]);
+    }
+    if (auto [twin, isFirst] = firstWith.try_emplace(key, pack); !isFirst && !isa<AllocOp, AtomicOp>(op)) {
       for (Packs &result : results)
-        result.push_back(Pack(result[twin]));
+        result.push_back(Pack(result[twin->second]));
       continue;
     }
-    auto operands = llvm::map_to_vector(widened, [&](const Packs &value) { return value[pack]; });
     SmallVector<Pack> emitted;
     if (!access)
       emitted = emitArithmetic(op, operands);
-    else if (isVector && (mask[pack].empty() || isUniform(mask[pack])))
-      emitted = {emitVectorAccess(*access, operands, mask[pack])};
+    else if (Pack due = getDueMask(op, mask, pack); form == Form::Vector && (due.empty() || isUniform(due)))
+      emitted = {emitVectorAccess(*access, operands, due)};
     else
-      emitted = {emitScalarAccesses(*access, operands, mask[pack])};
+      emitted = {emitScalarAccesses(*access, operands, due)};
     for (auto [result, value] : llvm::zip(results, emitted))
       result.push_back(value);
   }
@@ -127,10 +144,26 @@ void LoopWidener::emitOp(Operation *op, const Packs &mask) {
     values[original] = std::move(result);
 }
 
+void LoopWidener::emitRotation(RotateOp rotation) {
+  auto axis = dyn_cast<BlockArgument>(rotation.getIndex());
+  Value extent = builder.constant(static_cast<int64_t>(rotation.getExtent()));
+  Packs rotated;
+  for (int64_t pack = 0; pack < numPacks; ++pack) {
+    // Only the first few elements can come round to the end.
+    bool mayWrap = !axis || axis.getOwner() != loop.getBody() ||
+                   std::cmp_less(layout.locate(pack * width, 0, static_cast<int>(loop.getIndices().size()))[axis.getArgNumber()], rotation.getWidth());
+    rotated.push_back(mapLanes({lookup(rotation.getIndex(), pack), lookup(rotation.getSkew(), pack)}, [&](ArrayRef<Value> lane) {
+      Value moved = builder.sub(lane[0], lane[1]);
+      return mayWrap ? builder.select(builder.less(lane[0], lane[1]), builder.add(moved, extent), moved) : moved;
+    }));
+  }
+  values[rotation] = std::move(rotated);
+}
+
 /// Data from a vector load stays in vectors. Index arithmetic stays scalar, so that it folds, and
 /// so that the lanes which a vector access does not need die.
 SmallVector<LoopWidener::Pack> LoopWidener::emitArithmetic(Operation *op, ArrayRef<Pack> operands) {
-  bool once = llvm::all_of(operands, isUniform) || lanes.get(op->getResult(0)).isUniform();
+  bool once = !isa<AllocOp>(op) && (llvm::all_of(operands, isUniform) || lanes.get(op->getResult(0)).isUniform());
   bool anyVector = llvm::any_of(
       operands, [](const Pack &pack) { return isa<VectorType>(pack.front().getType()); });
   bool asVector = !once && anyVector && op->hasTrait<OpTrait::Vectorizable>() &&
@@ -161,6 +194,10 @@ void LoopWidener::emitPredicated(Operation *branch, const Packs &mask) {
   Packs condition = lookup(getBranchCondition(branch));
   SmallVector<Packs> taken =
       emitBlock(branch->getRegion(0).front(), narrowMask(mask, condition, true));
+  if (filled.contains(branch)) {
+    values[branch->getResult(0)] = std::move(taken.front());
+    return;
+  }
   SmallVector<Packs> skipped = emitElse(branch, narrowMask(mask, condition, false));
   auto select = [&](ArrayRef<Value> from) {
     return builder.createOrFold<arith::SelectOp>(from[0], from[1], from[2]);
@@ -192,9 +229,10 @@ void LoopWidener::emitBranch(Operation *branch, Value condition, const Packs &ma
 void LoopWidener::emitSerialLoop(scf::ForOp serial, const Packs &mask) {
   Value first = getInvariant(serial.getLowerBound()), end = getInvariant(serial.getUpperBound());
   // Where every iteration is masked, the bounds mean nothing and may be vast.
-  if (llvm::none_of(mask, [](const Pack &pack) { return pack.empty(); })) {
+  auto due = llvm::map_to_vector(llvm::seq(numPacks), [&](int64_t pack) { return getDueMask(serial, mask, pack); });
+  if (llvm::none_of(due, [](const Pack &pack) { return pack.empty(); })) {
     Value any = builder.truth(false);
-    for (const Pack &pack : mask)
+    for (const Pack &pack : due)
       any = builder.either(getAnyLane(pack), any);
     end = builder.createOrFold<arith::SelectOp>(any, end, first);
   }
@@ -212,17 +250,39 @@ void LoopWidener::emitSerialLoop(scf::ForOp serial, const Packs &mask) {
   bindFlat(results, copy.getResults());
 }
 
+/// Guards the visible effects of the ops inside `root`, which have no results that are used.
+static void guardEffects(Operation *root, Value condition) {
+  root->walk([&](Operation *op) {
+    if (op == root || !hasVisibleEffect(op))
+      return;
+    IndexBuilder builder(op);
+    op->moveBefore(GuardOp::create(builder, condition, ValueRange()).getBody()->getTerminator());
+  });
+}
+
 void LoopWidener::emitEachIteration(Operation *op, const Packs &mask) {
   SetVector<Value> used(op->operand_begin(), op->operand_end());
   getUsedValuesDefinedAbove(op->getRegions(), used);
+  SmallVector<std::pair<Access, SmallVector<int64_t>>> toFragments;
+  for (const Access &access : collectAccesses(op))
+    if (access.isToFragment())
+      toFragments.emplace_back(access, findRegisters(access));
+
   SmallVector<Packs> results(op->getNumResults(), Packs(numPacks));
   for (int64_t pack = 0; pack < numPacks; ++pack) {
+    Pack due = getDueMask(op, mask, pack);
     for (int64_t lane = 0; lane < width; ++lane) {
       IRMapping scalars;
       for (Value value : used)
-        scalars.map(value, getLane(lookup(value)[pack], lane));
-      SmallVector<Value> emitted = emitIf(getLane(mask[pack], lane), op->getResultTypes(), [&] {
-        return SmallVector<Value>(builder.clone(*op, scalars)->getResults());
+        scalars.map(value, getLane(lookup(value, pack), lane));
+      SmallVector<Value> emitted = emitIf(getLane(due, lane), op->getResultTypes(), [&] {
+        Operation *copy = builder.clone(*op, scalars);
+        for (const auto &[access, registers] : toFragments)
+          redirectToRegister(builder, scalars.lookup(access.op), thread.registers.at(access.memory),
+                             std::max<int64_t>(registers[pack * width + lane], 0));
+        if (isOwner)
+          guardEffects(copy, isOwner);
+        return SmallVector<Value>(copy->getResults());
       });
       for (auto [result, value] : llvm::zip(results, emitted))
         result[pack].push_back(value);
@@ -235,6 +295,11 @@ void LoopWidener::emitEachIteration(Operation *op, const Packs &mask) {
 LoopWidener::Packs LoopWidener::lookup(Value value) {
   auto known = values.find(value);
   return known != values.end() ? known->second : Packs(numPacks, {value});
+}
+
+LoopWidener::Pack LoopWidener::lookup(Value value, int64_t pack) {
+  auto known = values.find(value);
+  return known != values.end() ? known->second[pack] : Pack{value};
 }
 
 Value LoopWidener::getInvariant(Value value) {
@@ -308,7 +373,7 @@ SmallVector<Type> LoopWidener::getPackTypes(Value original) {
   Type type = original.getType();
   if (width == 1 || lanes.get(original).isUniform())
     return {type};
-  if (isa<IndexType, PointerType>(type) || type.isInteger(1))
+  if (isa<IndexType, PointerType, MemRefType>(type) || type.isInteger(1))
     return SmallVector<Type>(width, type);
   return {VectorType::get(width, type)};
 }

@@ -7,23 +7,32 @@
 // Conditions that differ between iterations become masks. Arithmetic runs whatever the mask says,
 // since none of it traps; only memory accesses are predicated. A loop whose bounds differ between
 // iterations is copied once for each.
+//
+// Where several threads hold an iteration, all run it if it writes a fragment, but only the owner
+// writes memory.
 
 #ifndef TILE_LIB_TRANSFORMS_DISTRIBUTE_LOOPWIDENER_H
 #define TILE_LIB_TRANSFORMS_DISTRIBUTE_LOOPWIDENER_H
 
-#include "../IndexBuilder.h"
+#include "ThisThread.h"
 #include "tile/Analysis/Accesses.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::tile {
 
+/// Whether the op itself does what other threads, or the user, can see.
+bool hasVisibleEffect(Operation *op);
+
+/// Makes an access to a fragment one to a register of the thread.
+void redirectToRegister(IndexBuilder &builder, Operation *access, Value registers, int64_t number);
+
 class LoopWidener {
 public:
-  explicit LoopWidener(ParallelOp loop);
+  LoopWidener(ParallelOp loop, const ThisThread &thread);
 
   /// Emits the code before the loop, which is left in place.
-  void emit(Value thread, int64_t groupSize);
+  void emit();
 
 private:
   /// One value in the lanes of a pack: a scalar that all share, a vector, or a scalar for each.
@@ -32,11 +41,14 @@ private:
   /// One value in all of the thread's packs.
   using Packs = SmallVector<Pack, 2>;
 
-  Packs bindIndices(Value thread);
+  void bindIndices();
+  /// The mask of the iterations in which an op's effects are due, given that of the conditions.
+  Pack getDueMask(Operation *op, const Packs &mask, int64_t pack);
 
   /// Returns what the block yields.
   SmallVector<Packs> emitBlock(Block &block, const Packs &mask);
   void emitOp(Operation *op, const Packs &mask);
+  void emitRotation(RotateOp rotation);
   SmallVector<Pack> emitArithmetic(Operation *op, ArrayRef<Pack> operands);
   void emitPredicated(Operation *branch, const Packs &mask);
   void emitBranch(Operation *branch, Value condition, const Packs &mask);
@@ -45,11 +57,28 @@ private:
   SmallVector<Packs> emitElse(Operation *branch, const Packs &mask);
 
   // WidenAccesses.cpp
-  bool decideVector(const Access &access);
+  enum class Form : uint8_t { Scalar, Vector, Tested };
+  Form decideForm(const Access &access);
+  Operation *buildVectorAccess(const Access &access, ArrayRef<Pack> operands);
   Pack emitVectorAccess(const Access &access, ArrayRef<Pack> operands, const Pack &mask);
   Pack emitScalarAccesses(const Access &access, ArrayRef<Pack> operands, const Pack &mask);
 
+  // WidenFragments.cpp
+  /// The register of each lane; -1 if that is padding in every thread.
+  SmallVector<int64_t> findRegisters(const Access &access);
+  void emitFragmentAccess(const Access &access, const Packs &mask);
+
+  // TestedVectors.cpp
+  bool canTest(const Access &access);
+  void emitTestedAccess(const Access &access, const Packs &mask);
+  Value testVector(const Access &access, ArrayRef<Pack> operands, int64_t pack);
+  Value testAllLanes(Claim claim, int64_t pack);
+  Value testNoWrap(Value original, int64_t pack);
+  Value testRising(Value original, bool isUnsigned, int64_t pack);
+  Pack emitLeftovers(const Access &access, ArrayRef<Pack> operands, const Pack &mask, const Pack &fill);
+
   Packs lookup(Value value);
+  Pack lookup(Value value, int64_t pack);
   /// The one scalar that a value is in every iteration of the thread, or null.
   Value getInvariant(Value value);
   Value getLane(const Pack &pack, int64_t lane);
@@ -72,13 +101,20 @@ private:
   void bindFlat(ValueRange originals, ValueRange flat);
 
   ParallelOp loop;
+  const ThisThread &thread;
   const ::tile::Layout &layout;
+  IndexFacts facts;
   int64_t width;
   int64_t numPacks;
-  IndexFacts facts;
   LaneAnalysis lanes;
   IndexBuilder builder;
   DenseMap<Value, Packs> values;
+  /// The mask that skips padding, which is at the far end of each axis.
+  Packs inside;
+  /// Null if only owners run the loop.
+  Value isOwner;
+  /// The guards whose fills their loads have taken care of.
+  DenseSet<Operation *> filled;
 };
 
 } // namespace mlir::tile

@@ -1,5 +1,7 @@
-// Turns a group's code into each thread's. LoopWidener.h does the parallel loops.
+// Turns a group's code into each thread's. LoopWidener.h does the parallel loops, and
+// Collectives.h the reductions and scans.
 
+#include "Collectives.h"
 #include "LoopWidener.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Lowering.h"
@@ -11,70 +13,107 @@ namespace mlir::tile {
 
 namespace {
 
-/// Far above what chunking leaves, but fragments are not chunked.
-constexpr int64_t kMaxRegisters = 4096;
-
-LogicalResult checkLayouts(GroupOp group, ArrayRef<ParallelOp> loops) {
-  for (ParallelOp loop : loops) {
-    if (!loop.getLayout())
-      return loop.emitOpError("has no layout; run tile-assign-layouts first");
-    if (int64_t registers = loop.getLayoutAttr().getValue().getNumRegisters();
-        registers > kMaxRegisters)
-      return emitError(loop.getLoc())
-             << "this tile gives each of " << group.getSize() << " threads " << registers
-             << " elements, and the limit is " << kMaxRegisters;
-  }
-  WalkResult walked = group.walk([](AllocOp buffer) -> WalkResult {
-    auto getLayout = [](Operation *user) { return getBlockWideLoop(user).getLayoutAttr(); };
-    if (buffer.getSpace() == Space::Fragment &&
-        !(fitsRegisters(buffer) && llvm::all_equal(llvm::map_range(buffer->getUsers(), getLayout))))
-      return buffer.emitOpError("is a fragment, but threads would have to exchange it");
-    return WalkResult::advance();
-  });
-  return failure(walked.wasInterrupted());
+LogicalResult checkLayout(Operation *op, LayoutAttr layout, GroupOp group) {
+  if (!layout)
+    return op->emitOpError("has no layout; run tile-infer-layouts and tile-assign-layouts first");
+  if (layout.getValue().getNumThreads() > group.getThreads())
+    return op->emitOpError("has a layout for more threads than its group has");
+  if (int64_t registers = layout.getValue().getNumRegisters(); registers > kMaxThreadElements)
+    return emitError(op->getLoc()) << "this tile gives each of " << group.getSize() << " threads " << registers
+                                   << " elements, and the limit is " << kMaxThreadElements;
+  return success();
 }
 
-/// Shrinks a fragment to one thread's registers. Each loop indexes them by one more argument.
-void shrinkFragment(AllocOp fragment) {
-  for (Operation *user : llvm::to_vector(fragment->getUsers())) {
-    ParallelOp loop = getBlockWideLoop(user);
-    if (loop.getIndices().size() == loop.getExtents().size())
-      loop.getBody()->addArgument(IndexType::get(loop.getContext()), loop.getLoc());
-    unsigned firstIndex = isa<memref::StoreOp>(user) ? 2 : 1;
-    user->setOperands(firstIndex, user->getNumOperands() - firstIndex, loop.getIndices().back());
-    fragment.getResult().setType(MemRefType::get(loop.getLayoutAttr().getValue().getNumRegisters(),
-                                                 fragment.getType().getElementType()));
+LogicalResult check(Operation *op, GroupOp group) {
+  auto loop = dyn_cast<ParallelOp>(op);
+  if (loop && failed(checkLayout(op, loop.getLayoutAttr(), group)))
+    return failure();
+  if (auto buffer = dyn_cast<AllocOp>(op); buffer && buffer.getSpace() == Space::Fragment && !buffer->use_empty()) {
+    if (!llvm::all_of(op->getUsers(), [](Operation *user) { return Access::of(user) || Collective::of(user); }))
+      return op->emitOpError("is a fragment that goes by another name; run tile-infer-layouts first");
+    return checkLayout(op, buffer.getLayoutAttr(), group);
+  }
+  std::optional<Collective> collective = Collective::of(op);
+  bool sharesResult = isa<AtomicOp>(op) && !op->use_empty() && group.getThreads() > 1;
+  if (sharesResult || (collective && !isReadyToEmit(*collective)) || ((loop || Access::of(op)) && !findOutOfReach(op).empty()))
+    return op->emitOpError("needs values that other threads hold; run tile-infer-layouts first");
+  return success();
+}
+
+/// Whether the first step that touches a fragment is sure to write all of it.
+bool isWrittenFirst(AllocOp fragment) {
+  Operation *first = nullptr;
+  for (Operation *user : fragment->getUsers())
+    if (Operation *step = fragment->getBlock()->findAncestorOpInBlock(*user); !first || step->isBeforeInBlock(first))
+      first = step;
+  return overwrites(first, fragment);
+}
+
+/// Those that may be copied before they are written start as zeros, so that they are never undefined.
+Value allocateRegisters(AllocOp fragment) {
+  IndexBuilder builder(fragment);
+  Type element = fragment.getType().getElementType();
+  int64_t count = fragment.getLayoutAttr().getValue().getNumRegisters();
+  Value registers = AllocOp::create(builder, MemRefType::get(count, element), Space::Local, fragment.getLabelAttr());
+  if (!isWrittenFirst(fragment)) {
+    Value zero = builder.zero(element);
+    for (int64_t number = 0; number < count; ++number)
+      memref::StoreOp::create(builder, zero, registers, builder.constant(number));
+  }
+  return registers;
+}
+
+/// Every thread runs what is outside the loops, so each keeps its own buffers up to date. What
+/// others would see is left to the first.
+void emitScalarOp(Operation *op, const ThisThread &thread) {
+  IndexBuilder builder(op);
+  std::optional<Access> access = Access::of(op);
+  if (access && access->isToFragment()) {
+    redirectToRegister(builder, op, thread.registers.at(access->memory), 0);
+  } else if (hasVisibleEffect(op) && thread.groupSize > 1) {
+    auto once = GuardOp::create(builder, builder.equal(thread.index, 0), ValueRange());
+    op->moveBefore(once.getBody()->getTerminator());
   }
 }
 
 LogicalResult distribute(GroupOp group) {
-  SmallVector<ParallelOp> loops = collectBlockWideLoops(group);
-  if (failed(checkLayouts(group, loops)))
+  SmallVector<Operation *> steps;
+  SmallVector<AllocOp> fragments;
+  WalkResult walked = group.getRegion().walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (failed(check(op, group)))
+      return WalkResult::interrupt();
+    if (auto buffer = dyn_cast<AllocOp>(op); buffer && buffer.getSpace() == Space::Fragment)
+      fragments.push_back(buffer);
+    if (!isa<ParallelOp, ReduceOp, ScanOp, PrintOp, AssertOp>(op) && !Access::of(op))
+      return WalkResult::advance();
+    steps.push_back(op);
+    return WalkResult::skip();
+  });
+  if (walked.wasInterrupted())
     return failure();
 
   group.setDistributed(true);
   IndexBuilder builder(&group.getBody()->front());
-  Value thread = ThreadIdOp::create(builder, builder.getIndexType());
-  SmallVector<Operation *> once;
-  group.walk([&](Operation *op) {
-    if (auto buffer = dyn_cast<AllocOp>(op); buffer && buffer.getSpace() == Space::Fragment)
-      shrinkFragment(buffer);
-    else if (isa<memref::StoreOp, StoreOp, PrintOp, AssertOp>(op) && !getBlockWideLoop(op) &&
-             group.getSize() > 1)
-      once.push_back(op);
-  });
-  for (Operation *op : once) {
-    builder.setInsertionPoint(op);
-    Value isFirst = builder.compare(arith::CmpIPredicate::eq, thread, builder.constant(0));
-    op->moveBefore(GuardOp::create(builder, isFirst, ValueRange()).getBody()->getTerminator());
-  }
+  ThisThread thread = {ThreadIdOp::create(builder, builder.getIndexType()), group.getThreads(), DenseMap<Value, Value>()};
+  for (AllocOp fragment : fragments)
+    if (!fragment->use_empty())
+      thread.registers[fragment] = allocateRegisters(fragment);
 
   IRRewriter rewriter(group);
-  for (ParallelOp loop : loops) {
-    loop.getRegion().walk([&](ParallelOp inner) { serialize(rewriter, inner); });
-    LoopWidener(loop).emit(thread, static_cast<int64_t>(group.getSize()));
-    loop.erase();
+  for (Operation *op : steps) {
+    if (auto loop = dyn_cast<ParallelOp>(op)) {
+      loop.getRegion().walk([&](ParallelOp inner) { serialize(rewriter, inner); });
+      LoopWidener(loop, thread).emit();
+      op->erase();
+    } else if (std::optional<Collective> collective = Collective::of(op)) {
+      emitCollective(*collective, thread);
+      op->erase();
+    } else {
+      emitScalarOp(op, thread);
+    }
   }
+  for (AllocOp fragment : fragments)
+    fragment.erase();
   return success();
 }
 

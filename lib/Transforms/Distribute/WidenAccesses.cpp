@@ -9,10 +9,10 @@
 
 namespace mlir::tile {
 
-bool LoopWidener::decideVector(const Access &access) {
+LoopWidener::Form LoopWidener::decideForm(const Access &access) {
+  if (access.isToLocal() || access.isAtomic())
+    return Form::Scalar;
   bool isVector = width > 1 && findVectorObstacle(access, lanes, Masks::Respected).empty();
-  if (access.isToFragment())
-    return isVector;
   auto options = remark::RemarkOpts::name("access").category("tile");
   const char *kind = access.isStore() ? "store" : "load";
   const char *place = loop.getTail() ? " in the tail" : "";
@@ -21,7 +21,12 @@ bool LoopWidener::decideVector(const Access &access) {
   if (isVector) {
     remark::passed(access.op->getLoc(), options) << remark::add(
         "the {0} of {1}{2} moves {3} bytes", kind, name, place, width * access.getElementBytes());
-    return true;
+    return Form::Vector;
+  }
+  if (canTest(access)) {
+    remark::passed(access.op->getLoc(), options) << remark::add(
+        "the {0} of {1}{2} moves {3} bytes wherever a test finds them whole and aligned", kind, name, place, width * access.getElementBytes());
+    return Form::Tested;
   }
   if (auto missed = remark::missed(access.op->getLoc(), options)) {
     // A scalar layout is an effect. The cause shows in the vector that it passed over.
@@ -30,7 +35,7 @@ bool LoopWidener::decideVector(const Access &access) {
     missed << remark::add("the {0} of {1}{2} is scalar: {3}", kind, name, place,
                           obstacle.empty() ? "the loop's layout has no vectors" : obstacle);
   }
-  return false;
+  return Form::Scalar;
 }
 
 /// A view in which `axis` has swapped places with the last and has a static unit stride, as vector
@@ -48,22 +53,14 @@ static Value viewAsContiguous(IndexBuilder &builder, TypedValue<MemRefType> memo
                                            sizes, strides);
 }
 
-LoopWidener::Pack LoopWidener::emitVectorAccess(const Access &access, ArrayRef<Pack> operands,
-                                                const Pack &mask) {
+Operation *LoopWidener::buildVectorAccess(const Access &access, ArrayRef<Pack> operands) {
   auto type = VectorType::get(width, access.getElementType());
-  SmallVector<Type, 1> results(access.isStore() ? 0 : 1, type);
   Value data = access.isStore() ? getVector(operands.front()) : Value();
-  auto guarded = [&](function_ref<Operation *()> build) {
-    return emitIf(getLane(mask, 0), results,
-                  [&] { return SmallVector<Value>(build()->getResults()); });
-  };
   if (access.isRaw()) {
     Value pointer = getLane(operands.back(), 0);
-    return guarded([&]() -> Operation * {
-      if (data)
-        return StoreOp::create(builder, data, pointer, Value());
-      return LoadOp::create(builder, type, pointer, Value(), Value());
-    });
+    if (data)
+      return StoreOp::create(builder, data, pointer, Value());
+    return LoadOp::create(builder, type, pointer, Value(), Value());
   }
 
   unsigned axis = findSteppedAxis(access, lanes).value_or(0);
@@ -72,12 +69,16 @@ LoopWidener::Pack LoopWidener::emitVectorAccess(const Access &access, ArrayRef<P
                                      [&](const Pack &index) { return getLane(index, 0); });
   std::swap(indices[axis], indices.back());
   llvm::Align alignment(width * access.getElementBytes());
-  return guarded([&]() -> Operation * {
-    if (data)
-      return vector::StoreOp::create(builder, data, view, indices, /*nontemporal=*/false,
-                                     alignment);
-    return vector::LoadOp::create(builder, type, view, indices, /*nontemporal=*/false, alignment);
-  });
+  if (data)
+    return vector::StoreOp::create(builder, data, view, indices, /*nontemporal=*/false, alignment);
+  return vector::LoadOp::create(builder, type, view, indices, /*nontemporal=*/false, alignment);
+}
+
+LoopWidener::Pack LoopWidener::emitVectorAccess(const Access &access, ArrayRef<Pack> operands,
+                                                const Pack &mask) {
+  SmallVector<Type, 1> results(access.isStore() ? 0 : 1, VectorType::get(width, access.getElementType()));
+  return emitIf(getLane(mask, 0), results,
+                [&] { return SmallVector<Value>(buildVectorAccess(access, operands)->getResults()); });
 }
 
 /// An axis of an argument whose stride the facts fix at 1, though its type does not.
@@ -97,8 +98,8 @@ LoopWidener::Pack LoopWidener::emitScalarAccesses(const Access &access, ArrayRef
                                                   const Pack &mask) {
   // What all lanes share is accessed once, if any lane runs. So a value that the lane analysis
   // calls uniform is right in the first lane, even where that lane is masked.
-  bool once = llvm::all_of(operands, isUniform) ||
-              (!access.isStore() && lanes.get(access.op->getResult(0)).isUniform());
+  bool once = !access.isAtomic() && (llvm::all_of(operands, isUniform) ||
+              (!access.isStore() && lanes.get(access.op->getResult(0)).isUniform()));
   // With a static stride, lanes differ by constant offsets, and need no product each.
   std::optional<unsigned> axis = findHiddenUnitStride(access, facts);
   Value view = axis ? viewAsContiguous(builder, cast<TypedValue<MemRefType>>(access.memory), *axis)
@@ -108,9 +109,9 @@ LoopWidener::Pack LoopWidener::emitScalarAccesses(const Access &access, ArrayRef
     auto scalars =
         llvm::map_to_vector(operands, [&](const Pack &pack) { return getLane(pack, lane); });
     if (axis) {
-      size_t firstIndex = scalars.size() - access.indices.size();
+      size_t firstIndex = isa<memref::StoreOp>(access.op) ? 2 : 1;
       scalars[firstIndex - 1] = view;
-      std::swap(scalars[firstIndex + *axis], scalars.back());
+      std::swap(scalars[firstIndex + *axis], scalars[firstIndex + access.indices.size() - 1]);
     }
     result.append(
         emitIf(once ? getAnyLane(mask) : getLane(mask, lane), access.op->getResultTypes(),

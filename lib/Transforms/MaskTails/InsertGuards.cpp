@@ -28,7 +28,7 @@ void guard(const Access &access, bool prove) {
     return;
 
   SmallVector<Value> fills;
-  if (!access.isStore())
+  if (access.op->getNumResults() != 0)
     fills.push_back(builder.zero(access.getElementType()));
   auto guard = GuardOp::create(builder, inside, fills, [&] {
     return SmallVector<Value>(builder.clone(*access.op)->getResults());
@@ -46,7 +46,8 @@ struct InsertGuardsPass : impl::InsertGuardsPassBase<InsertGuardsPass> {
       if (GroupOp group = getGroup(kernel); group && group.getDistributed())
         return;
       for (const Access &access : collectAccesses(kernel))
-        if (!access.isRaw())
+        // A fragment has a layout only if all its accesses are in range.
+        if (!access.isRaw() && !(access.isToFragment() && access.getBuffer().getLayout()))
           guard(access, prove);
     });
   }

@@ -4,11 +4,13 @@
 //     tile.require %aligned, "the address of a is a multiple of 16"   after binding a 1
 
 #include "../IndexBuilder.h"
+#include "../MaskTails/RowEnds.h"
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_ASKFACTSPASS
@@ -16,6 +18,9 @@ namespace mlir::tile {
 #include "tile/Transforms/Passes.h.inc"
 
 namespace {
+
+/// A launch tells at most 64 facts apart.
+constexpr unsigned kMostLengthFacts = 21;
 
 /// That a quantity is a multiple of `modulus`, or, with no modulus, that it is 1.
 struct Fact {
@@ -46,7 +51,7 @@ public:
   void collect() {
     for (const Access &access : collectAccesses(lanes.getLoop())) {
       std::optional<unsigned> stepped = findSteppedAxis(access, lanes);
-      if (!stepped || access.getBuffer() || access.getElementType().isInteger(1))
+      if (!stepped || access.getBuffer() || access.isAtomic() || access.getElementType().isInteger(1))
         continue;
       width = kVectorBytes / access.getElementBytes();
       forTails = false;
@@ -182,6 +187,29 @@ void expect(IndexBuilder &builder, const Fact &fact) {
       fact.forTails);
 }
 
+/// Asks how much of each long tile its row can fill.
+void expectShortRows(IndexBuilder &builder, KernelOp kernel) {
+  llvm::StringSet<> asked;
+  for (const TileAxis &axis : findTileAxes(kernel)) {
+    SmallVector<Quantity> ends = findRowEnds(axis);
+    llvm::erase_if(ends, [](Quantity end) { return end.getConstant().has_value(); });
+    std::string names = llvm::join(llvm::map_range(ends, [](Quantity end) { return end.describe(); }), " and ");
+    for (int64_t length : ends.empty() ? SmallVector<int64_t>() : listTrimmedExtents(axis.extent)) {
+      std::string description = names + (ends.size() == 1 ? " is" : " are") + " at most " + std::to_string(length);
+      if (asked.size() >= kMostLengthFacts || !asked.insert(description).second)
+        continue;
+      Value holds;
+      for (Quantity end : ends) {
+        Value value = end.materialize(builder, builder.getLoc());
+        if (!value.getType().isIndex())
+          value = arith::IndexCastOp::create(builder, builder.getIndexType(), value);
+        holds = builder.both(holds, builder.less(value, builder.constant(length + 1)));
+      }
+      ExpectOp::create(builder, holds, description, /*launch_only=*/true);
+    }
+  }
+}
+
 struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
   void runOnOperation() override {
     getOperation().walk([](KernelOp kernel) {
@@ -200,6 +228,7 @@ struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
         ExpectOp::create(builder, UnaliasedOp::create(builder, builder.getI1Type(), argument),
                          Quantity{argument}.describe() + " overlaps no other argument",
                          /*launch_only=*/true);
+      expectShortRows(builder, kernel);
     });
   }
 };

@@ -1,20 +1,16 @@
-// Chooses the physical schedule, and writes it as IR.
+// Chooses how many threads run a block, and writes that as IR.
 //
 //     tile.grid (%block) in (%n) threads(%c256) { body }
 //
-// becomes, where 32 threads are enough for a block,
+// becomes, where 32 threads are enough,
 //
-//     tile.grid (%physical) in (ceildiv(%n, 8)) threads(%c256) {
-//       tile.group (%g) in 8 of 32 threads {
-//         %block = %physical * 8 + %g
-//         scf.if %block < %n { body }
-//       }
+//     tile.grid (%block) in (%n) threads(%c32) {
+//       tile.group (%g) in 1 of 32 threads mergeable { body }
 //     }
-//
-// Merged blocks run in separate groups, not in lockstep, so any body can be merged.
 
 #include "../IndexBuilder.h"
 #include "tile/Analysis/Fragments.h"
+#include "tile/Analysis/Lifetimes.h"
 #include "tile/Target/Architecture.h"
 #include "tile/Transforms/Passes.h"
 
@@ -29,17 +25,17 @@ namespace {
 
 using ::tile::Architecture;
 
-/// A smaller physical block leaves memory idle, because the GPU cannot start blocks fast enough.
-constexpr int64_t kBlockThreads = 256;
-/// Blocks that run long start seldom, so they stay small enough to spread over all SMs.
-constexpr int64_t kLongBlockThreads = 64;
-constexpr int64_t kLongLoopTrips = 8;
 /// Larger tiles give each thread more iterations instead of taking more threads.
 constexpr int64_t kMaxGroupThreads = 256;
 /// A fragment cannot be cut into chunks, so past this many elements a thread it does take more.
 constexpr int64_t kMaxFragmentShare = 32;
-/// Merged blocks share memory only up to here, so that several physical blocks fit an SM.
-constexpr int64_t kMaxMergedSharedBytes = 16 << 10;
+/// The bytes of fragments that a thread should hold at one time, so that an SM fits many threads.
+constexpr int64_t kThreadFragmentBytes = 256;
+/// A short row is cheap to exchange, so it can afford more threads.
+constexpr int64_t kShortRowElements = 256;
+constexpr int64_t kShortRowShare = 16;
+/// The elements of a typical vector.
+constexpr int64_t kRunElements = 8;
 /// About how many threads a large GPU holds at once.
 constexpr int64_t kResidentThreads = 1 << 18;
 
@@ -70,99 +66,71 @@ int64_t chooseThreads(ParallelOp loop, GridOp grid, int64_t hint) {
                                         : std::max(threads, *iterations / kMaxFragmentShare);
 }
 
+/// The most bytes that fragments keep from one step of the block to the next.
+int64_t countLiveBytes(GridOp grid) {
+  std::map<int64_t, int64_t> changes;
+  for (Lifetime life : findLifetimes(grid, Space::Fragment)) {
+    if (life.first >= life.last)
+      continue;
+    changes[life.first] += getBufferBytes(life.buffer);
+    changes[life.last] -= getBufferBytes(life.buffer);
+  }
+  int64_t live = 0, most = 0;
+  for (auto [step, change] : changes)
+    most = std::max(most, live += change);
+  return most;
+}
+
+/// Each exchange costs every thread the same, so threads that reduce a tile take large shares of it.
+int64_t chooseReducingThreads(int64_t elements, int64_t liveBytes, const Architecture &arch) {
+  int64_t runs = llvm::divideCeilSigned(elements, kRunElements);
+  int64_t share = elements <= kShortRowElements ? kShortRowShare : kMaxFragmentShare;
+  int64_t ideal = std::max(std::min(liveBytes / kThreadFragmentBytes, runs), llvm::divideCeilSigned(elements, share));
+  if (ideal <= arch.warpSize || ideal > arch.maxThreadsPerBlock)
+    return ideal;
+  // Of the nearby numbers of warps, the one that leaves the least padding.
+  auto countPlaces = [&](int64_t threads) {
+    return std::pair(llvm::divideCeilSigned(runs, threads) * threads, std::abs(threads - ideal));
+  };
+  int64_t best = arch.warpSize * llvm::divideCeilSigned(ideal, arch.warpSize);
+  for (int64_t threads = arch.warpSize; threads <= std::min<int64_t>(ideal * 3 / 2, arch.maxThreadsPerBlock); threads += arch.warpSize)
+    if (threads >= ideal * 2 / 3 && countPlaces(threads) < countPlaces(best))
+      best = threads;
+  return best;
+}
+
 /// A group is a power of two within a warp, or whole warps, so that it has a barrier of its own.
 int64_t chooseGroupSize(GridOp grid, int64_t hint, const Architecture &arch) {
-  int64_t threads = 1;
+  int64_t reduced = 0, threads = 1;
+  grid.walk([&](Operation *op) {
+    if (std::optional<Collective> collective = Collective::of(op))
+      reduced = std::max(reduced, countElements(collective->getShape()));
+  });
+  if (reduced != 0)
+    threads = chooseReducingThreads(reduced, countLiveBytes(grid), arch);
   for (ParallelOp loop : collectBlockWideLoops(grid))
-    threads = std::max(threads, chooseThreads(loop, grid, hint));
+    if (countPoints(loop.getExtents()).value_or(INT64_MAX) > reduced)
+      threads = std::max(threads, chooseThreads(loop, grid, hint));
   if (threads <= arch.warpSize)
     return static_cast<int64_t>(llvm::PowerOf2Ceil(threads));
   return std::min<int64_t>(llvm::divideCeilSigned(threads, arch.warpSize) * arch.warpSize,
                            arch.maxThreadsPerBlock);
 }
 
-int64_t chooseGroupCount(GridOp grid, int64_t size) {
-  WalkResult walked = grid.walk([](LoopLikeOpInterface loop) {
-    std::optional<APInt> trips = loop.getStaticTripCount();
-    return trips && trips->ult(kLongLoopTrips) ? WalkResult::advance() : WalkResult::interrupt();
-  });
-  int64_t threads = walked.wasInterrupted() ? kLongBlockThreads : kBlockThreads;
-  int64_t fitting = kMaxMergedSharedBytes / std::max<int64_t>(getSharedBytes(grid), 1);
-  return std::clamp<int64_t>(fitting, 1, llvm::divideCeilSigned(threads, size));
+/// Such a kernel may rely on which blocks the GPU holds at once, and in what order they start.
+bool mayWaitForBlocks(GridOp grid) {
+  return grid.walk([](AtomicOp atomic) {
+    return !atomic->use_empty() && atomic->getParentOfType<scf::WhileOp>() ? WalkResult::interrupt() : WalkResult::advance();
+  }).wasInterrupted();
 }
 
-LogicalResult placeBuffers(KernelOp kernel, const Architecture &arch) {
-  AllocOp largest;
-  kernel.walk([&](AllocOp buffer) {
-    if (buffer.getSpace() == Space::Fragment && !fitsRegisters(buffer)) {
-      buffer.setSpace(Space::Shared);
-      remark::missed(buffer.getLoc(), remark::RemarkOpts::name("buffer").category("tile"))
-          << remark::add("this tile takes {0} bytes of shared memory, since threads exchange it",
-                         getBufferBytes(buffer));
-    }
-    if (buffer.getSpace() == Space::Shared &&
-        (!largest || getBufferBytes(buffer) > getBufferBytes(largest)))
-      largest = buffer;
-  });
-  int64_t bytes = getSharedBytes(kernel);
-  if (bytes <= arch.maxSharedBytes)
-    return success();
-  return emitError(largest.getLoc())
-         << "a block needs " << bytes << " bytes of shared memory, but " << StringRef(arch.name)
-         << " has " << arch.maxSharedBytes << "; the largest buffer is this one, of "
-         << getBufferBytes(largest) << " bytes";
-}
-
-void keepAsWritten(GridOp grid, int64_t threads) {
+GroupOp wrapInGroup(GridOp grid, int64_t threads) {
   IndexBuilder builder(grid);
   grid.getThreadsMutable().assign(builder.constant(threads));
   auto group = GroupOp::create(builder, 1, threads);
   moveBody(grid.getBody(), group.getBody());
   group->moveBefore(grid.getBody()->getTerminator());
-}
-
-/// Numbers the logical blocks along one axis, and gives `count` of them to each physical block.
-void mergeBlocks(GridOp logical, int64_t count, int64_t size) {
-  IndexBuilder builder(logical);
-  ValueRange extents = logical.getExtents();
-  // One negative extent empties the grid, and so must two.
-  Value total = extents.back();
-  for (Value extent : extents.drop_back()) {
-    Value blocks = builder.createOrFold<arith::MaxSIOp>(extent, builder.constant(0));
-    Value room = builder.div(builder.constant(INT64_MAX / 2),
-                             builder.createOrFold<arith::MaxSIOp>(extent, builder.constant(1)));
-    RequireOp::create(builder, builder.less(total, room),
-                      "the grid has too many blocks: {} times {}", ValueRange{total, blocks});
-    total = builder.mul(blocks, total);
-  }
-  if (count > 1)
-    total = builder.createOrFold<arith::CeilDivSIOp>(total, builder.constant(count));
-  auto physical = GridOp::create(builder, ValueRange(total), builder.constant(count * size));
-  GridOp::ensureTerminator(physical.getRegion(), builder, logical.getLoc());
-  Value block = physical.getRegion().addArgument(builder.getIndexType(), logical.getLoc());
-
-  builder.setInsertionPointToStart(physical.getBody());
-  auto group = GroupOp::create(builder, count, size);
-  builder.setInsertionPointToStart(group.getBody());
-  Value rest = count == 1 ? block : builder.add(builder.mul(block, count), group.getIndex());
-
-  // The inner extents are positive wherever a block runs. Saying so lets the analysis bound
-  // each remainder.
-  SmallVector<Value> indices;
-  Value exists;
-  for (Value extent : extents.drop_back()) {
-    exists = builder.both(exists, builder.less(builder.constant(0), extent));
-    indices.push_back(builder.rem(rest, extent));
-    rest = builder.div(rest, extent);
-  }
-  indices.push_back(rest);
-  exists = builder.both(exists, builder.less(rest, extents.back()));
-
-  auto branch = scf::IfOp::create(builder, exists);
-  moveBody(logical.getBody(), branch.thenBlock());
-  for (auto [argument, index] : llvm::zip(logical.getRegion().getArguments(), indices))
-    argument.replaceAllUsesWith(index);
-  logical.erase();
+  return group;
 }
 
 struct PlanPass : impl::PlanPassBase<PlanPass> {
@@ -193,23 +161,15 @@ struct PlanPass : impl::PlanPassBase<PlanPass> {
     if (failed(grid.verify()))
       return failure();
 
-    if (failed(placeBuffers(kernel, target)))
-      return failure();
-
-    if (schedule == "auto") {
-      int64_t size = chooseGroupSize(grid, *hint, target);
-      mergeBlocks(grid, chooseGroupCount(grid, size), size);
-    } else if (*hint <= target.maxThreadsPerBlock) {
-      keepAsWritten(grid, *hint);
-    } else {
+    bool isExact = schedule == "exact";
+    if (isExact && *hint > target.maxThreadsPerBlock)
       return emitError(loc) << "the exact schedule keeps the block's " << *hint << " threads, but "
                             << StringRef(target.name) << " allows at most "
                             << target.maxThreadsPerBlock << "; use fewer, or the auto schedule";
-    }
-    GroupOp group = getGroup(kernel);
+    GroupOp group = wrapInGroup(grid, isExact ? *hint : chooseGroupSize(grid, *hint, target));
+    group.setMergeable(!isExact && !mayWaitForBlocks(grid));
     remark::passed(loc, remark::RemarkOpts::name("schedule").category("tile"))
-        << remark::add("a block written for {0} threads runs on {1}, with {2} to a physical block",
-                       *hint, group.getSize(), group.getCount());
+        << remark::add("a block written for {0} threads runs on {1}", *hint, group.getSize());
     return success();
   }
 };

@@ -131,8 +131,14 @@ class EnumAttr(NamedTuple):
     case: str
 
 
+class Unit:
+    """An attribute that means something by being there."""
+
+
+UNIT = Unit()
+
 Attribute: TypeAlias = (
-    "bool | int | str | Type | Number | SymbolRef | FunctionType | DenseArray | EnumAttr"
+    "bool | int | str | Unit | Type | Number | SymbolRef | FunctionType | DenseArray | EnumAttr"
     " | Sequence[Attribute] | Mapping[str, Attribute]"
 )
 
@@ -140,7 +146,7 @@ Attribute: TypeAlias = (
 class Value:
     """An op's result or a block's argument."""
 
-    __slots__ = ("alias", "block", "constant", "type")
+    __slots__ = ("alias", "block", "constant", "definition", "type")
 
     def __init__(self, type: Type, block: Block, alias: Value | None = None) -> None:
         self.type = type
@@ -148,6 +154,7 @@ class Value:
         self.alias = alias
         """The value that prints in this one's place. Setting it replaces all uses."""
         self.constant: int | float | None = None
+        self.definition: Op | None = None
 
     @property
     def dtype(self) -> DType:

@@ -68,6 +68,8 @@ def _attribute(attribute: ir.Attribute) -> str:
             text = f"{attribute} : i64"
         case str():
             text = _string(attribute)
+        case ir.Unit():
+            text = "unit"
         case ir.Type():
             text = _type(attribute)
         case ir.SymbolRef(name):

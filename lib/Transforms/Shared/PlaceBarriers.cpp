@@ -16,9 +16,31 @@ namespace {
 /// What other threads can see of an op. A fragment's elements are each one thread's own.
 Footprint getSharedFootprint(Operation *op) {
   Footprint footprint;
-  for (const Access &access : collectAccesses(op))
-    if (!access.isToFragment())
-      footprint.add(access.memory, access.isStore());
+  op->walk([&](Operation *inner) {
+    if (std::optional<Access> access = Access::of(inner); access && access->isVisible())
+      footprint.add(*access);
+    if (std::optional<Collective> collective = Collective::of(inner))
+      for (Value scratch : collective->scratch)
+        footprint.add(scratch, /*isWrite=*/true);
+  });
+  return footprint;
+}
+
+/// A collective that goes through memory holds a barrier between its stores and its loads.
+bool waitsForAll(Operation *op) {
+  std::optional<Collective> collective = Collective::of(op);
+  return isa<BarrierOp>(op) || (collective && !collective->scratch.empty());
+}
+
+/// What may be unfinished when a loop comes round, wherever more barriers are put.
+Footprint getCarriedFootprint(Operation *loop) {
+  Footprint footprint;
+  for (Region &region : loop->getRegions())
+    for (Operation &op : region.getOps()) {
+      if (waitsForAll(&op))
+        footprint = {};
+      footprint.add(getSharedFootprint(&op));
+    }
   return footprint;
 }
 
@@ -32,8 +54,8 @@ Footprint placeBarriers(Region &region, Footprint pending) {
       pending = placeBarriers(branch.getThenRegion(), pending);
       pending.add(otherwise);
     } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
-      // Any part of the trip before may be unfinished, and the loop may leave after any region.
-      Footprint carried = getSharedFootprint(&op);
+      // The loop may leave after any region.
+      Footprint carried = getCarriedFootprint(&op);
       carried.add(pending);
       for (Region &part : op.getRegions()) {
         carried = placeBarriers(part, carried);
@@ -46,6 +68,8 @@ Footprint placeBarriers(Region &region, Footprint pending) {
         BarrierOp::create(builder, op.getLoc());
         pending = {};
       }
+      if (waitsForAll(&op))
+        pending = {};
       pending.add(footprint);
     }
   }

@@ -1,0 +1,20 @@
+// The parts of a distributed group that need the hardware.
+
+#ifndef TILE_LIB_CONVERSION_TILETOGPU_GROUP_H
+#define TILE_LIB_CONVERSION_TILETOGPU_GROUP_H
+
+#include "mlir/IR/PatternMatch.h"
+#include "tile/Dialect/TileOps.h"
+
+namespace mlir::tile {
+
+/// Fragments and local buffers become stack slots, which LLVM turns into registers. Shared buffers
+/// become views of the group's part of the block's memory.
+LogicalResult lowerBuffers(RewriterBase &rewriter, GroupOp group);
+
+/// Lowers barriers and shuffles.
+LogicalResult lowerCooperation(RewriterBase &rewriter, GroupOp group);
+
+} // namespace mlir::tile
+
+#endif

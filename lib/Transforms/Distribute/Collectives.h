@@ -1,0 +1,16 @@
+#ifndef TILE_LIB_TRANSFORMS_DISTRIBUTE_COLLECTIVES_H
+#define TILE_LIB_TRANSFORMS_DISTRIBUTE_COLLECTIVES_H
+
+#include "ThisThread.h"
+
+namespace mlir::tile {
+
+/// Whether its buffers have the layouts and the scratch memory that `emitCollective` needs.
+bool isReadyToEmit(const Collective &collective);
+
+/// Emits one thread's part of a reduction or a scan before the op, which is left in place.
+void emitCollective(const Collective &collective, const ThisThread &thread);
+
+} // namespace mlir::tile
+
+#endif
