@@ -60,3 +60,37 @@ tile.kernel @store(%out: memref<?x{element}> {_attributes("out", dtype)},
   }}
 }}
 """)
+
+
+@functools.cache
+def transpose(dtype, rows, columns, swizzle=""):
+    """transpose(x, y), a tile at a time through the shared buffer "staged"."""
+    element = _MLIR_TYPES[dtype]
+    array, tile = f"memref<?x?x{element}>", f"memref<{rows}x{columns}x{element}>"
+    return tilec.compile(f"""
+tile.kernel @transpose(%x: {array} {_attributes("x", dtype)},
+                       %y: {array} {_attributes("y", dtype)}) {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = arith.constant {rows} : index
+  %columns = arith.constant {columns} : index
+  %zero = arith.constant 0 : {element}
+  %m = memref.dim %x, %c0 : {array}
+  %n = memref.dim %x, %c1 : {array}
+  %down = arith.ceildivsi %m, %rows : index
+  %across = arith.ceildivsi %n, %columns : index
+  tile.grid (%a, %d) in (%across, %down) {{
+    %top = arith.muli %d, %rows : index
+    %left = arith.muli %a, %columns : index
+    %staged = tile.alloc shared "staged" {swizzle} : {tile}
+    tile.copy %x[%top, %left] [{rows}, {columns}] else %zero
+        to %staged[%c0, %c0] [{rows}, {columns}] : {array} to {tile}
+    tile.parallel (%j, %i) in (%columns, %rows) {{
+      %row = arith.addi %left, %j : index
+      %column = arith.addi %top, %i : index
+      %value = memref.load %staged[%i, %j] : {tile}
+      memref.store %value, %y[%row, %column] : {array}
+    }}
+  }}
+}}
+""")
