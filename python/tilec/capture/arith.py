@@ -29,6 +29,9 @@ COMPARISONS = frozenset(_PREDICATES)
 Rounding = Literal["nearest_even", "down", "up", "toward_zero"]
 _ROUNDING_MODES = {"down": 1, "up": 2, "toward_zero": 3}  # MLIR's numbers
 
+# Lets a GPU use its fast instructions. docs/numerics.md gives their bounds.
+_APPROXIMATE: dict[str, Attribute] = {"fastmath": EnumAttr("arith.fastmath", "afn")}
+
 _DIVISIONS = frozenset(
     f"arith.{name}"
     for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
@@ -66,9 +69,11 @@ def mul(a: Value, b: Value) -> Value:
     return _by_kind("multiplication", a, b, "muli", "muli", "mulf")
 
 
-def true_div(a: Value, b: Value) -> Value:
-    """IEEE division of floats."""
-    return _by_kind("true division", a, b, "", "", "divf")
+def true_div(a: Value, b: Value, *, approximate: bool = False) -> Value:
+    """Division of floats, which is IEEE's unless `approximate`."""
+    if not a.dtype.is_float or a.type != b.type:
+        raise KernelTypeError(f"true division does not take {a.type} and {b.type}")
+    return current().value("arith.divf", (a, b), a.type, _APPROXIMATE if approximate else None)
 
 
 def trunc_div(a: Value, b: Value) -> Value:
@@ -187,9 +192,7 @@ def is_finite(a: Value) -> Value:
 
 def math_op(name: str, *operands: Value, approximate: bool = False) -> Value:
     """The op `math.<name>`, whose operands and result have one type."""
-    flags: dict[str, Attribute] | None = None
-    if approximate:
-        flags = {"fastmath": EnumAttr("arith.fastmath", "afn")}
+    flags = _APPROXIMATE if approximate else None
     return current().value(f"math.{name}", operands, operands[0].type, flags)
 
 

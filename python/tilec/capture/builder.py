@@ -88,7 +88,10 @@ class Builder:
                     "this uses a run-time value outside the branch, loop or kernel that computed it"
                 )
         values = [Value(type, self.block) for type in results]
-        self.block.ops.append(Op(name, operands, values, properties, regions, self.location))
+        op = Op(name, operands, values, properties, regions, self.location)
+        self.block.ops.append(op)
+        for value in values:
+            value.definition = op
         return values
 
     def value(

@@ -1,11 +1,11 @@
-"""Reductions and scans, of tiles or of a block's buffers."""
+"""Reductions, scans and histograms, of tiles or of a block's buffers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from tilec import dtypes
-from tilec.capture import tiles
+from tilec.capture import atomics, memory, tiles
 from tilec.capture.builder import current
 from tilec.capture.combiners import Combiner
 from tilec.capture.ir import UNIT, Attribute, Block, DenseArray, Pointer, Type, Value
@@ -55,6 +55,15 @@ def scan(
     axis = tiles.normalize_axis(axis, len(tiles.shape_of(sources[0])))
     types = [source.type for source in sources]
     return _create("tile.scan", sources, (), types, _along(axis, reverse), combiner)
+
+
+def histogram(values: Value, bins: int, mask: Value | None = None) -> Value:
+    """How many of the integers equal 0, 1 and so on, as int32. Any that has no bin is left out."""
+    zeros, origin = tiles.full(0, dtypes.int32, (bins,)), [tiles.full(0, dtypes.index)]
+    counts = memory.allocate(dtypes.int32, (bins,), "shared", "histogram")
+    memory.write(counts, origin, zeros)
+    atomics.update("add", counts, [values], tiles.full(1, dtypes.int32), mask=mask, scope="block")
+    return memory.read(counts, origin, (bins,), tiles.full(0, dtypes.int32))
 
 
 def reduce_buffers(

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from tilec.capture import debug
 from tilec.capture.builder import Builder
 from tilec.capture.flow import UNBOUND, Cell, Flow, Frame
+from tilec.capture.indexing import IndexableTile
 from tilec.capture.language import STORED, Language, Lazy, Thunk, thunk
 from tilec.capture.source import FunctionNode
 from tilec.capture.values import RuntimeValue, describe
@@ -142,14 +143,44 @@ class Evaluator:
         if isinstance(target, ast.Name):
             (bind or self.bind)(target.id, value)
         elif isinstance(target, ast.Subscript):
-            container, key = self.visit(target.value), self.visit(target.slice)
-            self.point_at(target)
-            self.language.store(container, key, value)
+            self.item(target)[1](value)
         elif isinstance(target, (ast.Tuple, ast.List)):
             for element, item in self._unpack(target.elts, value):
                 self.assign(element, item, bind)
         else:
             raise UnsupportedError("assigning to an attribute is not supported in a kernel")
+
+    def item(self, target: ast.Subscript) -> tuple[Thunk, Callable[[object], None]]:
+        """Evaluates the parts of `container[key]` once, and gives a way to read and to write it."""
+        holder, replace = target.value, None
+        if isinstance(holder, ast.Subscript):
+            read_holder, replace = self.item(holder)
+            container: Any = read_holder()
+        else:
+            container = self.visit(holder)
+        key = self.visit(target.slice)
+
+        def read() -> object:
+            self.point_at(target)
+            return container[key]
+
+        def write(value: object) -> None:
+            self.point_at(target)
+            if isinstance(container, IndexableTile):
+                (replace or partial(self._replace_tile, holder))(container.updated(key, value))
+            else:
+                self.language.store(container, key, value)
+
+        return read, write
+
+    def _replace_tile(self, holder: ast.expr, tile: object) -> None:
+        """A tile is a value, so assigning to a part of it binds its name to a new one."""
+        if not isinstance(holder, ast.Name) or self.scope.cell(holder.id).state.value is UNBOUND:
+            raise KernelSyntaxError(
+                "assigning to a part of a tile makes a new tile, so it needs a name of this "
+                f"function to hold it, not `{ast.unparse(holder)}`"
+            )
+        self.bind(holder.id, tile)
 
     def _unpack(self, targets: list[ast.expr], value: object) -> Iterator[tuple[ast.expr, object]]:
         items = list(self.language.iterate(value))

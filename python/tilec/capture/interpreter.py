@@ -216,9 +216,8 @@ class Interpreter(Evaluator):
             return OPERATORS[type(node.op)](old, operand)
 
         if isinstance(node.target, ast.Subscript):
-            container, key = self.visit(node.target.value), self.visit(node.target.slice)
-            self.point_at(node.target)
-            self.language.store(container, key, update(container[key]))
+            read, write = self.item(node.target)
+            write(update(read()))
         else:
             self.assign(node.target, update(self.visit(node.target)))
 

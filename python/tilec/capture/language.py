@@ -114,7 +114,7 @@ class Language:
         return STORED
 
     def store(self, target: Any, key: object, value: object) -> None:
-        """`target[key] = value`."""
+        """`target[key] = value`, for anything but a tile."""
         target[key] = value
 
     def make_list(self, items: list[object]) -> object:

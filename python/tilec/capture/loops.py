@@ -78,6 +78,13 @@ def assigned_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id
+        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            yield from assigned_names(ast.iter_child_nodes(node))
+            holder = node.value
+            while isinstance(holder, ast.Subscript):
+                holder = holder.value
+            if isinstance(holder, ast.Name):  # It is bound anew if it is a tile.
+                yield holder.id
         elif isinstance(node, ast.FunctionDef):
             yield node.name
         elif isinstance(node, ast.comprehension):

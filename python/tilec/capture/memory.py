@@ -11,9 +11,11 @@ from collections.abc import Sequence
 from tilec import dtypes
 from tilec.capture import arith, tiles
 from tilec.capture.builder import current
-from tilec.capture.ir import INDEX, Attribute, DenseArray, MemRefType, Pointer, Type, Value
+from tilec.capture.ir import INDEX, Attribute, DenseArray, MemRefType, Number, Pointer, Type, Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError
+
+_SPACES = ("fragment", "shared", "local")  # In the order of the dialect's enum.
 
 # Pointers
 
@@ -73,6 +75,15 @@ def store(pointer: Value, value: Value, mask: Value | None = None) -> None:
 def strided_array(dtype: DType, rank: int) -> MemRefType:
     """The type of an argument with any sizes and strides."""
     return MemRefType(dtype, (None,) * rank, (None,) * rank if rank else None)
+
+
+def allocate(dtype: DType, shape: Sequence[int], space: str, label: str) -> Value:
+    """A buffer of the block, not initialized, which is read and written as an array is."""
+    properties: dict[str, Attribute] = {
+        "space": Number(_SPACES.index(space), Type(dtypes.int32)),
+        "label": label,
+    }
+    return current().value("tile.alloc", (), MemRefType(dtype, shape), properties)
 
 
 def rank_of(array: Value) -> int:

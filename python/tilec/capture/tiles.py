@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from tilec.capture.builder import current
-from tilec.capture.ir import DenseArray, TensorType, Type, Value
+from tilec.capture.ir import DenseArray, Pointer, TensorType, Type, Value
 from tilec.capture.values import RuntimeValue, describe
-from tilec.dtypes import DType, int64
+from tilec.dtypes import DType, index, int64
 from tilec.errors import KernelTypeError
 
 Shape = tuple[int, ...]
@@ -73,6 +73,12 @@ def full(number: int | float, dtype: DType, shape: Sequence[int] = ()) -> Value:
 def iota(size: int, dtype: DType) -> Value:
     """0, 1, 2 and so on, in an integer type."""
     return current().value("tile.iota", (), tile_type(dtype, (size,)))
+
+
+def positions(shape: Sequence[int], axis: int, dtype: DType = index) -> Value:
+    """Each element's position along an axis of `shape`, in a tile whose other sizes are 1."""
+    sizes = [size if each == axis else 1 for each, size in enumerate(shape)]
+    return reshape(iota(shape[axis], dtype), sizes)
 
 
 def common_shape(*shapes: Sequence[int]) -> Shape:
@@ -149,24 +155,16 @@ def expand_dims(value: Value, axis: int) -> Value:
     return reshape(value, (*shape[:axis], 1, *shape[axis:]))
 
 
-def subscript(value: Value, key: object) -> Value:
-    """`value[key]`, where the key holds only `None`, `:` and at most one `...`."""
-    items = key if isinstance(key, tuple) else (key,)
-    for item in items:
-        is_whole = isinstance(item, slice) and item.start is item.stop is item.step is None
-        if not (is_whole or item is None or item is ...):
-            raise KernelTypeError("a tile can be indexed only by `None`, `:` and `...`")
-    sizes = list(shape_of(value))
-    spare = len(sizes) - sum(isinstance(item, slice) for item in items)
-    if spare < 0:
-        raise KernelTypeError(f"too many indices for a tile of shape {tuple(sizes)}")
-    if sum(item is ... for item in items) > 1:
-        raise KernelTypeError("an index can hold only one `...`")
-    shape: list[int] = []
-    for item in items:
-        taken = spare if item is ... else 1
-        shape += [1] if item is None else [sizes.pop(0) for _ in range(taken)]
-    return reshape(value, shape + sizes)
+def take(value: Value, indices: Sequence[Value]) -> Value:
+    """The elements that a tile of `index` for each axis names, or zero outside the value."""
+    if isinstance(value.dtype, Pointer):
+        addresses = current().value("tile.cast_pointer", (value,), value.type.with_dtype(int64))
+        taken = take(addresses, indices)
+        return current().value("tile.cast_pointer", (taken,), taken.type.with_dtype(value.dtype))
+    shape = common_shape(*map(shape_of, indices))
+    operands = [reshape(broadcast(each, shape), shape or (1,)) for each in indices]
+    type = tile_type(value.dtype, shape or (1,))
+    return reshape(current().value("tile.take", (value, *operands), type), shape)
 
 
 class TileValue(RuntimeValue):
@@ -189,9 +187,6 @@ class TileValue(RuntimeValue):
 
     def type_key(self) -> object:
         return self.value.type
-
-    def __getitem__(self: _Self, key: object) -> _Self:
-        return self.rebuild([subscript(self.value, key)])
 
     def __iter__(self) -> Any:
         raise KernelTypeError("a tile cannot be iterated over or unpacked")

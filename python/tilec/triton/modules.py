@@ -25,12 +25,7 @@ MISSING_IN_PACKAGE = words(
 
 MISSING_IN_LANGUAGE = words(
     """
-    argmax argmin associative_scan bitonic_merge cumprod cumsum histogram max min reduce reduce_or
-    softmax sort sum topk xor_sum dot dot_scaled
-
-    atomic_add atomic_and atomic_cas atomic_max atomic_min atomic_or atomic_xchg atomic_xor
-
-    cat flip gather interleave join split expect_zero inline_asm_elementwise map_elementwise
+    dot dot_scaled expect_zero inline_asm_elementwise map_elementwise
 
     advance make_block_ptr load_tensor_descriptor make_tensor_descriptor store_tensor_descriptor
     tensor_descriptor tensor_descriptor_type aggregate_replace constexpr_type slice tuple_type

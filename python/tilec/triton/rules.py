@@ -128,8 +128,7 @@ class Triton(Language):
 
     def store(self, target: Any, key: object, value: object) -> None:
         raise KernelTypeError(
-            "Triton has no assignment to an element; use `tl.store` for memory, "
-            "or `tl.where` for a tile"
+            f"only a tile's elements can be assigned to, not those of {describe(target)}"
         )
 
     def make_list(self, items: list[object]) -> object:

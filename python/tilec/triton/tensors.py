@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 from tilec import dtypes
-from tilec.capture import arith, debug, interpreter, memory, missing, tiles
+from tilec.capture import arith, debug, indexing, interpreter, memory, missing, tiles
 from tilec.capture.ir import Value
 from tilec.capture.source import caller_location
 from tilec.errors import KernelTypeError
@@ -21,15 +21,8 @@ from tilec.triton.promotion import Operand, is_pointer
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-_MISSING_METHODS = missing.words(
-    """
-    advance argmax argmin associative_scan cumprod cumsum flip gather histogram max min reduce
-    reduce_or softmax sort split sum xor_sum
-    """
-)
 
-
-class tensor(tiles.TileValue):
+class tensor(indexing.IndexableTile):
     """A tile or a scalar, of numbers or of pointers. `method` gives it most of its methods."""
 
     __slots__ = ()
@@ -54,7 +47,15 @@ class tensor(tiles.TileValue):
         return f"{self.dtype}{list(self.shape)}"
 
     def __getattr__(self, name: str) -> Any:
-        return missing.attribute("tensor", name, _MISSING_METHODS, ("atomic_",))
+        return missing.attribute("tensor", name, ("advance",))
+
+    def assignable(self, value: object) -> Value:
+        given = promotion.operand(value)
+        if is_pointer(self.value) and not (self.shape and is_pointer(given)):
+            raise KernelTypeError("this would replace a pointer; to write memory, use `tl.store`")
+        if isinstance(value, ConstPointer) and not isinstance(self, ConstPointer):
+            raise KernelTypeError("a tile of pointers cannot take a `tl.const` pointer")
+        return promotion.convert(given, self.value.dtype)
 
     def logical_and(self, other: object) -> tensor:
         return binary("and", truth(self), truth(other))
@@ -157,10 +158,15 @@ def binary(op: str, left: object, right: object, *, may_wrap: bool = False) -> t
         return tensor(_shift_right(x, y, promotion.type_of(a if isinstance(a, Value) else b)))
     if op == "truediv":
         dtype = x.dtype if x.dtype.is_float else dtypes.float32
-        return tensor(arith.true_div(arith.cast(x, dtype), arith.cast(y, dtype)))
+        return tensor(divide(arith.cast(x, dtype), arith.cast(y, dtype)))
     if op == "floordiv" and x.dtype.is_float:
         raise KernelTypeError("`//` takes only integers; for floats, use `tl.floor(a / b)`")
     return tensor(arith.trunc_div(x, y) if op == "floordiv" else arith.trunc_mod(x, y))
+
+
+def divide(x: Value, y: Value) -> Value:
+    """As in Triton, float32 may take a GPU's fast division."""
+    return arith.true_div(x, y, approximate=x.dtype is dtypes.float32)
 
 
 def _addresses(*operands: Operand) -> list[Operand]:

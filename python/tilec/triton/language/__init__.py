@@ -9,7 +9,15 @@ from tilec.triton import dtypes as _dtypes
 from tilec.triton import modules as _modules
 from tilec.triton.constants import constexpr
 from tilec.triton.dtypes import block_type, const, dtype, pointer_type
-from tilec.triton.language import elementwise, hints, math, operations
+from tilec.triton.language import (
+    access,
+    elementwise,
+    hints,
+    math,
+    operations,
+    rearrange,
+    reductions,
+)
 from tilec.triton.language.ranges import range, static_range
 from tilec.triton.tensors import tensor
 
@@ -19,7 +27,7 @@ _NAMES = {
     "tuple": tuple,
     **{
         name: getattr(module, name)
-        for module in (elementwise, hints, math, operations)
+        for module in (access, elementwise, hints, math, operations, rearrange, reductions)
         for name in module.__all__
     },
 }

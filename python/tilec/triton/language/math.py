@@ -1,4 +1,4 @@
-"""`tl.math`. Every function is accurate: docs/numerics.md gives the bounds."""
+"""`tl.math`. docs/numerics.md gives each function's bounds."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from tilec.capture import arith, tiles
 from tilec.capture.ir import Value
 from tilec.errors import KernelTypeError
 from tilec.triton import promotion
-from tilec.triton.tensors import as_tensor, builtin, method, tensor
+from tilec.triton.tensors import as_tensor, builtin, divide, method, tensor
 
 __all__ = [
     "abs",
@@ -34,6 +34,8 @@ __all__ = [
 WIDE_FLOATS = (dtypes.float32, dtypes.float64)
 WIDE_INTEGERS = (dtypes.int32, dtypes.uint32, dtypes.int64, dtypes.uint64)
 _FLOATS = (dtypes.float16, dtypes.bfloat16, *WIDE_FLOATS)
+# What Triton computes with a GPU's fast instructions, in float32.
+_APPROXIMATE = ("exp", "exp2", "sqrt", "rsqrt")
 
 
 def operands(name: str, allowed: tuple[dtypes.DType, ...], *arguments: object) -> list[Value]:
@@ -51,7 +53,9 @@ def operands(name: str, allowed: tuple[dtypes.DType, ...], *arguments: object) -
 
 def _unary(name: str) -> Callable[[object], tensor]:
     def function(x: object) -> tensor:
-        return tensor(arith.math_op(name, *operands(name, WIDE_FLOATS, x)))
+        (value,) = operands(name, WIDE_FLOATS, x)
+        is_fast = name in _APPROXIMATE and value.dtype is dtypes.float32
+        return tensor(arith.math_op(name, value, approximate=is_fast))
 
     function.__name__ = function.__qualname__ = name
     return method(function)
@@ -63,7 +67,7 @@ sin, cos, sqrt, rsqrt, floor, ceil = map(_unary, ("sin", "cos", "sqrt", "rsqrt",
 
 @method
 def sqrt_rn(x: object) -> tensor:
-    return sqrt(*operands("sqrt_rn", (dtypes.float32,), x))
+    return tensor(arith.math_op("sqrt", *operands("sqrt_rn", (dtypes.float32,), x)))
 
 
 @method
@@ -73,7 +77,7 @@ def abs(x: object) -> tensor:
 
 @builtin
 def fdiv(x: object, y: object, ieee_rounding: bool = False) -> tensor:
-    return tensor(arith.true_div(*operands("fdiv", _FLOATS, x, y)))
+    return tensor((arith.true_div if ieee_rounding else divide)(*operands("fdiv", _FLOATS, x, y)))
 
 
 @builtin

@@ -1,4 +1,4 @@
-"""The grid, tiles and their shapes, conversions, and memory."""
+"""The grid, tiles and their shapes, and conversions."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilec import dtypes
-from tilec.capture import arith, memory, tiles
+from tilec.capture import arith, tiles
 from tilec.capture.ir import Pointer, Value
 from tilec.capture.values import describe
-from tilec.errors import KernelTypeError, UnsupportedError
+from tilec.errors import KernelTypeError
 from tilec.triton import promotion, rules
 from tilec.triton.dtypes import dtype as Type
 from tilec.triton.dtypes import to_element
@@ -23,14 +23,12 @@ __all__ = [
     "cast",
     "expand_dims",
     "full",
-    "load",
     "num_programs",
     "permute",
     "program_id",
     "ravel",
     "reshape",
     "squeeze",
-    "store",
     "to_tensor",
     "trans",
     "unsqueeze",
@@ -41,7 +39,6 @@ __all__ = [
 ]
 
 _ROUNDINGS: dict[object, arith.Rounding] = {"rtne": "nearest_even", "rtz": "toward_zero"}
-_EVICTION_POLICIES = ("evict_first", "evict_last")
 
 
 @builtin
@@ -219,90 +216,3 @@ def where(condition: object, x: object, y: object) -> tensor:
     )
     chosen = arith.select(*tiles.broadcast_all(truth(condition), *sides))
     return (ConstPointer if ConstPointer in (type(x), type(y)) else tensor)(chosen)
-
-
-# Memory
-
-
-def _pointer(pointer: object, what: str) -> tuple[Value, dtypes.DType]:
-    """The addresses, and the type of what they point to."""
-    if isinstance(pointer, tensor) and isinstance(pointer.value.dtype, Pointer):
-        return pointer.value, pointer.value.dtype.pointee
-    raise KernelTypeError(f"`{what}` takes a pointer, not {describe(pointer)}")
-
-
-def _mask(mask: object) -> Value | None:
-    if mask is None or mask is True:
-        return None
-    value = to_value(mask)
-    if value.dtype is not dtypes.bool_:
-        raise KernelTypeError(f"a mask must be boolean, not {value.type}")
-    return value
-
-
-def _check_hint(name: str, value: object, choices: Sequence[str]) -> None:
-    if value and value not in choices:
-        listed = ", ".join(map(repr, choices))
-        raise KernelTypeError(f"`{name}` is one of {listed}, not {describe(value)}")
-
-
-def _reject_block_pointer_options(*options: object) -> None:
-    if any(options):
-        raise KernelTypeError(
-            "`boundary_check` and `padding_option` are only for block pointers; use a mask"
-        )
-
-
-def _check_fits(shape: tiles.Shape, **operands: Value | None) -> None:
-    for name, value in operands.items():
-        if value is not None and tiles.common_shape(shape, tiles.shape_of(value)) != shape:
-            raise KernelTypeError(
-                f"`{name}` has the shape {tiles.shape_of(value)}, but the pointers have {shape}"
-            )
-
-
-@builtin
-def load(
-    pointer: object,
-    mask: object = None,
-    other: object = None,
-    boundary_check: Sequence[int] = (),
-    padding_option: str = "",
-    cache_modifier: str = "",
-    eviction_policy: str = "",
-    volatile: bool = False,
-) -> tensor:
-    """Masked lanes hold `other`, or zero."""
-    address, element = _pointer(pointer, "tl.load")
-    if volatile:
-        raise UnsupportedError("a volatile load is not supported by tilec")
-    if mask is None and other is not None:
-        raise KernelTypeError("`other` cannot be given without `mask`")
-    _reject_block_pointer_options(boundary_check, padding_option)
-    _check_hint("cache_modifier", cache_modifier, (".ca", ".cg", ".cs", ".cv"))
-    _check_hint("eviction_policy", eviction_policy, _EVICTION_POLICIES)
-    live, fill = _mask(mask), None if other is None else convert(operand(other), element)
-    if not tiles.shape_of(address):
-        _check_fits((), mask=live, other=fill)
-    return tensor(memory.load(address, live, fill))
-
-
-@method
-def store(
-    pointer: object,
-    value: object,
-    mask: object = None,
-    boundary_check: Sequence[int] = (),
-    cache_modifier: str = "",
-    eviction_policy: str = "",
-) -> None:
-    """The value is converted to the pointer's element type, whatever its own."""
-    address, element = _pointer(pointer, "tl.store")
-    if isinstance(pointer, ConstPointer):
-        raise KernelTypeError("cannot store through a `tl.const` pointer")
-    _reject_block_pointer_options(boundary_check)
-    _check_hint("cache_modifier", cache_modifier, (".wb", ".cg", ".cs", ".wt"))
-    _check_hint("eviction_policy", eviction_policy, _EVICTION_POLICIES)
-    stored, live = convert(operand(value), element), _mask(mask)
-    _check_fits(tiles.shape_of(address), value=stored, mask=live)
-    memory.store(address, stored, live)
