@@ -12,8 +12,6 @@ using Warp = MutableArrayRef<Thread>;
 
 static bool isWaiting(const Thread &thread) { return thread.state == Thread::State::Waiting; }
 
-static bool hasLane(uint32_t mask, size_t lane) { return ((mask >> lane) & 1) != 0; }
-
 /// No barrier waits for a lane that has exited.
 static bool haveArrived(Warp warp, uint32_t mask, const Wait &wait) {
   for (auto [lane, thread] : enumerate(warp))
@@ -23,21 +21,45 @@ static bool haveArrived(Warp warp, uint32_t mask, const Wait &wait) {
   return true;
 }
 
-static void release(Warp warp, uint32_t mask) {
+/// Hands each of the lanes that have met what it has waited for.
+static void releaseLanes(Warp warp, Wait wait) {
+  uint32_t met = 0, ballot = 0;
   for (auto [lane, thread] : enumerate(warp))
-    if (hasLane(mask, lane) && isWaiting(thread))
-      thread.state = Thread::State::Ready;
+    if (hasLane(wait.key, lane) && isWaiting(thread)) {
+      met |= 1U << lane;
+      ballot |= (thread.operand & 1) << lane;
+    }
+  for (auto [lane, thread] : enumerate(warp)) {
+    if (!hasLane(met, lane))
+      continue;
+    thread.state = Thread::State::Ready;
+    thread.lanesMet = met;
+    bool hasSource = wait.kind == Wait::Kind::Shuffle && hasLane(met, thread.sourceLane);
+    thread.result = hasSource ? warp[thread.sourceLane].operand : ballot;
+  }
 }
 
 static bool releaseWarpBarriers(Warp warp) {
   bool released = false;
   for (const Thread &thread : warp)
-    if (isWaiting(thread) && thread.wait.kind == Wait::Kind::WarpBarrier &&
+    if (isWaiting(thread) && thread.wait.kind != Wait::Kind::BlockBarrier &&
         haveArrived(warp, thread.wait.key, thread.wait)) {
-      release(warp, thread.wait.key);
+      releaseLanes(warp, thread.wait);
       released = true;
     }
   return released;
+}
+
+static void releaseWarps(ArrayRef<Warp> warps) {
+  uint32_t count = 0;
+  for (Warp warp : warps)
+    for (const Thread &thread : make_filter_range(warp, isWaiting))
+      count += thread.operand;
+  for (Warp warp : warps)
+    for (Thread &thread : make_filter_range(warp, isWaiting)) {
+      thread.state = Thread::State::Ready;
+      thread.result = count;
+    }
 }
 
 /// A block barrier counts warps: one arrives when all its live lanes have, and counts as full. Only
@@ -57,8 +79,7 @@ static bool releaseBlockBarriers(ArrayRef<Warp> liveWarps) {
     arrived.push_back(warp);
     if (arrived.size() < (wait.count == 0 ? liveWarps.size() : wait.count / kWarpSize))
       continue;
-    for (Warp member : arrived)
-      release(member, kAllLanes);
+    releaseWarps(arrived);
     arrived.clear();
     released = true;
   }
@@ -79,6 +100,10 @@ bool releaseBarriers(MutableArrayRef<Thread> threads) {
 std::string describe(const Wait &wait) {
   if (wait.kind == Wait::Kind::WarpBarrier)
     return formatv("a warp barrier for lanes {0:x8}", wait.key);
+  if (wait.kind == Wait::Kind::Shuffle)
+    return formatv("a shuffle for lanes {0:x8}", wait.key);
+  if (wait.kind == Wait::Kind::Vote)
+    return formatv("a vote for lanes {0:x8}", wait.key);
   if (wait.count == 0)
     return formatv("barrier {0} for the whole block", wait.key);
   return formatv("barrier {0} for {1} threads", wait.key, wait.count);

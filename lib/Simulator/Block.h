@@ -44,6 +44,8 @@ public:
   const Site &getSite(uint32_t index) const { return grid.program.sites[index]; }
   int64_t getIndex() const { return blockIndex; }
   int64_t getThreadIndex() const { return running - threads.data(); }
+  unsigned getLane() const { return getThreadIndex() % kWarpSize; }
+  Thread &getThread() { return *running; }
 
   void *getSharedMemory() { return shared.data(); }
 

@@ -1,7 +1,9 @@
 tile_add_room(TileSimulator
   SOURCES
+    Approximations.cpp
     Barriers.cpp
     Block.cpp
+    Cooperation.cpp
     DebugCalls.cpp
     Fiber.cpp
     GlobalMemory.cpp

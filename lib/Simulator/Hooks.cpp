@@ -1,6 +1,5 @@
 #include "Hooks.h"
 
-#include "Barriers.h"
 #include "Block.h"
 #include "DebugCalls.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -92,43 +91,9 @@ static int32_t readGridExtent(uint32_t /*site*/) {
   return Block::current().getGrid().launch.grid[Axis];
 }
 
-static uint32_t readLane(uint32_t /*site*/) {
-  return Block::current().getThreadIndex() % kWarpSize;
-}
+static uint32_t readLane(uint32_t /*site*/) { return Block::current().getLane(); }
 
 static uint32_t readWarpSize(uint32_t /*site*/) { return kWarpSize; }
-
-static void waitAtBlockBarrier(uint32_t site, uint32_t barrier, uint32_t count) {
-  if (barrier >= kBlockBarriers)
-    fail(site, [&] {
-      return formatv("there is no barrier {0}; a block has {1}", barrier, kBlockBarriers).str();
-    });
-  Block &block = Block::current();
-  block.waitFor(block.getSite(site), {Wait::Kind::BlockBarrier, barrier, count});
-}
-
-static void syncBlock(uint32_t site, uint32_t barrier) { waitAtBlockBarrier(site, barrier, 0); }
-
-static void syncThreads(uint32_t site, uint32_t barrier, uint32_t count) {
-  if (count == 0 || count % kWarpSize != 0)
-    fail(site, [&] {
-      return formatv("a barrier for {0} threads, which is not a whole number of warps", count)
-          .str();
-    });
-  waitAtBlockBarrier(site, barrier, count);
-}
-
-static void syncWarp(uint32_t site, uint32_t mask) {
-  uint32_t lane = readLane(site);
-  if (((mask >> lane) & 1) == 0)
-    fail(site, [&] {
-      return formatv("a warp barrier for lanes {0:x8}, which leave out its own lane {1}", mask,
-                     lane)
-          .str();
-    });
-  Block &block = Block::current();
-  block.waitFor(block.getSite(site), {Wait::Kind::WarpBarrier, mask});
-}
 
 /// Simulated launches never overlap, so there is nothing to wait for or to start early.
 static void orderLaunches(uint32_t /*site*/) {}
@@ -136,7 +101,7 @@ static void orderLaunches(uint32_t /*site*/) {}
 /// There is no cache, and a prefetch faults at no address.
 static void prefetch(uint32_t /*site*/, const void * /*address*/) {}
 
-llvm::ArrayRef<HostSymbol> getHooks() {
+static llvm::ArrayRef<HostSymbol> getBasicHooks() {
   static const std::array hooks = {
       HostSymbol::of(kCheckGlobalAccess, &checkGlobalAccess),
       HostSymbol::of(kCheckObjectAccess, &checkObjectAccess),
@@ -161,15 +126,20 @@ llvm::ArrayRef<HostSymbol> getHooks() {
       HostSymbol::of("tile.sim.nvvm.read.ptx.sreg.nctaid.z", &readGridExtent<2>),
       HostSymbol::of("tile.sim.nvvm.read.ptx.sreg.laneid", &readLane),
       HostSymbol::of("tile.sim.nvvm.read.ptx.sreg.warpsize", &readWarpSize),
-      HostSymbol::of("tile.sim.nvvm.barrier.cta.sync.all", &syncBlock),
-      HostSymbol::of("tile.sim.nvvm.barrier.cta.sync.aligned.all", &syncBlock),
-      HostSymbol::of("tile.sim.nvvm.barrier.cta.sync.count", &syncThreads),
-      HostSymbol::of("tile.sim.nvvm.barrier.cta.sync.aligned.count", &syncThreads),
-      HostSymbol::of("tile.sim.nvvm.bar.warp.sync", &syncWarp),
       HostSymbol::of("tile.sim.nvvm.griddepcontrol.launch.dependents", &orderLaunches),
       HostSymbol::of("tile.sim.nvvm.griddepcontrol.wait", &orderLaunches),
       HostSymbol::of("tile.sim.nvvm.prefetch.global.L2", &prefetch),
   };
+  return hooks;
+}
+
+llvm::ArrayRef<HostSymbol> getHooks() {
+  static const std::vector<HostSymbol> hooks = [] {
+    std::vector<HostSymbol> all;
+    for (auto part : {getBasicHooks(), getApproximationHooks(), getCooperationHooks()})
+      llvm::append_range(all, part);
+    return all;
+  }();
   return hooks;
 }
 

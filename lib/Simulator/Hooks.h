@@ -21,10 +21,14 @@ inline constexpr llvm::StringLiteral kGetSharedMemory = "tile.sim.get_shared_mem
 inline constexpr llvm::StringLiteral kCheckDivision = "tile.sim.check_division";
 
 /// The model of `llvm.NAME` is the hook `tile.sim.NAME`. It takes the site and then the intrinsic's
-/// own operands, and returns the same.
+/// own operands, and returns the same. An i1 goes either way as an i32.
 inline constexpr llvm::StringLiteral kModelPrefix = "tile.sim.";
 
 llvm::ArrayRef<HostSymbol> getHooks();
+
+// Parts of `getHooks`.
+llvm::ArrayRef<HostSymbol> getApproximationHooks();
+llvm::ArrayRef<HostSymbol> getCooperationHooks();
 
 } // namespace tile::sim
 

@@ -200,8 +200,12 @@ Error Instrumenter::swapForModel(CallInst &call) {
       (kModelPrefix + name.drop_while([](char c) { return c != '.'; }).substr(1)).str();
   if (callee->isIntrinsic() &&
       any_of(getHooks(), [&](const HostSymbol &symbol) { return symbol.name == hook; })) {
-    SmallVector<Value *> operands(call.args());
-    call.replaceAllUsesWith(callHook(call, hook, operands, {}, call.getType()));
+    auto widen = [&](Type *type) { return type->isIntegerTy(1) ? builder.getInt32Ty() : type; };
+    SmallVector<Value *> operands;
+    for (Value *operand : call.args())
+      operands.push_back(builder.CreateZExt(operand, widen(operand->getType())));
+    Value *result = callHook(call, hook, operands, {}, widen(call.getType()));
+    call.replaceAllUsesWith(builder.CreateTrunc(result, call.getType()));
     call.eraseFromParent();
     return Error::success();
   }

@@ -10,6 +10,8 @@ struct Site;
 
 inline constexpr unsigned kWarpSize = 32;
 
+inline bool hasLane(uint32_t mask, uint64_t lane) { return ((mask >> lane) & 1) != 0; }
+
 /// What a thread waits for. Threads meet if they wait for the same.
 struct Wait {
   enum class Kind : uint8_t {
@@ -17,6 +19,10 @@ struct Wait {
     BlockBarrier,
     /// `bar.warp.sync`: `key` is the mask of lanes.
     WarpBarrier,
+    /// `shfl.sync`: `key` is the mask of lanes, and `count` the mode.
+    Shuffle,
+    /// `vote.sync`: `key` is the mask of lanes.
+    Vote,
   };
   Kind kind = Kind::BlockBarrier;
   uint32_t key = 0;
@@ -32,6 +38,20 @@ struct Thread {
   /// Where it waits.
   const Site *site = nullptr;
   Fiber *fiber = nullptr;
+
+  // What it brings to the place where it waits.
+
+  /// A shuffle's value, or else a predicate.
+  uint32_t operand = 0;
+  uint8_t sourceLane = 0;
+  /// Its whole warp must come to the same block barrier instruction.
+  bool isAligned = false;
+
+  // What it takes away.
+
+  /// A shuffle's value, a vote's ballot, or how many predicates at a block barrier were true.
+  uint32_t result = 0;
+  uint32_t lanesMet = 0;
 };
 
 } // namespace tile::sim

@@ -45,6 +45,15 @@ static constexpr HardwareOp kHardwareOps[] = {
     {"exit"},
     {"prmt"},
     {"rcp.approx."},
+    {"ex2.approx.f32"},
+    {"ex2.approx.ftz.f32"},
+    {"lg2.approx.f"},
+    {"rsqrt.approx."},
+    {"sqrt.approx."},
+    {"sin.approx."},
+    {"cos.approx."},
+    {"div.approx."},
+    {"div.full"},
     {"prefetch.global.L2"},
     {"griddepcontrol.", 90},
 };
@@ -103,7 +112,9 @@ static bool hasHardwareOp(const CallInst &call, const Architecture &arch) {
       return name.starts_with(op.prefix) && arch.computeCapability >= op.firstComputeCapability;
     });
   // These instructions are approximate, and for f32 alone.
-  return is_contained({Intrinsic::exp2, Intrinsic::sin, Intrinsic::cos}, call.getIntrinsicID()) &&
+  Intrinsic::ID id = call.getIntrinsicID();
+  return (is_contained({Intrinsic::exp2, Intrinsic::sin, Intrinsic::cos}, id) ||
+          (id == Intrinsic::tanh && arch.computeCapability >= 80)) &&
          call.getType()->getScalarType()->isFloatTy() && call.hasApproxFunc();
 }
 
