@@ -13,7 +13,7 @@ from tilec.capture.function import Function, PythonFunction
 from tilec.capture.language import Lazy, Thunk
 from tilec.capture.source import caller_location
 from tilec.errors import ArgumentError, KernelSyntaxError, KernelTypeError, UnsupportedError
-from tilec.tilelang import operations, rules, scalars
+from tilec.tilelang import fast_math, operations, rules, scalars
 from tilec.tilelang.dtypes import element_of
 from tilec.tilelang.program import Grid
 from tilec.tilelang.scalars import Expr, Symbol
@@ -139,6 +139,16 @@ def logical_not(a: object) -> Any:
 
 def loop_break() -> None:
     rules.current("`T.loop_break`").interpreter.leave_iteration("break")
+
+
+def annotate_pass_configs(configs: object) -> None:
+    program = rules.current("`T.annotate_pass_configs`").program
+    program.has_fast_math |= fast_math.is_requested(pass_configs=configs)
+
+
+def annotate_compile_flags(flags: object) -> None:
+    program = rules.current("`T.annotate_compile_flags`").program
+    program.has_fast_math |= fast_math.is_requested(compile_flags=flags)
 
 
 def sync_threads(barrier_id: object = None, arrive_count: object = None) -> None:

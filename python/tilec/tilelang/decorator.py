@@ -252,11 +252,17 @@ def jit(
     debug_root_path: object = None,
     compile_flags: object = None,
 ) -> Any:
-    """A decorator, bare or called. Options other than `out_idx` and `target` change nothing."""
+    """A decorator, bare or called. Only `out_idx`, `target` and fast math change anything."""
+    options: dict[str, Any] = {
+        "out_idx": out_idx,
+        "target": target,
+        "pass_configs": pass_configs,
+        "compile_flags": compile_flags,
+    }
 
     def decorate(function: Callable[..., Any] | PrimFunc) -> JITFunction | JITKernel:
         if isinstance(function, PrimFunc):
-            return JITKernel(function, out_idx, target=target)
-        return JITFunction(function, {"out_idx": out_idx, "target": target})
+            return JITKernel(function, **options)
+        return JITFunction(function, options)
 
     return decorate if func is None else decorate(func)

@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tilec import arrays, kernel
+from tilec.capture.printer import print_module
 from tilec.capture.source import caller_location
 from tilec.errors import ArgumentError, CompileError, KernelTypeError, UnsupportedError, at_caller
 from tilec.inspection import Inspectable
-from tilec.tilelang import missing
+from tilec.tilelang import fast_math, missing
 from tilec.tilelang.program import PrimFunc
 from tilec.tilelang.scalars import Symbolic
 from tilec.tilelang.signature import Source, bind_symbols
@@ -115,7 +116,9 @@ class JITKernel(Inspectable):
             (key, source, solve, self.inputs.index(source.parameter))
             for key, (_, source, solve) in needed.items()
         ]
-        self.compiled = kernel.compile(func.source, entry=func.name, target=self.target)
+        is_fast = fast_math.is_requested(pass_configs, compile_flags)
+        source = print_module(fast_math.relaxed(func.module) if is_fast else func.module)
+        self.compiled = kernel.compile(source, entry=func.name, target=self.target)
         """The `tilec.Kernel`, which takes every argument."""
         self.run: Callable[..., Any] = self._run_with_outputs if self._outputs else self.compiled
 

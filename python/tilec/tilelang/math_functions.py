@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from tilec import dtypes
-from tilec.capture import arith
+from tilec.capture import arith, builder
 from tilec.capture.ir import Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, UnsupportedError
+from tilec.tilelang.fast_math import EXACT
 from tilec.tilelang.missing import words
 from tilec.tilelang.operations import promote
 from tilec.tilelang.scalars import Operand, Operation, Scalar, convert, element_type
@@ -47,8 +49,19 @@ def _widened(emit: Callable[..., Value], least: DType = dtypes.float32) -> Calla
     return run
 
 
-def _reciprocal(x: Value) -> Value:
-    return arith.true_div(arith.like(1, x), x)
+def _reciprocal(x: Value, *, approximate: bool = False) -> Value:
+    return arith.true_div(arith.like(1, x), x, approximate=approximate)
+
+
+def _exactly(op: str, *operands: Value) -> Value:
+    """Even under fast math."""
+    return builder.current().value(op, operands, operands[0].type, EXACT)
+
+
+def _fast_exp10(x: Value) -> Value:
+    if x.dtype is not dtypes.float32:
+        return arith.math_op("powf", arith.like(10, x), x)
+    return arith.math_op("exp2", arith.mul(x, arith.like(math.log2(10), x)), approximate=True)
 
 
 def _sigmoid(x: Value) -> Value:
@@ -80,14 +93,13 @@ def _ldexp(x: Operand, exponent: Operand) -> Scalar:
 
 
 for _name in words("""
-    acos acosh asin asinh atan atanh cos cosh erf exp exp2 log log10 log1p log2 rsqrt sin sinh sqrt
+    acos acosh asin asinh atan atanh cos cosh erf exp exp2 log log10 log1p log2 sin sinh sqrt
     tan tanh
     """):
     _define(_name, 1, partial(arith.math_op, _name))
 _define("atan2", 2, partial(arith.math_op, "atan2"))
 _define("copysign", 2, partial(arith.math_op, "copysign"))
 _define("exp10", 1, lambda x: arith.math_op("powf", arith.like(10, x), x))
-_define("fast_rcp", 1, _reciprocal)
 _define("fmod", 2, arith.trunc_mod)
 _define("hypot", 2, _widened(_hypot))
 _define("isfinite", 1, arith.is_finite)
@@ -96,9 +108,11 @@ _define("isnan", 1, arith.is_nan)
 _define("sigmoid", 1, _widened(_sigmoid))
 FUNCTIONS["ldexp"] = Operation("ldexp", _ldexp)
 
-# These permit an approximation, and get the accurate function.
-for _name in ("cos", "exp", "exp10", "log", "log10", "log2", "sin", "tan"):
-    FUNCTIONS["__" + _name] = FUNCTIONS[_name]
+# These permit a GPU's approximation. `T.rsqrt` always does, as CUDA's `rsqrtf` is one.
+for _name in words("__cos __exp __log __log10 __log2 __sin __tan rsqrt"):
+    _define(_name, 1, partial(arith.math_op, _name.lstrip("_"), approximate=True))
+_define("__exp10", 1, _fast_exp10)
+_define("fast_rcp", 1, partial(_reciprocal, approximate=True))
 
 
 def _define_ieee(name: str, arity: int, emit: Callable[..., Value]) -> None:
@@ -118,10 +132,10 @@ def _define_ieee(name: str, arity: int, emit: Callable[..., Value]) -> None:
 _define_ieee("ieee_add", 2, arith.add)
 _define_ieee("ieee_sub", 2, arith.sub)
 _define_ieee("ieee_mul", 2, arith.mul)
-_define_ieee("ieee_fdiv", 2, arith.true_div)
+_define_ieee("ieee_fdiv", 2, partial(_exactly, "arith.divf"))
 _define_ieee("ieee_fmaf", 3, partial(arith.math_op, "fma"))
-_define_ieee("ieee_frcp", 1, _reciprocal)
-_define_ieee("ieee_fsqrt", 1, partial(arith.math_op, "sqrt"))
+_define_ieee("ieee_frcp", 1, lambda x: _exactly("arith.divf", arith.like(1, x), x))
+_define_ieee("ieee_fsqrt", 1, partial(_exactly, "math.sqrt"))
 
 
 def _rounding(name: str, op: str) -> Operation:

@@ -15,13 +15,12 @@ __all__ = ["Missing", "attribute", "reject", "words"]
 LANGUAGE_NAMES = words(
     """
     alloc_barrier alloc_buffer alloc_cluster_barrier alloc_descriptor alloc_global
-    alloc_local alloc_reducer alloc_tmem alloc_wgmma_desc allocate decl_buffer
+    alloc_tmem alloc_wgmma_desc allocate decl_buffer
     match_buffer FragmentBuffer LocalBuffer SharedBuffer make_tensor make_tensor_from_addr ptr
-    reshape view access_ptr address_of
+    access_ptr address_of
 
-    async_copy c2d_im2col copy_cluster im2col transpose gemm gemm_sp GemmWarpPolicy
-    dp4a make_blockscaled_gemm_layout all_of any_of comm_reducer cummax cumsum finalize_reducer
-    reduce reducer_init reducer_update
+    async_copy c2d_im2col copy_cluster im2col gemm gemm_sp GemmWarpPolicy
+    dp4a make_blockscaled_gemm_layout
 
     abs2 add2 fma2 max2 min2 mul2 sub2 extract_lane ieee_frsqrt nextafter q_multiply_shift
     q_multiply_shift_per_axis vectorcombine vectorhigh vectorlow vscale __ffs __fns __ldg
@@ -51,8 +50,8 @@ LANGUAGE_NAMES = words(
 
 LANGUAGE_PREFIXES = words(
     """
-    alloc_tcgen05_ anylist_ atomic_ call_ clc_ cluster_ get_block_ get_thread_ get_warp_ initialize_
-    mbarrier_ mma_ pdl_ ptx_ reduce_ rng_ shfl_ syncthreads_ tcgen05_ tma_ tvm_ warp_reduce_
+    alloc_tcgen05_ anylist_ call_ clc_ cluster_ get_block_ get_thread_ get_warp_ initialize_
+    mbarrier_ mma_ pdl_ ptx_ rng_ shfl_ syncthreads_ tcgen05_ tma_ tvm_ warp_reduce_
     warpgroup_ wgmma_ TCGEN05 TVM TensorCore WG WS
     """
 )

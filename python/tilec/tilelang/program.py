@@ -15,6 +15,7 @@ from tilec.capture.source import caller_location
 from tilec.capture.values import describe
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location
 from tilec.tilelang import missing, races
+from tilec.tilelang.fast_math import relaxed
 from tilec.tilelang.scalars import Index, KernelScope, Symbolic, bounds_of, convert, to_index
 from tilec.tilelang.signature import Parameter, Prologue, as_text
 from tilec.tilelang.storage import Size, Tensor, TensorSpec
@@ -24,17 +25,17 @@ class PrimFunc:
     """A traced function, which `tilelang.compile` makes callable."""
 
     def __init__(
-        self, name: str, source: str, parameters: Sequence[Parameter], outputs: Sequence[int]
+        self, name: str, module: Block, parameters: Sequence[Parameter], outputs: Sequence[int]
     ) -> None:
         self.name = self.__name__ = name
-        self.source = source
+        self.module = module
         self.parameters = parameters
         self.outputs = outputs
         """The positions of the `T.empty` tensors, in the order in which they are returned."""
 
     def script(self) -> str:
         """The function in the `tile` dialect."""
-        return self.source
+        return print_module(self.module)
 
     __str__ = script
 
@@ -68,6 +69,7 @@ class Program:
         self.name = name
         self.builder = builder
         self.outputs: list[Tensor] = []
+        self.has_fast_math = False
         self._order = order
         self._inputs: dict[str, Parameter] = {}
         self._assertions: list[tuple[Symbolic, str, Location | None]] = []
@@ -139,7 +141,8 @@ class Program:
             else:
                 self._define_host(parameters, location)
         positions = [parameters.index(output) for output in outputs]
-        return PrimFunc(self.name, print_module(self.builder.module), parameters, positions)
+        module = relaxed(self.builder.module) if self.has_fast_math else self.builder.module
+        return PrimFunc(self.name, module, parameters, positions)
 
     def _returned(self, result: object) -> list[Tensor]:
         values: Sequence[Any] = (

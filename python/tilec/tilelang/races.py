@@ -275,6 +275,8 @@ class _Run:
                 loop.point, loop.written = point, set()
                 self.block(op.regions[0], [Linear(n) for n in point], facts)
             self._loops.pop()
+        elif op.name == "tile.guard" and operands[0].constant is not None:
+            self.block(op.regions[0] if operands[0].constant else None, (), facts)
         elif op.name == "scf.for":
             start, stop, step = operands[:3]
             span = stop.plus(start, -1)
@@ -298,7 +300,9 @@ class _Run:
 def check(grid: Block) -> None:
     """`grid` is the finished body of a kernel."""
     ops = list(_walk(grid.ops))
-    buffers = {op.results[0] for op in ops if op.name == "tile.alloc"}
+    # A buffer that is made in a loop is the iteration's own.
+    private = {id(op) for loop in ops if loop.name == "tile.parallel" for op in _walk([loop])}
+    buffers = {op.results[0] for op in ops if op.name == "tile.alloc" and id(op) not in private}
     loops = [op for op in ops if op.name == "tile.parallel"] if buffers else []
     suspects = {id(loop): found for loop in loops if (found := _suspects(loop, buffers))}
     if suspects:

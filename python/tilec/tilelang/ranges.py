@@ -8,7 +8,15 @@ from typing import Any
 from tilec.capture import loops
 from tilec.capture.ir import Value
 from tilec.errors import KernelTypeError
-from tilec.tilelang.scalars import Index, bounds_of, in_kernel, integer, kernel_scope, to_index
+from tilec.tilelang.scalars import (
+    Index,
+    ParallelLoop,
+    bounds_of,
+    in_kernel,
+    integer,
+    kernel_scope,
+    to_index,
+)
 
 
 class Range:
@@ -71,7 +79,7 @@ class Parallel:
         lasts = [max(bounds_of(extent)[1] - 1, 0) for extent in self.extents]
 
         def item(values: Sequence[Value]) -> object:
-            kernel_scope().parallel_bodies.append(values[0].block)
+            kernel_scope().parallel_loops.append(ParallelLoop(values[0].block, self.extents))
             indices = [Index(v, None, (0, last)) for v, last in zip(values, lasts, strict=True)]
             return indices[0] if len(indices) == 1 else indices
 

@@ -76,7 +76,9 @@ class Region:
             gap, extent = difference(b.origin[axis], a.origin[axis]), a.extents[axis]
             return gap is not None and isinstance(extent, int) and extent <= gap
 
-        return self.tensor is other.tensor and not any(
+        if self.tensor is not other.tensor:
+            return self.tensor.owner is other.tensor.owner
+        return not any(
             ends_before(self, other, axis) or ends_before(other, self, axis)
             for axis in range(len(self.origin))
         )
@@ -118,6 +120,10 @@ def sliced(tensor: Tensor, keys: Sequence[object]) -> Region:
         for key, size in zip(keys, tensor.shape, strict=True)
     ]
     return Region(tensor, [start for start, _ in spans], [extent for _, extent in spans])
+
+
+def whole(tensor: Tensor) -> Region:
+    return sliced(tensor, [slice(None)] * len(tensor.shape))
 
 
 def starting_at(tensor: Tensor, keys: Sequence[object], extents: Sequence[Extent]) -> Region:

@@ -19,7 +19,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from tilec import dtypes
 from tilec.capture import arith, builder, literals
@@ -268,6 +268,11 @@ class Symbol(Symbolic):
         return self.name
 
 
+class ParallelLoop(NamedTuple):
+    body: Block
+    extents: Sequence[int | Expr]
+
+
 class KernelScope:
     """What the function's parameters are in the kernel that is being emitted."""
 
@@ -277,11 +282,17 @@ class KernelScope:
         self.memrefs: dict[object, Value] = {}
         self.safe_values: dict[object, Value] = {}
         self.loaded: set[object] = set()
-        self.parallel_bodies: list[Block] = []
+        self.parallel_loops: list[ParallelLoop] = []
+
+    @property
+    def open_loops(self) -> list[ParallelLoop]:
+        """The `T.Parallel` loops around the statement that is being traced, outermost first."""
+        self.parallel_loops = [loop for loop in self.parallel_loops if loop.body.is_open]
+        return self.parallel_loops
 
     @property
     def in_parallel(self) -> bool:
-        return any(body.is_open for body in self.parallel_bodies)
+        return bool(self.open_loops)
 
     @contextmanager
     def ambient(self) -> Iterator[None]:

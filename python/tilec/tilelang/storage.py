@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, NoReturn
 
-from tilec.capture import arith, builder, memory
+from tilec.capture import arith, atomics, builder, memory
 from tilec.capture.flow import Flow
-from tilec.capture.ir import INDEX, Block, MemRefType, Value
+from tilec.capture.ir import BOOL, INDEX, Block, MemRefType, Value
 from tilec.capture.source import caller_location
 from tilec.capture.values import describe
 from tilec.dtypes import DType
@@ -89,9 +89,11 @@ class StridedTensorAnnotation(TensorAnnotation):
 
 
 class Tensor:
-    """A tensor parameter or output, inside its function."""
+    """A tensor parameter or output, inside its function. Buffers and views derive from it."""
 
     space = "global"
+    is_plain = True
+    """Whether an op may take `memref` for the whole of it."""
 
     def __init__(self, name: str, spec: TensorSpec, location: Location | None) -> None:
         self.name = name
@@ -114,6 +116,36 @@ class Tensor:
             raise KernelSyntaxError(f"`{self.name}` belongs to another function")
         return memrefs[self]
 
+    @property
+    def owner(self) -> Tensor:
+        """The tensor or buffer whose memory this is."""
+        return self
+
+    def load(self, indices: Sequence[Value]) -> Value:
+        return memory.read_element(self.memref, indices)
+
+    def store(self, indices: Sequence[Value], value: Value) -> None:
+        memory.write(self.memref, indices, value)
+
+    def update(self, kind: str, indices: Sequence[Value], value: Value | None, order: str) -> Value:
+        """An atomic step, which gives the old element."""
+        scope = "device" if self.space == "global" else "block"
+        return atomics.update(kind, self.memref, indices, value, order=order, scope=scope)
+
+    def guard(
+        self, indices: Sequence[Value], access: Callable[[], Value | None], *fills: Value
+    ) -> list[Value]:
+        """Emits an access that happens only where the indices are in range, else gives `fills`."""
+        emit, tests = builder.current(), []
+        for position, size in zip(indices, self.shape, strict=True):
+            tests.append(arith.compare("ge", position, emit.constant(0, INDEX)))
+            tests.append(arith.compare("lt", position, to_index(size, "a size")))
+        inside = reduce(arith.bit_and, tests) if tests else emit.constant(1, BOOL)
+        with emit.inside(Block()) as body:
+            result = access()
+            emit.create("tile.yield", [] if result is None else [result])
+        return emit.create("tile.guard", (inside, *fills), [f.type for f in fills], regions=[body])
+
     def _keys(self, key: object) -> Sequence[object]:
         keys = key if isinstance(key, (tuple, list)) else [key]
         if len(keys) != len(self.shape):
@@ -126,13 +158,14 @@ class Tensor:
         keys = self._keys(key)
         if any(isinstance(k, slice) for k in keys):
             raise UnsupportedError("a slice cannot be assigned to; use `T.copy` or `T.fill`")
-        memref, indices = self.memref, []
+        kernel_scope(f"an access to `{self.name}`")
+        indices = []
         for given, size in zip(keys, self.shape, strict=True):
             position = subscript(given, "an index")
             if bounds_of(position)[1] < 0:  # Only a provably negative index counts from the end.
                 position += size
             indices.append(to_index(position, "an index"))
-        return Element(self, memref, indices, keys)
+        return Element(self, indices, keys)
 
     def __getitem__(self, key: object) -> Scalar | Region:
         keys = self._keys(key)
@@ -164,38 +197,27 @@ class Element(Reference):
     """An element of a tensor. The compiler guards each access that may be out of range."""
 
     def __init__(
-        self, tensor: Tensor, memref: Value, indices: Sequence[Value], keys: Sequence[object] = ()
+        self, tensor: Tensor, indices: Sequence[Value], keys: Sequence[object] = ()
     ) -> None:
         self.tensor = tensor
         self.element = tensor.spec.element
-        self.memref = memref
         self.indices = indices
         self.keys = keys
         """The subscript as it was written, which `T.copy` takes as an origin."""
 
     def _load(self) -> Value:
-        return memory.read_element(self.memref, self.indices)
-
-    def _load_or(self, fill: Value) -> Value:
-        emit, tests = builder.current(), []
-        for axis, position in enumerate(self.indices):
-            size = memory.size(self.memref, axis)
-            tests.append(arith.compare("ge", position, emit.constant(0, INDEX)))
-            tests.append(arith.compare("lt", position, size))
-        inside = reduce(arith.bit_and, tests)
-        with emit.inside(Block()) as body:
-            emit.create("tile.yield", [self._load()])
-        return emit.create("tile.guard", (inside, fill), [fill.type], regions=[body])[0]
+        return self.tensor.load(self.indices)
 
     def emitted(self) -> Scalar:
         scope = kernel_scope()
         scope.loaded.add(self.tensor)
         fill = scope.safe_values.get(self.tensor) if self.indices else None
-        return Loaded(self._load() if fill is None else self._load_or(fill), self)
+        if fill is None:
+            return Loaded(self._load(), self)
+        return Loaded(self.tensor.guard(self.indices, self._load, fill)[0], self)
 
     def store(self, value: object) -> None:
-        stored = convert(operand(value), self.element)
-        memory.write(self.memref, self.indices, stored)
+        self.tensor.store(self.indices, convert(operand(value), self.element))
 
 
 class Loaded(Scalar):

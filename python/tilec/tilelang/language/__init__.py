@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any as _Any
 
+from tilec.tilelang import atomics as _atomics
 from tilec.tilelang import buffers as _buffers
+from tilec.tilelang import combining as _combining
 from tilec.tilelang import constructs as _constructs
+from tilec.tilelang import copies as _copies
 from tilec.tilelang import debug as _debug
 from tilec.tilelang import dtypes as _dtypes
 from tilec.tilelang import hints as _hints
@@ -14,14 +17,17 @@ from tilec.tilelang import missing as _missing
 from tilec.tilelang import operations as _operations
 from tilec.tilelang import program as _program
 from tilec.tilelang import ranges as _ranges
+from tilec.tilelang import reducers as _reducers
+from tilec.tilelang import reductions as _reductions
 from tilec.tilelang import rules as _rules
 from tilec.tilelang import scalars as _scalars
 from tilec.tilelang import storage as _storage
 from tilec.tilelang import tracing as _tracing
+from tilec.tilelang import views as _views
 
 _HINTS = _missing.words("""
-    annotate_compile_flags annotate_consumer_reg_alloc annotate_l2_hit_ratio annotate_layout
-    annotate_min_blocks_per_sm annotate_pass_configs annotate_producer_reg_dealloc
+    annotate_consumer_reg_alloc annotate_l2_hit_ratio annotate_layout
+    annotate_min_blocks_per_sm annotate_producer_reg_dealloc
     annotate_restrict_buffers assume dec_max_nreg disable_warp_group_reg_alloc func_attr
     inc_max_nreg no_set_max_nreg set_max_nreg use_swizzle
 """)
@@ -29,6 +35,10 @@ _HINTS = _missing.words("""
 
 def _typed(dtype: object, value: object) -> _Any:
     return _operations.cast(value, dtype)
+
+
+def _names(module: object, names: str) -> dict[str, _Any]:
+    return {name: getattr(module, name) for name in _missing.words(names)}
 
 
 _NAMES: dict[str, _Any] = {
@@ -64,9 +74,17 @@ _NAMES: dict[str, _Any] = {
     # Buffers
     "alloc_fragment": _buffers.alloc_fragment,
     "alloc_shared": _buffers.alloc_shared,
-    "clear": _buffers.clear,
-    "copy": _buffers.copy,
-    "fill": _buffers.fill,
+    "alloc_local": _buffers.alloc_local,
+    **_names(_copies, "clear copy fill transpose"),
+    **_names(_views, "reshape view"),
+    # Threads that cooperate
+    **_reductions.REDUCTIONS,
+    **_names(_reductions, "reduce reduce_argmax reduce_argmin all_of any_of"),
+    **_names(_reductions, "associative_scan cummax cumsum"),
+    "comm_reducer": _combining.CommReducer,
+    **_names(_reducers, "alloc_reducer finalize_reducer reducer_init reducer_update"),
+    **_names(_atomics, "atomic_add atomic_addx2 atomic_addx4 atomic_max atomic_min atomic_or"),
+    **_names(_atomics, "atomic_load atomic_store"),
     # Scalars
     "PrimExpr": _scalars.Expr,
     "cast": _operations.cast,
@@ -90,6 +108,7 @@ _NAMES: dict[str, _Any] = {
         """)
     },
     **_math.FUNCTIONS,
+    **_names(_constructs, "annotate_compile_flags annotate_pass_configs"),
     # Hints
     **dict.fromkeys(("Layout", "Fragment"), _hints.Layout),
     **dict.fromkeys(_HINTS, _hints.ignore),

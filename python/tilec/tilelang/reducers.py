@@ -1,0 +1,234 @@
+"""`T.alloc_reducer`: totals that the iterations of `T.Parallel` loops contribute to.
+
+Where a loop indexes the reducer with its own indices and constants, each iteration accumulates in
+its own element of a fragment, and finalizing reduces that. Any other contribution is an atomic.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from tilec.capture import builder, collectives
+from tilec.capture.ir import Block, Value
+from tilec.capture.values import describe
+from tilec.errors import KernelSyntaxError, KernelTypeError, Location
+from tilec.tilelang import rules, sweeps
+from tilec.tilelang.buffers import Buffer, check_block_wide
+from tilec.tilelang.combining import PLAIN_KINDS, named
+from tilec.tilelang.regions import as_value, show, whole
+from tilec.tilelang.scalars import Scalar, convert, kernel_scope, operand
+from tilec.tilelang.storage import Loaded, Tensor, TensorSpec, tensor_spec
+
+_MAX_PARTIALS = 2**15
+"""A longer loop uses atomics, since its partial results would not fit in a block's registers."""
+
+
+class _Pattern(NamedTuple):
+    """How a loop indexes the reducer."""
+
+    extents: tuple[int, ...]
+    axes: tuple[int | None, ...]
+    """The loop's axis for each of the reducer's, or `None` where the index is a constant."""
+    constants: tuple[int, ...]
+
+
+def _pattern(indices: Sequence[Value]) -> _Pattern | None:
+    loop, *inner = kernel_scope().open_loops
+    extents = tuple(extent for extent in loop.extents if isinstance(extent, int) and extent > 0)
+    if inner or len(extents) != len(loop.extents) or math.prod(extents) > _MAX_PARTIALS:
+        return None
+    own = loop.body.arguments
+    if not all(index in own or index.constant is not None for index in indices):
+        return None
+    axes = tuple(own.index(index) if index in own else None for index in indices)
+    return _Pattern(extents, axes, tuple(int(index.constant or 0) for index in indices))
+
+
+class Reducer(Tensor):
+    """It is *open* from its initialization until it is finalized, both in one block of code.
+
+    In TileLang's older form, which `replication` selects, it is finalized in place, `T.fill` opens
+    it, and `acc[i] += x` contributes.
+    """
+
+    space = "fragment"
+    is_plain = False
+
+    def __init__(self, spec: TensorSpec, op: str, *, is_in_place: bool) -> None:
+        self._totals = Buffer(spec, "fragment")
+        super().__init__("", spec, self._totals.location)
+        self.is_in_place = is_in_place
+        self._op = op
+        self._combiner, identity, _ = named(op, spec.element)
+        assert identity is not None
+        (self._identity,) = identity
+        self._opened_in: Block | None = None
+        self._partials: dict[_Pattern, Buffer] = {}
+        self._unclaimed: list[Location | None] = []
+        """Each `acc[i]` that has not yet turned out to be the target of a contribution."""
+
+    def open(self, what: str, start: object) -> None:
+        check_block_wide(what)
+        if self._opened_in is not None:
+            raise KernelSyntaxError(f"`{self.name}` is initialized again before it is finalized")
+        self._opened_in, self._totals.name = builder.current().block, self.name
+        value = Scalar(self._identity) if start is None else operand(start)
+        sweeps.store_each(whole(self._totals), lambda _: value)
+
+    def _misuse(self, verb: str) -> KernelSyntaxError:
+        rule = (
+            "`T.fill`, then `acc[i] += x` or the like in `T.Parallel`, then `T.finalize_reducer`"
+            if self.is_in_place
+            else "`T.reducer_init`, then `T.reducer_update`, then `T.finalize_reducer`"
+        )
+        return KernelSyntaxError(
+            f"the reducer `{self.name}` cannot be {verb} here; it takes {rule}"
+        )
+
+    @property
+    def _is_fragment(self) -> bool:
+        return self.is_in_place and self._opened_in is None
+
+    def load(self, indices: Sequence[Value]) -> Value:
+        if self._is_fragment:
+            return self._totals.load(indices)
+        if self._opened_in is None:
+            raise self._misuse("used")
+        # With this for `acc[i]`, what `acc[i] += x` stores is the contribution.
+        self._unclaimed.append(builder.current().location)
+        return self._identity
+
+    def store(self, indices: Sequence[Value], value: Value) -> None:
+        if self._is_fragment:
+            self._totals.store(indices, value)
+        elif self.is_in_place:
+            self.contribute(indices, value)
+        else:
+            raise self._misuse("written")
+
+    def update(self, kind: str, indices: Sequence[Value], value: Value | None, order: str) -> Value:
+        raise self._misuse("updated atomically")
+
+    def contribute(self, indices: Sequence[Value], value: Value) -> None:
+        if not self._unclaimed or self._opened_in is None or not self._opened_in.is_open:
+            raise self._misuse("written")
+        self._unclaimed.pop()
+        scope = kernel_scope()
+        if not scope.in_parallel:
+            self._accumulate(self._totals, indices, value)
+        elif pattern := _pattern(indices):
+            self._accumulate(self._partial(pattern), scope.open_loops[0].body.arguments, value)
+        else:
+            kind = self._op.replace("sum", "add").removeprefix("bit")
+            self._totals.update(kind, indices, value, "relaxed")
+
+    def _accumulate(self, buffer: Buffer, indices: Sequence[Value], value: Value) -> None:
+        buffer.store(indices, *self._combiner.combine([buffer.load(indices)], [value]))
+
+    @contextmanager
+    def _where_opened(self) -> Iterator[None]:
+        """An op is created after its regions, so this emits ahead of the loops that are open."""
+        emit = builder.current()
+        assert self._opened_in is not None
+        here, emit.block = emit.block, self._opened_in
+        try:
+            yield
+        finally:
+            emit.block = here
+
+    def _fragment(self, shape: Sequence[int]) -> Buffer:
+        fragment = Buffer(self.spec._replace(shape=tuple(shape) or (1,)), "fragment")
+        fragment.name = f"part of {self.name}"
+        return fragment
+
+    def _partial(self, pattern: _Pattern) -> Buffer:
+        if pattern not in self._partials:
+            with self._where_opened():
+                partial = self._partials[pattern] = self._fragment(pattern.extents)
+                region = whole(partial)
+                sweeps.in_parallel(
+                    pattern.extents,
+                    lambda steps: partial.store(region.indices(steps), self._identity),
+                )
+        return self._partials[pattern]
+
+    def _gather(self, pattern: _Pattern, partial: Buffer) -> None:
+        """Adds what a loop's iterations accumulated to the totals."""
+        kept = [axis for axis in range(len(pattern.extents)) if axis in pattern.axes]
+        others = [axis for axis in range(len(pattern.extents)) if axis not in kept]
+        shape = [pattern.extents[axis] for axis in kept]
+        result = self._fragment(shape) if others else partial
+        if others:
+            collectives.reduce_buffers([partial.memref], [result.memref], others, self._combiner)
+        region = whole(result)
+
+        def visit(steps: sweeps.Steps) -> None:
+            at = region.indices(steps)
+            indices = [
+                as_value(constant) if axis is None else at[kept.index(axis)]
+                for axis, constant in zip(pattern.axes, pattern.constants, strict=True)
+            ]
+            self._accumulate(self._totals, indices, result.load(at))
+
+        sweeps.in_parallel(shape, visit)
+
+    def finalize(self, dst: object) -> None:
+        if self._opened_in is not builder.current().block:
+            raise KernelSyntaxError(
+                f"`{self.name}` must be finalized once, in the loop or branch that initialized it"
+            )
+        if self._unclaimed:
+            error = self._misuse("read")
+            error.location = self._unclaimed[0]
+            raise error
+        for pattern, partial in self._partials.items():
+            self._gather(pattern, partial)
+        self._opened_in, self._partials = None, {}
+        if dst is None and self.is_in_place:
+            return
+        if not isinstance(dst, Tensor) or dst.shape != self.shape:
+            raise KernelTypeError(
+                f"`{self.name}` is finalized into a buffer of shape {show(self.shape)}"
+            )
+        totals = whole(self._totals)
+        sweeps.store_each(whole(dst), lambda steps: sweeps.element(totals, steps))
+
+
+def alloc_reducer(
+    shape: object, dtype: object, op: str = "sum", replication: object = None
+) -> Reducer:
+    check_block_wide("`T.alloc_reducer`")
+    if op not in PLAIN_KINDS:
+        raise KernelTypeError(f"a reducer's `op` is one of {', '.join(PLAIN_KINDS)}, not {op!r}")
+    if replication not in (None, "all", "none"):
+        raise KernelTypeError(f"`replication` is 'all' or 'none', not {replication!r}")
+    spec = tensor_spec(shape, dtype)
+    return Reducer(spec, op, is_in_place=replication is not None)
+
+
+def _reducer(what: str, given: object) -> Reducer:
+    check_block_wide(what)
+    if not isinstance(given, Reducer):
+        raise KernelTypeError(f"{what} takes a `T.alloc_reducer`, not {describe(given)}")
+    return given
+
+
+def reducer_init(reducer: object, init: object = None) -> None:
+    """`init` counts once in each total."""
+    _reducer("`T.reducer_init`", reducer).open("`T.reducer_init`", init)
+
+
+def reducer_update(target: object, value: object) -> None:
+    rules.current("`T.reducer_update`")
+    if not isinstance(target, Loaded) or not isinstance(target.origin.tensor, Reducer):
+        raise KernelTypeError("`T.reducer_update` takes an element of a reducer, as in `acc[i]`")
+    target.origin.tensor.contribute(target.origin.indices, convert(operand(value), target.element))
+
+
+def finalize_reducer(
+    reducer: object, dst: object = None, batch: object = 1, annotations: object = None
+) -> None:
+    _reducer("`T.finalize_reducer`", reducer).finalize(dst)
