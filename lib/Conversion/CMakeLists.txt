@@ -8,6 +8,7 @@ tile_add_room(TileConversion USES_MLIR
     Scalars/DefineArithmetic.cpp
     Scalars/DefineFloatOps.cpp
     Scalars/DefineIntegerOps.cpp
+    Scalars/FastMath.cpp
     Scalars/LowerMath.cpp
     TileToCPU/LoopsToLLVM.cpp
     TileToCPU/TileToLoops.cpp

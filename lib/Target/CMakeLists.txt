@@ -1,16 +1,17 @@
 tile_add_room(TileTarget
   SOURCES
-  Architecture.cpp
-  CodeGen.cpp
-  HostCode.cpp
-  HostHelpers.cpp
-  Legality.cpp
-  MathFallbacks.cpp
-  MathLibrary.cpp
-  PTX.cpp
-  PTXWorkarounds.cpp
-  KernelSymbol.cpp
-  SourceError.cpp
-  SourceLines.cpp
+    Architecture.cpp
+    CodeGen.cpp
+    HostCode.cpp
+    HostHelpers.cpp
+    KernelSymbol.cpp
+    Legality.cpp
+    MathFallbacks.cpp
+    MathLibrary.cpp
+    PTX.cpp
+    PTXAtomics.cpp
+    PTXWorkarounds.cpp
+    SourceError.cpp
+    SourceLines.cpp
   LINK ${TILE_LLVM_LIBRARIES})
 add_subdirectory(Math)

@@ -2,8 +2,10 @@
 
 #include "CodeGen.h"
 #include "Legality.h"
+#include "PTXAtomics.h"
 #include "PTXWorkarounds.h"
 #include "SourceLines.h"
+#include "tile/Target/MathLibrary.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
@@ -79,10 +81,21 @@ static ModulePassManager buildGPUPipeline(PassBuilder &) {
   return passes;
 }
 
+/// `tanh.approx` came with PTX 7.0. Before that, the library's function stands in.
+static void replaceMissingTanh(Module &module, const Architecture &arch) {
+  Function *tanh = module.getFunction("llvm.tanh.f32");
+  if (!tanh || arch.ptxVersion >= 70)
+    return;
+  std::string name = std::string(kMathSymbolPrefix) + "tanh.f32";
+  tanh->replaceAllUsesWith(module.getOrInsertFunction(name, tanh->getFunctionType()).getCallee());
+  tanh->eraseFromParent();
+}
+
 Error optimizeForGPU(Module &module, const Architecture &arch) {
   Expected<TargetMachine &> machine = getGPUMachine(arch);
   if (!machine)
     return machine.takeError();
+  replaceMissingTanh(module, arch);
   if (Error error = adaptToMachine(module, *machine))
     return error;
   // Only kernels are entered from outside. LLVM makes the name of an internal symbol fit for PTX.
@@ -100,6 +113,7 @@ Expected<std::string> emitPTX(Module &module, const Architecture &arch) {
   Expected<TargetMachine &> machine = getGPUMachine(arch);
   if (!machine)
     return machine.takeError();
+  spellOutAtomics(module, arch);
   avoidMiscompiledPTX(module);
   prepareSourceLinesForPTX(module);
   OptPassGate &previous = module.getContext().getOptPassGate();

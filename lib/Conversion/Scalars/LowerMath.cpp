@@ -1,3 +1,4 @@
+#include "FastMath.h"
 #include "ScalarBuilder.h"
 
 #include "tile/Conversion/Passes.h"
@@ -34,7 +35,7 @@ bool needsWidening(Operation *op) {
 }
 
 bool needsLowering(Operation *op) {
-  return hasLibraryFunction(op) || needsWidening(op) ||
+  return hasLibraryFunction(op) || needsWidening(op) || mayApproximate(op) ||
          isa<math::ClampFOp, math::IsInfOp, math::IsNormalOp, math::SincosOp>(op);
 }
 
@@ -85,22 +86,20 @@ LLVM::LLVMFuncOp declare(SymbolTable &symbols, Location loc, std::string name,
   return function;
 }
 
-Value callOnEachElement(ScalarBuilder &b, LLVM::LLVMFuncOp callee, ValueRange operands) {
-  auto call = [&](ValueRange scalars) {
-    return LLVM::CallOp::create(b, b.getLoc(), callee, scalars).getResult();
-  };
+Value callOnEachElement(ScalarBuilder &b, ValueRange operands,
+                        function_ref<Value(ValueRange)> call) {
   auto type = dyn_cast<VectorType>(operands.front().getType());
   if (!type)
     return call(operands);
   SmallVector<Value> results;
   for (int64_t lane = 0; lane < type.getNumElements(); ++lane)
-    results.push_back(call(llvm::map_to_vector(
-        operands, [&](Value operand) { return b.emit<vector::ExtractOp>(operand, lane); })));
+    results.push_back(call(llvm::map_to_vector(operands, [&](Value operand) {
+      return b.createOrFold<vector::ExtractOp>(operand, lane);
+    })));
   return b.emit<vector::FromElementsOp>(type, results);
 }
 
-/// Computes the library's `function` of the operands of `op`. Fast-math flags are only permissions,
-/// so they are ignored: an approximate function for `afn` would be chosen here.
+/// Computes the library's `function` of the operands of `op`.
 Value callLibrary(SymbolTable &symbols, Operation *op, StringRef function) {
   ScalarBuilder b(op);
   SmallVector<Type> types;
@@ -113,7 +112,19 @@ Value callLibrary(SymbolTable &symbols, Operation *op, StringRef function) {
   llvm::raw_string_ostream(name) << ::tile::kMathSymbolPrefix << function << '.' << types.front();
   LLVM::LLVMFuncOp callee =
       declare(symbols, op->getLoc(), name, LLVM::LLVMFunctionType::get(types.front(), types));
-  return convert(b, callOnEachElement(b, callee, operands), getElementTypeOrSelf(op->getResult(0)));
+  Value result = callOnEachElement(b, operands, [&](ValueRange scalars) {
+    return LLVM::CallOp::create(b, b.getLoc(), callee, scalars).getResult();
+  });
+  return convert(b, result, getElementTypeOrSelf(op->getResult(0)));
+}
+
+Value approximateInF32(Operation *op) {
+  ScalarBuilder b(op);
+  SmallVector<Value> operands =
+      llvm::map_to_vector(op->getOperands(), [&](Value operand) { return b.widenFloat(operand); });
+  Value result = callOnEachElement(b, operands,
+                                   [&](ValueRange scalars) { return approximate(b, op, scalars); });
+  return b.convertFloat(result, getElementTypeOrSelf(op->getResult(0)));
 }
 
 Value computeInF32(Operation *op) {
@@ -152,6 +163,8 @@ Value expandIsNormal(math::IsNormalOp op) {
 }
 
 SmallVector<Value> lower(SymbolTable &symbols, Operation *op) {
+  if (mayApproximate(op))
+    return {approximateInF32(op)};
   if (hasLibraryFunction(op))
     return {callLibrary(symbols, op, op->getName().stripDialect())};
   // Once both are inlined, they share the reduction of the argument.

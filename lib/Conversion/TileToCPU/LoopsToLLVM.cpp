@@ -36,10 +36,14 @@ static bool onlyComputes(Operation *op) {
 /// In a loop that is declared parallel, LLVM gathers the strided loads of one array at the first
 /// and its stores at the last, past accesses of the same iteration that may alias them. That is
 /// harmless if all loads come before all stores, no array is stored to twice, and there is no other
-/// effect, such as a print. Other loops are left to LLVM's own analysis and run-time tests.
+/// effect, such as a print or an atomic. Other loops are left to LLVM's own analysis and run-time tests.
 static bool mayRegroupAccesses(scf::ForOp loop) {
   SmallVector<Value> stored;
   auto keepsOrder = [&](Operation *op) {
+    // LLVM would merge even atomic loads into a plain one of a vector.
+    if (auto load = dyn_cast<LLVM::LoadOp>(op);
+        load && load.getOrdering() != LLVM::AtomicOrdering::not_atomic)
+      return false;
     if (isa<memref::LoadOp, LLVM::LoadOp>(op))
       return stored.empty();
     if (!isa<memref::StoreOp, LLVM::StoreOp>(op))
