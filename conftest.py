@@ -1,7 +1,14 @@
-"""Keeps every test, and each process that one starts, out of the user's cache."""
+"""Keeps every test, and each process that one starts, out of the user's cache.
 
+A test that asks for `target` runs on every target at hand.
+"""
+
+import dataclasses
+import importlib
 import os
 import tempfile
+
+import pytest
 
 
 # A fixture would come too late for a module that compiles when it is collected.
@@ -11,3 +18,31 @@ def pytest_configure(config):
     os.environ["TILEC_CACHE_DIR"] = folder.name
     for name in ("TILEC_CACHE_SIZE", "TILEC_DUMP_DIR"):
         os.environ.pop(name, None)
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    name: str
+
+    @property
+    def device(self):
+        """The PyTorch device whose tensors run on this target."""
+        return "cuda" if self.name == "cuda" else "cpu"
+
+    @property
+    def is_simulator(self):
+        return self.name.startswith("sim:")
+
+
+@pytest.fixture(params=["cpu", "sim:sm_90a", pytest.param("cuda", marks=pytest.mark.gpu)])
+def target(request, monkeypatch):
+    if request.param == "cuda":
+        monkeypatch.delenv("TILEC_TARGET", raising=False)
+    else:
+        monkeypatch.setenv("TILEC_TARGET", request.param)
+    return Target(request.param)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not importlib.import_module("torch").cuda.is_available():
+        pytest.skip("needs a GPU")
