@@ -18,6 +18,8 @@ class Times(NamedTuple):
     ours_us: float
     peer_us: float
     bytes_moved: int = 0
+    is_memory_bound: bool = False
+    """tilec runs so near the device's copy rate that the row's must is met at any ratio."""
 
     @property
     def ratio(self) -> float:
@@ -39,8 +41,10 @@ class Row:
         if self.aim is not None and times.ratio >= self.aim:
             return "at aim"
         if self.must is None:
-            return "below aim"
-        return "at must" if times.ratio >= self.must else "BELOW must"
+            return "no target" if self.aim is None else "below aim"
+        if times.ratio >= self.must:
+            return "at must"
+        return "at must by the copy rate" if times.is_memory_bound else "BELOW must"
 
     def format(self, times: Times) -> str:
         return _COLUMNS.format(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
-import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
 from groups import elementwise_kernels as kernels
+from groups.timing import copy_bytes_per_us, time_in_turns
 from table import Row, Times, WrongResultError
 from tilec import testing
 
@@ -23,8 +23,6 @@ LENGTHS = {
     "2^28": 1 << 28,
 }
 MATRIX = (8191, 4096)
-COPY_BYTES = 512 << 20
-ROUNDS = 3
 
 
 def rows(device: str = "cuda") -> Iterator[Row]:
@@ -49,7 +47,7 @@ def _add(device: str, dtype: str, length: int, is_static: bool, block: int) -> T
     kernel = kernels.add(length if is_static else None, block, dtype)
     sets = _random_sets(device, dtype, (length,), (length,), (length,))
     _check_sum(kernel, *sets[0])
-    ours, theirs = _time_in_turns(sets, kernel, lambda a, b, c: torch.add(a, b, out=c))
+    ours, theirs = time_in_turns(sets, kernel, lambda a, b, c: torch.add(a, b, out=c))
     return Times(ours, theirs, sum(tensor.nbytes for tensor in sets[0]))
 
 
@@ -58,57 +56,8 @@ def _add_row(device: str, dtype: str, block_m: int, block_n: int) -> Times:
     sets = _random_sets(device, dtype, MATRIX, MATRIX[1:], MATRIX)
     _check_sum(kernel, *sets[0])
     moved = sum(tensor.nbytes for tensor in sets[0])
-    (ours,) = _time_in_turns(sets, kernel)
-    return Times(ours, moved / _copy_bytes_per_us(device), moved)
-
-
-def _time_in_turns(sets: list[list[Any]], *runs: Callable[..., object]) -> list[float]:
-    """Each run's median over several graphs, since one graph's time is off by up to 3%."""
-    rounds = [[testing.time_us(run, sets) for run in runs] for _ in range(ROUNDS)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-@functools.cache
-def _copy_bytes_per_us(device: str) -> float:
-    """Counts bytes read and bytes written, over a copy far larger than any cache.
-
-    No one way to copy is the fastest everywhere (a memcpy node in a CUDA graph can lose a fifth),
-    and a slow one would flatter tilec, so the best counts.
-    """
-    shape = (COPY_BYTES // 4,)
-    sets = testing.argument_sets(lambda: [torch.randn(shape, device=device) for _ in range(2)])
-
-    def copy(source: Any, out: Any) -> None:
-        out.copy_(source)
-
-    def negate(source: Any, out: Any) -> None:
-        torch.neg(source, out=out)
-
-    times = {"copy_": testing.time_us(copy, sets), "neg": testing.time_us(negate, sets)}
-    if device == "cuda":
-        times = {f"{name} in a graph": time for name, time in times.items()}
-        times |= {"eager copy_": _eager_us(copy, sets), "eager neg": _eager_us(negate, sets)}
-    rates = {name: 2 * COPY_BYTES / time for name, time in times.items()}
-    ways = ", ".join(f"{name} {rate / 1e6:.2f}" for name, rate in rates.items())
-    print(f"copy rate: {max(rates.values()) / 1e6:.2f} TB/s, the best of {ways}", flush=True)
-    return max(rates.values())
-
-
-def _eager_us(run: Callable[..., object], sets: list[list[Any]]) -> float:
-    """The median device time of a call, in a queue long enough to hide the host's time."""
-    cuda: Any = torch.cuda
-    calls = sets * 5
-    before, after = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
-    times: list[float] = []
-    for _ in range(11):
-        run(*calls[-1])  # keeps the device busy while the first timed call is queued
-        before.record()
-        for arguments in calls:
-            run(*arguments)
-        after.record()
-        after.synchronize()
-        times.append(before.elapsed_time(after) * 1e3 / len(calls))
-    return statistics.median(times)
+    (ours,) = time_in_turns(sets, kernel)
+    return Times(ours, moved / copy_bytes_per_us(device), moved)
 
 
 @functools.lru_cache(maxsize=1)  # neighbouring rows share their inputs

@@ -1,0 +1,64 @@
+"""Device times that several groups need."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from tilec import testing
+
+COPY_BYTES = 512 << 20
+ROUNDS = 3
+
+
+def time_in_turns(sets: list[list[Any]], *runs: Callable[..., object]) -> list[float]:
+    """Each run's median over several graphs, since one graph's time is off by up to 3%."""
+    rounds = [[testing.time_us(run, sets) for run in runs] for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+@functools.cache
+def copy_bytes_per_us(device: str) -> float:
+    """Counts bytes read and bytes written, over a copy far larger than any cache.
+
+    No one way to copy is the fastest everywhere (a memcpy node in a CUDA graph can lose a fifth),
+    and a slow one would flatter tilec, so the best counts.
+    """
+    shape = (COPY_BYTES // 4,)
+    sets = testing.argument_sets(lambda: [torch.randn(shape, device=device) for _ in range(2)])
+
+    def copy(source: Any, out: Any) -> None:
+        out.copy_(source)
+
+    def negate(source: Any, out: Any) -> None:
+        torch.neg(source, out=out)
+
+    times = {"copy_": testing.time_us(copy, sets), "neg": testing.time_us(negate, sets)}
+    if device == "cuda":
+        times = {f"{name} in a graph": time for name, time in times.items()}
+        times |= {"eager copy_": _eager_us(copy, sets), "eager neg": _eager_us(negate, sets)}
+    rates = {name: 2 * COPY_BYTES / time for name, time in times.items()}
+    ways = ", ".join(f"{name} {rate / 1e6:.2f}" for name, rate in rates.items())
+    print(f"copy rate: {max(rates.values()) / 1e6:.2f} TB/s, the best of {ways}", flush=True)
+    return max(rates.values())
+
+
+def _eager_us(run: Callable[..., object], sets: list[list[Any]]) -> float:
+    """The median device time of a call, in a queue long enough to hide the host's time."""
+    cuda: Any = torch.cuda
+    calls = sets * 5
+    before, after = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
+    times: list[float] = []
+    for _ in range(11):
+        run(*calls[-1])  # keeps the device busy while the first timed call is queued
+        before.record()
+        for arguments in calls:
+            run(*arguments)
+        after.record()
+        after.synchronize()
+        times.append(before.elapsed_time(after) * 1e3 / len(calls))
+    return statistics.median(times)
