@@ -16,7 +16,15 @@ from tilec.capture.values import describe
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location
 from tilec.tilelang import missing, races
 from tilec.tilelang.fast_math import relaxed
-from tilec.tilelang.scalars import Index, KernelScope, Symbolic, bounds_of, convert, to_index
+from tilec.tilelang.scalars import (
+    Index,
+    KernelScope,
+    Symbolic,
+    bounds_of,
+    convert,
+    kernel_scope,
+    to_index,
+)
 from tilec.tilelang.signature import Parameter, Prologue, as_text
 from tilec.tilelang.storage import Size, Tensor, TensorSpec
 
@@ -123,6 +131,8 @@ class Program:
                     Index(block.add_argument(INDEX), None, (0, max(last, 0))) for last in lasts
                 ]
                 yield indices[0] if len(indices) == 1 else indices
+            for check in kernel_scope().final_checks:
+                check()
             races.check(block)
             builder.location = location
             create_grid(block, extents, grid.threads)

@@ -69,6 +69,13 @@ class Reducer(Tensor):
         self._partials: dict[_Pattern, Buffer] = {}
         self._unclaimed: list[Location | None] = []
         """Each `acc[i]` that has not yet turned out to be the target of a contribution."""
+        kernel_scope().final_checks.append(self._check_never_read)
+
+    def _check_never_read(self) -> None:
+        for location in self._unclaimed:
+            error = self._misuse("read")
+            error.location = location
+            raise error
 
     def open(self, what: str, start: object) -> None:
         check_block_wide(what)
@@ -180,10 +187,6 @@ class Reducer(Tensor):
             raise KernelSyntaxError(
                 f"`{self.name}` must be finalized once, in the loop or branch that initialized it"
             )
-        if self._unclaimed:
-            error = self._misuse("read")
-            error.location = self._unclaimed[0]
-            raise error
         for pattern, partial in self._partials.items():
             self._gather(pattern, partial)
         self._opened_in, self._partials = None, {}

@@ -94,6 +94,8 @@ class Scalar(Expr):
         self.is_data = is_data and self.element is not dtypes.bool_
         self.position: Value | None = None
         """For data, the `index` that it is as a subscript, if that can differ."""
+        self.recipe: tuple[Operation, Sequence[Any]] | None = None
+        """How it was computed, if from nothing but sizes and scalar arguments."""
 
     def as_position(self) -> Scalar:
         """What it means in a subscript."""
@@ -145,7 +147,12 @@ class Operation:
         scalars = [operand for operand in operands if isinstance(operand, Expr)]
         can_wait = (isinstance(s, Symbolic) and not (s.symbols and in_kernel()) for s in scalars)
         if not all(can_wait):
-            return self._run([o.emitted() if isinstance(o, Expr) else o for o in operands])
+            result = self._run([o.emitted() if isinstance(o, Expr) else o for o in operands])
+            if all(
+                isinstance(s, Symbolic) or (isinstance(s, Scalar) and s.recipe) for s in scalars
+            ):
+                result.recipe = result.recipe or (self, operands)
+            return result
         if not scalars and self.evaluate and all(isinstance(o, int) for o in operands):
             return self.evaluate(*operands)
         return Symbolic(self, operands)
@@ -283,6 +290,8 @@ class KernelScope:
         self.safe_values: dict[object, Value] = {}
         self.loaded: set[object] = set()
         self.parallel_loops: list[ParallelLoop] = []
+        self.final_checks: list[Callable[[], None]] = []
+        """Each raises if the finished kernel has a fault."""
 
     @property
     def open_loops(self) -> list[ParallelLoop]:
@@ -347,6 +356,14 @@ def integer(value: object, what: str) -> Any:
         raise KernelTypeError(f"{what} must be an integer, not {describe(value)}")
     constant = value.constant() if isinstance(value, Symbolic) else None
     return value if constant is None else constant
+
+
+def as_symbolic(value: Any) -> Any:
+    """Arithmetic on sizes is emitted at once in a kernel. This undoes that, for use in a shape."""
+    if not isinstance(value, Scalar) or value.recipe is None:
+        return value
+    operation, operands = value.recipe
+    return Symbolic(operation, [as_symbolic(each) for each in operands])
 
 
 def subscript(value: object, what: str) -> Any:

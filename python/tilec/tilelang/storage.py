@@ -19,6 +19,7 @@ from tilec.tilelang.scalars import (
     Expr,
     Scalar,
     Symbolic,
+    as_symbolic,
     bounds_of,
     convert,
     integer,
@@ -49,7 +50,8 @@ class TensorSpec(NamedTuple):
 
 def _sizes(sizes: object, what: str) -> tuple[Size, ...]:
     checked = tuple(
-        integer(s, what) for s in (sizes if isinstance(sizes, (tuple, list)) else [sizes])
+        integer(as_symbolic(s), what)
+        for s in (sizes if isinstance(sizes, (tuple, list)) else [sizes])
     )
     for size in checked:
         if not isinstance(size, Symbolic) and not (isinstance(size, int) and 0 <= size < 2**63):

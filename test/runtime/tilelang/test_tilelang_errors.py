@@ -37,7 +37,7 @@ BAD_BODIES = [
     (KernelTypeError, "`msg` must be a string", "T.print(A, A[0]) #!"),
     (KernelTypeError, "expected a scalar", "T.device_assert(A) #!"),
     (UnsupportedError, "slice", "A[0:4] = 1 #!"),
-    (UnsupportedError, "`T.alloc_local` is not supported", "S = T.alloc_local((4,), 'int') #!"),
+    (UnsupportedError, "`T.warp_reduce_sum` is not supported", "x = T.warp_reduce_sum(n) #!"),
     (UnsupportedError, "`T.sync_grid` is not supported", "T.sync_grid #!"),
     (UnsupportedError, "`T.ws` is not supported", "with T.ws(0): #!\n  pass"),
     (UnsupportedError, "float8_e4m3fn is not", "A[0] = T.cast(A[1], T.float8_e4m3fn) #!"),
@@ -138,6 +138,55 @@ BAD_BODIES += [
         (KernelSyntaxError, "race", EACH + "if A[i] > 0:\n    S[0] += 1 #!"),
         (KernelSyntaxError, "race", EACH + "for j in T.Parallel(4):\n    S[i] += F[j, i] #!"),
         (KernelSyntaxError, "race", f"for k in range(n):\n  {EACH}  S[i] += S[i - (1 << k)] #!"),
+    ]
+]
+
+SUM = "R = T.alloc_reducer(8, 'float')\n"
+OPEN = SUM + "T.reducer_init(R)\n"
+IN_PLACE = "R = T.alloc_reducer(8, 'float', replication='all')\nT.clear(R)\n"
+LOCAL = "L = T.alloc_local(8, 'float')\n"
+
+BAD_BODIES += [
+    (kind, cause, BUFFERS + body)
+    for kind, cause, body in [
+        (KernelTypeError, "shape (4) or (4, 1), but `S`", "T.reduce_sum(F, S) #!"),
+        (KernelTypeError, "axis 2 is out of range", "T.reduce_max(F, S, dim=2) #!"),
+        (KernelTypeError, "`dim` must be a constant", "T.cumsum(F, dim=n) #!"),
+        (KernelTypeError, "takes integers, not float32", "T.reduce_bitor(F, S, 0) #!"),
+        (KernelTypeError, "not 'mean'", "T.reduce(F, S, 'mean', 0, True) #!"),
+        (KernelTypeError, "must be a function", "T.associative_scan(F, 'sum') #!"),
+        (KernelTypeError, "one value for each", "T.reduce(F, S, lambda a, b: (a, b), 0) #!"),
+        (KernelTypeError, "must list a value", "T.reduce(F, S, T.comm_reducer(max, 0), 0) #!"),
+        (KernelTypeError, "1 outputs for 2", "T.reduce((F, F), S, max, 0) #!"),
+        (KernelTypeError, "of one shape", "T.associative_scan((F, S), max) #!"),
+        (KernelTypeError, "overlap in `F`", "T.associative_scan((F, F), max) #!"),
+        (KernelTypeError, "constant, positive extents", "T.cumsum(S[0:n]) #!"),
+        (KernelTypeError, "past `F`: it takes 2:9", "T.reduce_sum(F[:, 2:9], S[0:4]) #!"),
+        (KernelTypeError, "past `S`: it takes 5:9", "T.atomic_add(S[5:9], 1) #!"),
+        (KernelTypeError, "float32 cannot index", "T.reduce_argmax(F, S, 0) #!"),
+        (KernelTypeError, "cannot transpose (4, 8)", "T.transpose(F, F) #!"),
+        (KernelTypeError, "not the size of (3, 8)", "T.reshape(F, (3, 8)) #!"),
+        (KernelTypeError, "whole tensor or buffer", "T.reshape(F[0, :], (2, 4)) #!"),
+        (KernelTypeError, "not 'strong'", "T.atomic_add(A[0], 1, 'strong') #!"),
+        (KernelTypeError, "not 'release'", "T.atomic_load(A[0], 'release') #!"),
+        (KernelTypeError, "not 'acquire'", "T.atomic_store(A[0], 1, 'acquire') #!"),
+        (KernelTypeError, "no atomic or of float32", "T.atomic_or(A[0], 1) #!"),
+        (KernelTypeError, "has no atomics", LOCAL + "T.atomic_add(L[0], 1) #!"),
+        (KernelTypeError, "element of a reducer", "T.reducer_update(S[0], 1) #!"),
+        (KernelTypeError, "into a buffer of shape (8)", OPEN + "T.finalize_reducer(R) #!"),
+        (UnsupportedError, "no `return_prev`", "T.atomic_add(A, S, return_prev=True) #!"),
+        (UnsupportedError, "are narrower", "V = T.view(S, 16, 'int16')\nV[0] = 1 #!"),
+        (KernelSyntaxError, "`T.reduce_sum` acts for", EACH + "T.reduce_sum(F, S, 0) #!"),
+        (KernelSyntaxError, "of a region acts for", EACH + "T.atomic_add(A, S) #!"),
+        (KernelSyntaxError, "allocate it inside", LOCAL + EACH + "L[i] = 1 #!"),
+        (KernelSyntaxError, "race", "V = T.reshape(S, (2, 4))\n" + EACH + "S[i] = V[0, 1] #!"),
+        (KernelSyntaxError, "cannot be used", SUM + EACH + "T.reducer_update(R[i], 1) #!"),
+        (KernelSyntaxError, "cannot be written", OPEN + EACH + "R[i] += 1 #!"),
+        (KernelSyntaxError, "cannot be written", IN_PLACE + EACH + "R[i] = 1 #!"),
+        (KernelSyntaxError, "cannot be read", OPEN + "A[0] = R[0] #!\nT.finalize_reducer(R, S)"),
+        (KernelSyntaxError, "cannot be read", IN_PLACE + "T.copy(R, A) #!"),
+        (KernelSyntaxError, "initialized again", OPEN + "T.reducer_init(R) #!"),
+        (KernelSyntaxError, "finalized once", OPEN + "if n:\n  T.finalize_reducer(R, S) #!"),
     ]
 ]
 
