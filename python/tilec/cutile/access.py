@@ -10,14 +10,14 @@ import math
 from collections.abc import Sequence
 
 from tilec import dtypes
-from tilec.capture import arith, memory, tiles
+from tilec.capture import arith, atomics, memory, tiles
 from tilec.capture.ir import Value
-from tilec.capture.values import describe
+from tilec.cutile import ordering
 from tilec.cutile.context import builtin, tracing
-from tilec.cutile.errors import TileTypeError, TileUnsupportedFeatureError, TileValueError
+from tilec.cutile.errors import TileTypeError, TileValueError
 from tilec.cutile.options import MemoryOrder, MemoryScope, PaddingMode, expect
-from tilec.cutile.promotion import convert, dtype_of, operand, widen
-from tilec.cutile.values import Array, Tile, as_tile
+from tilec.cutile.promotion import as_indices, operand, widen
+from tilec.cutile.values import Array, Tile, as_array, as_tile
 
 _FLOAT_PADDINGS = {
     PaddingMode.NEG_ZERO: -0.0,
@@ -38,7 +38,7 @@ def num_blocks(axis: int) -> Tile:
 @builtin
 def num_tiles(array: Array, /, axis: int, shape: object, order: object = "C") -> Tile:
     """How many tiles of `shape` cover an axis, which is counted after `order`."""
-    axes, sizes = _axes(_array(array), order), _sizes(array, shape)
+    axes, sizes = _axes(as_array(array), order), _sizes(array, shape)
     axis = tiles.normalize_axis(tiles.constant_int(axis, "`axis`"), array.ndim)
     return array.num_tiles(axes[axis], sizes[axis] if sizes else 1)
 
@@ -59,11 +59,15 @@ def load(
     memory_scope: MemoryScope = MemoryScope.NONE,
 ) -> Tile:
     """The tile at `index`, which counts tiles. Axis `k` of it is axis `order[k]` of the array."""
-    axes, sizes = _axes(_array(array), order), _sizes(array, shape)
+    axes, sizes = _axes(as_array(array), order), _sizes(array, shape)
     _check_hints(check_bounds, latency, allow_tma)
-    _check_weak(memory_order, memory_scope)
+    atomic = ordering.of_access("load", MemoryOrder.ACQUIRE, memory_order, memory_scope)
     fill = _padding(expect(padding_mode, PaddingMode, "padding_mode"), array.value.dtype)
     origin = _origin(array, index, sizes, axes)
+    if atomic:
+        places = _elements(origin, sizes, axes)
+        found = atomics.update("load", array.value, places, order=atomic.order, scope=atomic.scope)
+        return Tile(array.where_inside(places, found, fill) if sizes else found)
     if not sizes:
         return Tile(memory.read_element(array.value, origin))
     extents = [sizes[k] for k in _inverse(axes)]
@@ -85,13 +89,17 @@ def store(
     memory_scope: MemoryScope = MemoryScope.NONE,
 ) -> None:
     """The reverse of `load`. What lies outside the array is dropped."""
-    axes = _axes(_array(array), order)
+    axes = _axes(as_array(array), order)
     _check_hints(check_bounds, latency, allow_tma)
-    _check_weak(memory_order, memory_scope)
+    atomic = ordering.of_access("store", MemoryOrder.RELEASE, memory_order, memory_scope)
     value = widen(operand(tile), array.value.dtype, "the stored tile")
     sizes = _sizes(array, tiles.shape_of(value))
     origin = _origin(array, index, sizes, axes)
-    memory.write(array.value, origin, tiles.permute(value, _inverse(axes)) if sizes else value)
+    if atomic:
+        places, (order, scope) = _elements(origin, sizes, axes), atomic
+        atomics.update("exchange", array.value, places, value, order=order, scope=scope)
+    else:
+        memory.write(array.value, origin, tiles.permute(value, _inverse(axes)) if sizes else value)
 
 
 @builtin
@@ -106,7 +114,7 @@ def gather(
     latency: int | None = None,
 ) -> Tile:
     """The elements at `indices`, one tile for each axis. Negative ones are outside the array."""
-    places = _indices(_array(array), indices)
+    places = as_indices(indices, as_array(array).ndim, "array")
     _check_hints(check_bounds, latency)
     fill = widen(operand(padding_value), array.value.dtype, "`padding_value`")
     return Tile(memory.gather(array.value, places, _mask(mask), fill))
@@ -124,16 +132,10 @@ def scatter(
     latency: int | None = None,
 ) -> None:
     """The reverse of `gather`. What is masked, or lies outside the array, is dropped."""
-    places = _indices(_array(array), indices)
+    places = as_indices(indices, as_array(array).ndim, "array")
     _check_hints(check_bounds, latency)
     stored = widen(operand(value), array.value.dtype, "the scattered value")
     memory.scatter(array.value, places, stored, _mask(mask))
-
-
-def _array(array: object) -> Array:
-    if not isinstance(array, Array):
-        raise TileTypeError(f"expected an array that the kernel was passed, not {describe(array)}")
-    return array
 
 
 def _axes(array: Array, order: object) -> tiles.Shape:
@@ -157,26 +159,22 @@ def _sizes(array: Array, shape: object) -> tiles.Shape:
     return sizes
 
 
-def _indices(array: Array, indices: object) -> list[Value]:
-    items = [operand(item) for item in (indices if isinstance(indices, tuple) else (indices,))]
-    if len(items) != array.ndim:
-        raise TileTypeError(
-            f"a {array.ndim}-D array needs an index for each axis, but got {len(items)}"
-        )
-    for item in items:
-        if not dtype_of(item).is_integer:
-            raise TileTypeError(f"an index must be an integer, not {dtype_of(item)}")
-    return [convert(item, dtypes.index) for item in items]
-
-
 def _origin(array: Array, index: object, sizes: Sequence[int], axes: tiles.Shape) -> list[Value]:
     """A tile's first element, on the array's own axes."""
-    places = _indices(array, index)
+    places = as_indices(index, array.ndim, "array")
     if any(map(tiles.shape_of, places)):
         raise TileTypeError("`index` takes scalars; `ct.gather` and `ct.scatter` take tiles")
     for axis, size in enumerate(sizes):
         places[axis] = arith.mul(places[axis], arith.like(size, places[axis]))
     return [places[k] for k in _inverse(axes)]
+
+
+def _elements(origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape) -> list[Value]:
+    """The indices of each element of the tile at `origin`."""
+    if not sizes:
+        return origin
+    steps = [tiles.positions(sizes, k) for k in _inverse(axes)]
+    return [arith.add(*tiles.broadcast_all(*pair)) for pair in zip(origin, steps, strict=True)]
 
 
 def _padding(mode: PaddingMode, dtype: dtypes.DType) -> Value:
@@ -198,10 +196,3 @@ def _check_hints(check_bounds: object, latency: object, allow_tma: object = None
         raise TileValueError(f"`latency` must be from 1 to 10, not {latency}")
     if allow_tma is not None:
         expect(allow_tma, bool, "allow_tma")
-
-
-def _check_weak(order: object, scope: object) -> None:
-    if expect(order, MemoryOrder, "memory_order") is not MemoryOrder.WEAK:
-        raise TileUnsupportedFeatureError(f"an access with {order} is not supported by tilec")
-    if expect(scope, MemoryScope, "memory_scope") is not MemoryScope.NONE:
-        raise TileTypeError(f"an access with {order} has no `memory_scope`")

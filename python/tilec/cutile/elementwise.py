@@ -12,7 +12,6 @@ from tilec.cutile.options import RoundingMode, expect
 from tilec.cutile.promotion import operand
 from tilec.cutile.values import Tile, wrap
 
-# tilec computes the exact result for each of these, which is also a valid approximation.
 _NEAREST = (RoundingMode.RN,)
 _ANY_ACCURACY = (RoundingMode.FULL, RoundingMode.APPROX)
 
@@ -41,18 +40,22 @@ def _define(
             (operation or name) + (" with NaN" if options.get("propagate_nan") else ""),
             *map(operand, operands),
             flush_to_zero=bool(options.get("flush_to_zero")),
+            mode=mode,
         )
-        if mode is not None:
-            _check_rounding(name, expect(mode, RoundingMode, "rounding_mode"), modes, wrap(result))
+        check_rounding(name, mode, modes, wrap(result))
         return wrap(result)
 
     function.__name__ = function.__qualname__ = name
     return builtin(function)
 
 
-def _check_rounding(
-    name: str, mode: RoundingMode, modes: Collection[RoundingMode], result: object
+def check_rounding(
+    name: str, mode: object, modes: Collection[RoundingMode], result: object
 ) -> None:
+    """The function `name` takes `modes` or None, and only where its result is a float."""
+    if mode is None:
+        return
+    expect(mode, RoundingMode, "rounding_mode")
     if mode in _DIRECTED and RoundingMode.RN in modes:
         raise TileUnsupportedFeatureError(f"`ct.{name}` with {mode} is not supported by tilec")
     if mode not in modes:

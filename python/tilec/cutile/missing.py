@@ -4,15 +4,11 @@ from tilec.capture.missing import words
 
 PACKAGE_NAMES = words(
     """
-    argmax argmin cumprod cumsum max min prod reduce scan sum matmul mma mma_scaled
-    atomic_add atomic_and atomic_cas atomic_max atomic_min atomic_or atomic_xchg atomic_xor
-    astile cat extract insert pack_to_bytes unpack_from_bytes
+    matmul mma mma_scaled pack_to_bytes unpack_from_bytes
     load_advanced_indexing store_advanced_indexing ListAnnotation Slice TiledView
     grid_dependency_control_launch_dependents grid_dependency_control_wait
     """
 )
-
-TILE_METHODS = words("extract insert")
 
 ARRAY_METHODS = words("get_raw_memory slice tiled_view")
 

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from tilec import dtypes
 from tilec.capture import arith, tiles
 from tilec.capture.builder import current
-from tilec.capture.ir import Value
+from tilec.capture.ir import EnumAttr, Value
 from tilec.cutile.errors import TileTypeError, TileValueError
+from tilec.cutile.options import RoundingMode
 from tilec.cutile.promotion import Number, Operand, common_dtype, convert, dtype_of, known, strong
 from tilec.dtypes import DType
 
@@ -91,6 +92,22 @@ _OPERATIONS = {
     **_FLOAT_FUNCTIONS,
 }
 
+
+def _times_reciprocal(a: Value, b: Value) -> Value:
+    flags = EnumAttr("arith.fastmath", "arcp,afn")
+    return current().value("arith.divf", (a, b), a.type, {"fastmath": flags})
+
+
+# On float32. FULL is an approximation only for division, where it means "over the full range".
+_APPROXIMATIONS: dict[tuple[str, RoundingMode], Callable[..., Value]] = {
+    ("truediv", RoundingMode.APPROX): _times_reciprocal,
+    ("truediv", RoundingMode.FULL): partial(arith.true_div, approximate=True),
+    **{
+        (name, RoundingMode.APPROX): partial(arith.math_op, name, approximate=True)
+        for name in ("exp", "sqrt", "tanh")
+    },
+}
+
 _SYMBOLS = {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "invert": "~"}
 
 
@@ -119,8 +136,10 @@ def _fold(name: str, *numbers: Operand) -> Number:
     return result
 
 
-def _flush(value: Value) -> Value:
+def flush(value: Value) -> Value:
     """Makes a subnormal float32 the zero of its sign."""
+    if value.dtype is not dtypes.float32:
+        raise TileTypeError(f"`flush_to_zero` is for float32, not {value.dtype}")
     is_tiny = arith.compare(
         "lt", arith.absolute(value), arith.like(_SMALLEST_NORMAL_FLOAT32, value)
     )
@@ -137,7 +156,9 @@ def _integer_power(base: Operand, exponent: Operand) -> Value | None:
     return current().value("math.fpowi", (x, n), x.type)
 
 
-def apply(name: str, *operands: Operand, flush_to_zero: bool = False) -> Operand:
+def apply(
+    name: str, *operands: Operand, flush_to_zero: bool = False, mode: object = None
+) -> Operand:
     """Promotes and broadcasts the operands, and computes the operation."""
     if not any(isinstance(operand, Value) for operand in operands):
         return _fold(name, *operands)
@@ -156,11 +177,10 @@ def apply(name: str, *operands: Operand, flush_to_zero: bool = False) -> Operand
         return tiles.full(
             _fold(name, *numbers), dtypes.bool_ if name in arith.COMPARISONS else dtype
         )
-    if not flush_to_zero:
-        return operation.emit(*values)
-    if dtype is not dtypes.float32:
-        raise TileTypeError(f"`flush_to_zero` is for float32, not {dtype}")
-    return _flush(operation.emit(*map(_flush, values)))
+    emit = operation.emit
+    if dtype is dtypes.float32 and isinstance(mode, RoundingMode):
+        emit = _APPROXIMATIONS.get((name, mode), emit)
+    return flush(emit(*map(flush, values))) if flush_to_zero else emit(*values)
 
 
 def where(condition: Operand, a: Operand, b: Operand) -> Value:

@@ -57,6 +57,19 @@ def strong(value: Operand) -> Value:
     return convert(value, dtype_of(value))
 
 
+def as_indices(indices: object, rank: int, holder: str) -> list[Value]:
+    """An `index` scalar or tile for each axis. With one axis, the tuple may be left out."""
+    items = [operand(item) for item in (indices if isinstance(indices, tuple) else (indices,))]
+    if len(items) != rank:
+        raise TileTypeError(
+            f"a {rank}-D {holder} needs an index for each axis, but got {len(items)}"
+        )
+    for item in items:
+        if not dtype_of(item).is_integer:
+            raise TileTypeError(f"an index must be an integer, not {dtype_of(item)}")
+    return [convert(item, dtypes.index) for item in items]
+
+
 def _promote(a: DType, b: DType) -> DType | None:
     if KINDS[a.kind] != KINDS[b.kind]:
         return max(a, b, key=lambda dtype: KINDS[dtype.kind])
@@ -85,8 +98,8 @@ def common_dtype(a: Operand, b: Operand, *, at_least_float: bool = False) -> DTy
     return dtypes.float32 if at_least_float and not dtype.is_float else dtype
 
 
-def widen(value: Operand, dtype: DType, what: str) -> Value:
-    """The conversion to an array's dtype, which is implicit only where promotion would make it."""
+def widen(value: Operand, dtype: DType, what: str, holder: str = "array") -> Value:
+    """The conversion to the dtype of what will hold the value, where promotion would make it."""
     source = dtype_of(value)
     if isinstance(value, Value):
         fits = _promote(source, dtype) is dtype
@@ -98,7 +111,7 @@ def widen(value: Operand, dtype: DType, what: str) -> Value:
             _check_range(value, dtype)
     if not fits:
         raise TileTypeError(
-            f"{what} is {source}, which does not convert implicitly to the array's {dtype}; "
+            f"{what} is {source}, which does not convert implicitly to the {holder}'s {dtype}; "
             "use `astype`"
         )
     return convert(value, dtype)

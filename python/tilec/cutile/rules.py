@@ -79,7 +79,7 @@ _BUILTINS: Mapping[int, object] = {
 
 _TUPLE_TESTS = {OPERATORS[syntax]: syntax for syntax in (ast.Eq, ast.NotEq, ast.In, ast.NotIn)}
 
-_RUN_TIME_MODULES = ("tilec.cutile.access", "tilec.cutile.printing")
+_RUN_TIME_MODULES = ("tilec.cutile.access", "tilec.cutile.atomics", "tilec.cutile.printing")
 
 
 class CuTile(Language):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tilec import dtypes as core
-from tilec.capture import arith, tiles
+from tilec.capture import arith, rearrange, tiles
 from tilec.capture.ir import Value
+from tilec.capture.values import describe
 from tilec.cutile import dtypes
 from tilec.cutile.context import builtin
 from tilec.cutile.errors import TileTypeError
@@ -51,6 +52,42 @@ def arange(size: object, /, *, dtype: object, start: object = 0, step: object = 
     if first.constant != 0:
         result = arith.add(*tiles.broadcast_all(result, first))
     return Tile(result)
+
+
+@builtin
+def astile(value: object, /, *, dtype: object) -> Tile:
+    """A scalar, or the tile that nested tuples of scalars spell."""
+    if not isinstance(value, tuple):
+        return Tile(scalar(value, dtype, "an item of `ct.astile`"))
+    parts = tuple(astile(item, dtype=dtype) for item in value)
+    if len({part.shape for part in parts}) != 1:
+        raise TileTypeError(
+            "`ct.astile` needs tuples that are not empty, and of one length a level"
+        )
+    return cat(tuple(expand_dims(part, 0) for part in parts), 0)
+
+
+@builtin
+def cat(parts: object, /, axis: object) -> Tile:
+    """The tiles end to end."""
+    if not isinstance(parts, tuple) or not parts:
+        raise TileTypeError(f"`ct.cat` takes a tuple of tiles, not {describe(parts)}")
+    values = [as_tile(part).value for part in parts]
+    if len(found := dict.fromkeys(str(value.dtype) for value in values)) > 1:
+        raise TileTypeError(f"`ct.cat` needs tiles of one dtype, not {' and '.join(found)}")
+    return Tile(rearrange.concatenate(values, tiles.constant_int(axis, "`axis`")))
+
+
+@builtin
+def extract(x: object, /, index: object, shape: object) -> Tile:
+    """The part at `index`, which counts parts of that shape."""
+    return as_tile(x).extract(index, shape)
+
+
+@builtin
+def insert(x: object, /, index: object, value: object) -> Tile:
+    """A copy of the tile, with `value` in place of the part that `extract` would give."""
+    return as_tile(x).insert(index, value)
 
 
 @builtin

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from tilec import dtypes as core
-from tilec.capture import arith, memory, tiles
+from tilec.capture import arith, indexing, memory, tiles
 from tilec.capture.grid import GridKernel, require_int32
 from tilec.capture.ir import Value
 from tilec.capture.missing import attribute
-from tilec.cutile import dtypes, missing, operators
+from tilec.capture.values import describe
+from tilec.cutile import dtypes, missing, operators, subtiles
 from tilec.cutile.errors import TileTypeError, TileUnsupportedFeatureError
 from tilec.cutile.options import RoundingMode, expect
-from tilec.cutile.promotion import Operand, known, operand, strong
+from tilec.cutile.promotion import Operand, known, operand, strong, widen
 
 _ROUNDINGS: Mapping[RoundingMode, arith.Rounding] = {
     RoundingMode.RZ: "toward_zero",
@@ -31,8 +32,14 @@ def as_tile(value: object) -> Tile:
     return Tile(strong(operand(value)))
 
 
-class Tile(tiles.TileValue):
-    """An immutable value with a constant shape."""
+def as_array(array: object) -> Array:
+    if not isinstance(array, Array):
+        raise TileTypeError(f"expected an array that the kernel was passed, not {describe(array)}")
+    return array
+
+
+class Tile(indexing.IndexableTile):
+    """A value with a constant shape. Assigning to a part of one binds its name to a new tile."""
 
     __slots__ = ()
 
@@ -63,8 +70,15 @@ class Tile(tiles.TileValue):
     def __rdivmod__(self, other: object) -> tuple[Any, Any]:
         return other // self, other % self
 
-    def __getattr__(self, name: str) -> Any:
-        return attribute("Tile", name, missing.TILE_METHODS)
+    def assignable(self, value: object) -> Value:
+        return widen(operand(value), self.value.dtype, "the assigned value", "tile")
+
+    def extract(self, index: object, shape: object) -> Tile:
+        return Tile(subtiles.extract(self.value, index, tiles.constant_shape(shape)))
+
+    def insert(self, index: object, value: object) -> Tile:
+        part = value.value if isinstance(value, Tile) else self.assignable(value)
+        return Tile(subtiles.insert(self.value, index, part))
 
     def item(self) -> Tile:
         """The scalar in a tile of one element."""
@@ -142,6 +156,16 @@ class Array:
             extent = memory.size(self.value, axis)
             count = arith.ceil_div(extent, arith.like(size, extent))
             return self._as_index_dtype(count, f"the number of tiles in `{self._name}`")
+
+    def where_inside(self, indices: Sequence[Value], value: Value, fill: Value) -> Value:
+        """`value` where the indices name an element, and `fill` elsewhere."""
+        for axis, index in enumerate(indices):
+            index, size = tiles.broadcast_all(index, memory.size(self.value, axis))
+            inside = arith.bit_and(
+                arith.compare("ge", index, arith.like(0, index)), arith.compare("lt", index, size)
+            )
+            value = arith.select(*tiles.broadcast_all(inside, value, fill))
+        return value
 
     def _narrow(
         self, attribute: str, values: Sequence[Value], static: Mapping[int, int]

@@ -128,11 +128,26 @@ def test_functions_spell_the_operators(target):
 MATH = ("exp", "exp2", "log", "log2", "sqrt", "rsqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh")
 
 
+def test_approximations_are_close_and_only_where_asked_for(target):
+    @ct.kernel
+    def functions(x, out, mode: ct.Constant):
+        tile = ct.load(x, (0, 0), (1, 40))
+        ct.store(out, (0, 0), ct.exp(tile, rounding_mode=mode))
+        ct.store(out, (1, 0), ct.tanh(tile, rounding_mode=mode))
+        ct.store(out, (2, 0), ct.truediv(7, tile, rounding_mode=mode))
+
+    x, out = (torch.rand(rows, 40, device=target.device) + 0.5 for rows in (1, 3))
+    for mode, flagged in ((None, 0), (ct.RoundingMode.FULL, 1), (ct.RoundingMode.APPROX, 3)):
+        assert functions.ir("source", x, out, mode, grid=(1,)).count("afn") == flagged
+        launch(functions, x, out.zero_(), mode)
+        torch.testing.assert_close(out, torch.cat((x.exp(), x.tanh(), 7 / x)), rtol=5e-4, atol=0)
+
+
 def test_math_functions(target):
     def functions(x, n):
         named = tuple(getattr(ct, name)(x) for name in ct.static_iter((*MATH, "floor", "ceil")))
-        fast = ct.tanh(x, rounding_mode=ct.RoundingMode.APPROX)
-        return *named, fast, ct.atan2(x, -2), x**1.5, (-x) ** n, 2**x, ct.sqrt(n), x * ct.log(2.0)
+        full = ct.tanh(x, rounding_mode=ct.RoundingMode.FULL)
+        return *named, full, ct.atan2(x, -2), x**1.5, (-x) ** n, 2**x, ct.sqrt(n), x * ct.log(2.0)
 
     x, n = torch.rand(40) * 3 + 0.01, torch.arange(40, dtype=torch.int32) % 5
     d = x.double()

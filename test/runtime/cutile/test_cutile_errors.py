@@ -9,7 +9,7 @@ import tilec.cutile as ct
 TYPE, VALUE, SYNTAX = ct.TileTypeError, ct.TileValueError, ct.TileSyntaxError
 MISSING, STATIC = ct.TileUnsupportedFeatureError, ct.TileStaticEvalError
 ASSERTION = ct.TileStaticAssertionError
-INF, RZ = ct.PaddingMode.POS_INF, ct.RoundingMode.RZ
+INF, RZ, ORDER = ct.PaddingMode.POS_INF, ct.RoundingMode.RZ, ct.MemoryOrder
 
 # Each gets a float16 array `a`, a tile `h` of it, and an int32 tile `i`, all of 8 elements.
 EXPRESSIONS = [
@@ -45,7 +45,7 @@ EXPRESSIONS = [
     (TYPE, "expected a tile", lambda a, h, i: h + a),
     (TYPE, "missing 1 required", lambda a, h, i: ct.load(a, 0)),
     (VALUE, "`latency`", lambda a, h, i: ct.load(a, 0, 4, latency=11)),
-    (TYPE, "indexed only by", lambda a, h, i: h[0]),
+    (TYPE, "index 8 is out of range", lambda a, h, i: h[8]),
     (TYPE, "use `ct.load`", lambda a, h, i: a[0]),
     (TYPE, "0, 1 or 2", lambda a, h, i: ct.bid(3)),
     (TYPE, "has 16 bits", lambda a, h, i: ct.bitcast(h, ct.int32)),
@@ -58,11 +58,37 @@ EXPRESSIONS = [
     (STATIC, "KeyError", lambda a, h, i: ct.static_eval({}[0])),
     (STATIC, "`ct.gather` cannot", lambda a, h, i: ct.static_eval(ct.gather(a, 0))),
     (STATIC, "at most 1000", lambda a, h, i: ct.static_iter(range(10**9))),
-    (MISSING, "`ct.sum` is not supported", lambda a, h, i: ct.sum(h)),
-    (MISSING, "`ct.atomic_add`", lambda a, h, i: ct.atomic_add(a, i, h)),
+    (TYPE, "axis 1 is out of range", lambda a, h, i: ct.sum(h, 1)),
+    (TYPE, "one axis twice", lambda a, h, i: ct.max(h, (0, -1))),
+    (TYPE, "`axis` must be an integer", lambda a, h, i: ct.argmax(h, (0,))),
+    (TYPE, "`axis` must be a constant", lambda a, h, i: ct.cumsum(h, ct.bid(0))),
+    (TYPE, "`keepdims` must be a constant", lambda a, h, i: ct.sum(h, keepdims=1)),
+    (TYPE, "is for float32", lambda a, h, i: ct.cumsum(h, flush_to_zero=True)),
+    (TYPE, "is for floats", lambda a, h, i: ct.prod(i, rounding_mode=ct.RoundingMode.RN)),
+    (TYPE, "each of 2 tiles", lambda a, h, i: ct.reduce((h, i), 0, min, 0)),
+    (TYPE, "`identity` must be a constant", lambda a, h, i: ct.scan(i, 0, min, ct.bid(0))),
+    (TYPE, "must be a function", lambda a, h, i: ct.reduce(i, 0, 1, 0)),
+    (TYPE, "one value for each", lambda a, h, i: ct.reduce(i, 0, lambda x, y: (x, y), 0)),
+    (TYPE, "`func` is float32", lambda a, h, i: ct.scan(i, 0, lambda x, y: x / y, 1)),
+    (TYPE, "combining function", lambda a, h, i: ct.reduce(i, 0, lambda x, y: x + i, 0)),
+    (TYPE, "one dtype", lambda a, h, i: ct.cat((h, i), 0)),
+    (TYPE, "differ on an axis", lambda a, h, i: ct.cat((h[None], h[:, None]), 0)),
+    (TYPE, "of one length", lambda a, h, i: ct.astile(((1, 2), (3,)), dtype=ct.int8)),
+    (TYPE, "does not divide", lambda a, h, i: h.extract(0, 3)),
+    (TYPE, "out of range for the 2 parts", lambda a, h, i: h.extract(2, 4)),
+    (TYPE, "cannot be inserted", lambda a, h, i: h.insert(0, i)),
+    (TYPE, "not of float16", lambda a, h, i: ct.atomic_max(a, i, h)),
+    (TYPE, "the update is float32", lambda a, h, i: ct.atomic_add(a, i, i * 0.5)),
+    (TYPE, "cannot be broadcast", lambda a, h, i: ct.atomic_add(a, 0, h)),
+    (TYPE, "cannot have", lambda a, h, i: ct.atomic_add(a, i, h, memory_order=ORDER.WEAK)),
+    (TYPE, "CLUSTER", lambda a, h, i: ct.atomic_add(a, i, h, memory_scope=ct.MemoryScope.CLUSTER)),
+    (TYPE, "needs a `memory_scope`", lambda a, h, i: ct.load(a, 0, 8, memory_order=ORDER.ACQUIRE)),
+    (TYPE, "RELAXED or RELEASE", lambda a, h, i: ct.store(a, 0, h, memory_order=ORDER.ACQUIRE)),
+    (STATIC, "`ct.atomic_add` cannot", lambda a, h, i: ct.static_eval(ct.atomic_add(a, 0, 1))),
+    (MISSING, "`ct.matmul` is not supported", lambda a, h, i: ct.matmul(h, h)),
     (MISSING, "`@`", lambda a, h, i: h @ h),
     (MISSING, "`ct.float8_e5m2`", lambda a, h, i: h.astype(ct.float8_e5m2)),
-    (MISSING, "`Tile.extract`", lambda a, h, i: h.extract((0,), (4,))),
+    (MISSING, "`ct.sum` with RoundingMode.RZ", lambda a, h, i: ct.sum(h, rounding_mode=RZ)),
     (MISSING, "`Array.slice`", lambda a, h, i: a.slice(0, 0, 4)),
     (MISSING, "RoundingMode.RZ", lambda a, h, i: ct.add(h, h, rounding_mode=RZ)),
 ]  # fmt: skip
