@@ -116,7 +116,9 @@ def _problem(device: str, case: Case) -> tuple[list[list[Any]], Any]:
     height, width = case.shape
     extras = [random(width), EPSILON] if case.kernel == "rms_norm" else []
     result = (width, height) if case.kernel == "transpose" else case.shape
-    sets = testing.argument_sets(lambda: [random(height, width), *extras, random(*result)])
+    sets: list[list[Any]] = testing.argument_sets(
+        lambda: [random(height, width), *extras, random(*result)]
+    )
     x = sets[0][0].float()
     if case.kernel == "softmax":
         expected = x.softmax(1)
