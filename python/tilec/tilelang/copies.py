@@ -157,8 +157,8 @@ def transpose(src: object, dst: object, annotations: object = None) -> None:
 
 def _fill(what: str, buffer: object, value: object) -> None:
     rules.current(what)
-    if isinstance(buffer, Reducer) and buffer.is_in_place:
-        buffer.open(what, value)
+    if isinstance(buffer, Reducer):
+        buffer.open(what, value, in_place=True)
         return
     target, scalar = region(what, buffer), operand(value)
     if target.tensor.space != "local":

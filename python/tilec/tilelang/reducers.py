@@ -47,20 +47,27 @@ def _pattern(indices: Sequence[Value]) -> _Pattern | None:
     return _Pattern(extents, axes, tuple(int(index.constant or 0) for index in indices))
 
 
-class Reducer(Tensor):
-    """It is *open* from its initialization until it is finalized, both in one block of code.
+def _is_reached_by_branches(inner: Block, outer: Block) -> bool:
+    arms = (arm for op in outer.ops if op.name == "scf.if" for arm in op.regions if arm)
+    return inner is outer or any(_is_reached_by_branches(inner, arm) for arm in arms)
 
-    In TileLang's older form, which `replication` selects, it is finalized in place, `T.fill` opens
-    it, and `acc[i] += x` contributes.
+
+class Reducer(Tensor):
+    """It is *open* from its initialization until it is finalized.
+
+    In TileLang's older form `T.fill` opens it, `acc[i] += x` contributes, and it is finalized in
+    place, after which it is a fragment.
     """
 
     space = "fragment"
     is_plain = False
 
-    def __init__(self, spec: TensorSpec, op: str, *, is_in_place: bool) -> None:
+    def __init__(self, spec: TensorSpec, op: str) -> None:
         self._totals = Buffer(spec, "fragment")
         super().__init__("", spec, self._totals.location)
-        self.is_in_place = is_in_place
+        self._is_in_place = False
+        self._final_in: Block | None = None
+        """Where it was finalized in place, if in a branch, which its totals do not outlive."""
         self._op = op
         self._combiner, identity, _ = named(op, spec.element)
         assert identity is not None
@@ -77,18 +84,19 @@ class Reducer(Tensor):
             error.location = location
             raise error
 
-    def open(self, what: str, start: object) -> None:
+    def open(self, what: str, start: object, *, in_place: bool) -> None:
         check_block_wide(what)
         if self._opened_in is not None:
             raise KernelSyntaxError(f"`{self.name}` is initialized again before it is finalized")
         self._opened_in, self._totals.name = builder.current().block, self.name
+        self._is_in_place = in_place
         value = Scalar(self._identity) if start is None else operand(start)
         sweeps.store_each(whole(self._totals), lambda _: value)
 
     def _misuse(self, verb: str) -> KernelSyntaxError:
         rule = (
             "`T.fill`, then `acc[i] += x` or the like in `T.Parallel`, then `T.finalize_reducer`"
-            if self.is_in_place
+            if self._is_in_place
             else "`T.reducer_init`, then `T.reducer_update`, then `T.finalize_reducer`"
         )
         return KernelSyntaxError(
@@ -97,7 +105,8 @@ class Reducer(Tensor):
 
     @property
     def _is_fragment(self) -> bool:
-        return self.is_in_place and self._opened_in is None
+        is_final = self._opened_in is None and (self._final_in is None or self._final_in.is_open)
+        return self._is_in_place and is_final
 
     def load(self, indices: Sequence[Value]) -> Value:
         if self._is_fragment:
@@ -111,7 +120,7 @@ class Reducer(Tensor):
     def store(self, indices: Sequence[Value], value: Value) -> None:
         if self._is_fragment:
             self._totals.store(indices, value)
-        elif self.is_in_place:
+        elif self._is_in_place:
             self.contribute(indices, value)
         else:
             raise self._misuse("written")
@@ -183,14 +192,25 @@ class Reducer(Tensor):
         sweeps.in_parallel(shape, visit)
 
     def finalize(self, dst: object) -> None:
-        if self._opened_in is not builder.current().block:
-            raise KernelSyntaxError(
-                f"`{self.name}` must be finalized once, in the loop or branch that initialized it"
-            )
+        emit = builder.current()
+        opened, here = self._opened_in, emit.block
+        error = KernelSyntaxError(
+            f"`{self.name}` must be finalized once for each time that it is initialized",
+            emit.location,
+        )
+        if opened is None or not opened.is_open:
+            raise error
+
+        def check_not_in_loop() -> None:
+            if not _is_reached_by_branches(here, opened):
+                raise error
+
+        kernel_scope().final_checks.append(check_not_in_loop)
+        self._final_in = None if here is opened else here
         for pattern, partial in self._partials.items():
             self._gather(pattern, partial)
         self._opened_in, self._partials = None, {}
-        if dst is None and self.is_in_place:
+        if dst is None and self._is_in_place:
             return
         if not isinstance(dst, Tensor) or dst.shape != self.shape:
             raise KernelTypeError(
@@ -203,13 +223,11 @@ class Reducer(Tensor):
 def alloc_reducer(
     shape: object, dtype: object, op: str = "sum", replication: object = None
 ) -> Reducer:
+    """`replication` is a hint."""
     check_block_wide("`T.alloc_reducer`")
     if op not in PLAIN_KINDS:
         raise KernelTypeError(f"a reducer's `op` is one of {', '.join(PLAIN_KINDS)}, not {op!r}")
-    if replication not in (None, "all", "none"):
-        raise KernelTypeError(f"`replication` is 'all' or 'none', not {replication!r}")
-    spec = tensor_spec(shape, dtype)
-    return Reducer(spec, op, is_in_place=replication is not None)
+    return Reducer(tensor_spec(shape, dtype), op)
 
 
 def _reducer(what: str, given: object) -> Reducer:
@@ -221,7 +239,7 @@ def _reducer(what: str, given: object) -> Reducer:
 
 def reducer_init(reducer: object, init: object = None) -> None:
     """`init` counts once in each total."""
-    _reducer("`T.reducer_init`", reducer).open("`T.reducer_init`", init)
+    _reducer("`T.reducer_init`", reducer).open("`T.reducer_init`", init, in_place=False)
 
 
 def reducer_update(target: object, value: object) -> None:

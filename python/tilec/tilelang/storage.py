@@ -14,7 +14,7 @@ from tilec.capture.values import describe
 from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location, TileError, UnsupportedError
 from tilec.tilelang.dtypes import dtype, element_of
-from tilec.tilelang.regions import Region, sliced
+from tilec.tilelang.regions import Region, sliced, squeeze
 from tilec.tilelang.scalars import (
     Expr,
     Scalar,
@@ -176,7 +176,16 @@ class Tensor:
         return self.element_at(keys).emitted()
 
     def __setitem__(self, key: object, value: object) -> None:
-        self.element_at(key).store(value)
+        keys = self._keys(key)
+        if not isinstance(value, tuple) or not any(isinstance(k, slice) for k in keys):
+            self.element_at(keys).store(value)
+            return
+        # A tuple stands for one of TileLang's vectors, as `T.atomic_addx2` gives.
+        region = sliced(self, keys)
+        if squeeze(region.extents) != squeeze([len(value)]):
+            raise KernelTypeError(f"{len(value)} values cannot be assigned to {region}")
+        for step, each in enumerate([operand(each) for each in value]):
+            Element(self, region.indices([to_index(step, "an index")])).store(each)
 
     def __iter__(self) -> Iterator[NoReturn]:
         raise KernelTypeError(f"`{self.name}` cannot be iterated; index it in a loop")

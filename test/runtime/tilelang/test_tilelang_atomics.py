@@ -92,15 +92,15 @@ def test_the_other_atomics(target):
                 T.atomic_addx2(Sums[0, 2 * i], H[b, 2 * i])
             if b == 1:
                 T.atomic_store(Bits[3, 0], T.atomic_load(X[2, 2], "acquire"))
-                old = T.atomic_addx4(Sums[1, 0], H[0, 4], return_prev=True)
-                Sums[1, 7] = sum(old)
+                Sums[1, 2] = 9
+                Sums[1, 4:8] = T.atomic_addx4(Sums[1, 0:4], H[0, 4], return_prev=True)
         return Bits, Sums
 
     x, h = integers(3, 8, dtype="uint32", low=0, high=2**32), integers(3, 8, dtype="float16")
     bits, sums = run(target, kernel, x, h)
     combined = [f.reduce(x, initial=2**31) for f in (np.maximum, np.minimum, np.bitwise_or)]
     same(bits, [*combined, [x[2, 2], *[2**31] * 7]])
-    same(sums, [1 + h.sum(0), [*(1 + h[0, 4:]), 1, 1, 1, 4]])
+    same(sums, [1 + h.sum(0), [*(h[0, 4:] + np.array([1, 1, 9, 1])), 1, 1, 9, 1]])
 
 
 def test_guarded_writes_back_edges_and_reused_storage(target):

@@ -164,6 +164,7 @@ BAD_BODIES += [
         (KernelTypeError, "past `F`: it takes 2:9", "T.reduce_sum(F[:, 2:9], S[0:4]) #!"),
         (KernelTypeError, "past `S`: it takes 5:9", "T.atomic_add(S[5:9], 1) #!"),
         (KernelTypeError, "float32 cannot index", "T.reduce_argmax(F, S, 0) #!"),
+        (KernelTypeError, "2 values cannot be assigned", "S[0:3] = (1, 2) #!"),
         (KernelTypeError, "cannot transpose (4, 8)", "T.transpose(F, F) #!"),
         (KernelTypeError, "not the size of (3, 8)", "T.reshape(F, (3, 8)) #!"),
         (KernelTypeError, "whole tensor or buffer", "T.reshape(F[0, :], (2, 4)) #!"),
@@ -186,7 +187,9 @@ BAD_BODIES += [
         (KernelSyntaxError, "cannot be read", OPEN + "A[0] = R[0] #!\nT.finalize_reducer(R, S)"),
         (KernelSyntaxError, "cannot be read", IN_PLACE + "T.copy(R, A) #!"),
         (KernelSyntaxError, "initialized again", OPEN + "T.reducer_init(R) #!"),
-        (KernelSyntaxError, "finalized once", OPEN + "if n:\n  T.finalize_reducer(R, S) #!"),
+        (KernelSyntaxError, "finalized once", OPEN + "while n:\n  T.finalize_reducer(R, S) #!"),
+        (KernelSyntaxError, "finalized once", SUM + "T.finalize_reducer(R, S) #!"),
+        (KernelSyntaxError, "be used", IN_PLACE + "if n:\n  T.finalize_reducer(R)\nn = R[0] #!"),
     ]
 ]
 

@@ -287,8 +287,8 @@ def test_a_reducer_that_is_finalized_in_place(target):
     @tilelang.jit
     def gemv(A: T.Tensor((20, 70), "float16"), X: T.Tensor((70,), "float16")):
         Y = T.empty((20,), "float32")
-        with T.Kernel(2, threads=256) as b:
-            total = T.alloc_reducer(12, "float32", replication="all")
+        with T.Kernel(3, threads=256) as b:
+            total = T.alloc_reducer(12, "float32")
             T.clear(total)
             for k in T.Pipelined(3):
                 a, x = T.alloc_shared((12, 32), "float16"), T.alloc_fragment(32, "float16")
@@ -296,8 +296,9 @@ def test_a_reducer_that_is_finalized_in_place(target):
                 T.copy(X[k * 32], x)
                 for i, j in T.Parallel(12, 32):
                     total[i] += a[i, j] * x[j]
-            T.finalize_reducer(total)
-            T.copy(total, Y[b * 12])
+            if b < 2:
+                T.finalize_reducer(total)
+                T.copy(total, Y[b * 12])
         return Y
 
     a, x = integers(20, 70, low=-9, high=9), integers(70, low=-9, high=9)
