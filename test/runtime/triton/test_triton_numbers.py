@@ -113,15 +113,14 @@ def test_float_arithmetic(target):
     expected = {
         "h * 0.1 + h": h * torch.tensor(0.1).half() + h,
         "b * b - b": b * b - b,
-        "h / 3": h.float() / torch.full_like(f, 3),
         "b + n": b.float() + n,
         "f % g": torch.fmod(f, g),
-        "n / 7": n / torch.full_like(f, 7),
+        "d / 7": d / torch.full_like(d, 7),
         "d * 0.1": d * 0.1,
         "tl.maximum(d, 0.1)": d.clamp(min=0.1),
         "0.1 + 0 * d.abs()": 0.1,
         "tl.fma(f, f, g)": (f.double() * f + g).float(),
-        "tl.div_rn(f, g) - tl.fdiv(g, f)": f / g - g / f,
+        "tl.div_rn(f, g) - tl.fdiv(g, f, ieee_rounding=True)": f / g - g / f,
         "tl.sub(tl.add(f, 1), tl.mul(2, -g))": f + 1 + 2 * g,
         "tl.sqrt_rn(f.abs())": f.abs().double().sqrt().float(),
         "f.to(tl.int32)": f.int(),
@@ -129,6 +128,37 @@ def test_float_arithmetic(target):
         "h.to(tl.int16, bitcast=True)": h.view(torch.int16),
     }
     check(target, expected, torch.float64, f=f, g=g, h=h, b=b, d=d, n=n)
+
+
+def test_float32_division_is_within_two_ulps_and_exact_on_the_cpu(target):
+    f, g = torch.randn(2, 37) * 9
+    h, n = f.half(), torch.arange(-18, 19, dtype=torch.int32)
+    expected = {
+        "h / 3": h.float() / torch.full_like(f, 3),
+        "n / 7": n / torch.full_like(f, 7),
+        "tl.fdiv(g, f)": g / f,
+        "f * 1e-32 * 1e-6 / (g * 1e-32 * 1e-8)": f * 1e-32 * 1e-6 / (g * 1e-32 * 1e-8),
+    }
+    found = run(target, expected, torch.float32, f=f, g=g, h=h, n=n)
+    ulps = found.view(torch.int32) - torch.stack([*expected.values()]).view(torch.int32)
+    assert ulps.abs().max() <= (0 if target.name == "cpu" else 2)
+
+
+@pytest.mark.parametrize(
+    ("fast", "accurate"),
+    [
+        ("tl.exp(x)", "libdevice.exp(x)"),
+        ("tl.exp2(x)", "tl.exp2(x.to(tl.float64))"),
+        ("tl.sqrt(x)", "tl.sqrt_rn(x)"),
+        ("tl.rsqrt(x)", "libdevice.rsqrt(x)"),
+        ("3 / x", "tl.div_rn(3.0, x)"),
+    ],
+)
+def test_only_what_triton_approximates_is_approximate(fast, accurate):
+    for expression in (fast, accurate):
+        kernel = from_text("p", f"x = tl.load(p)\ntl.store(p, {expression})")
+        ptx = kernel.warmup(torch.zeros(1), grid=(1,)).asm["ptx"]
+        assert (".approx" in ptx or "div.full" in ptx) == (expression is fast)
 
 
 HARD_FLOATS = (2049.0, 2051.0, 257.0, -259.0, 65519.0, 65520.0, -1e9, 2.0**-25, -1.5 * 2.0**-24)

@@ -4,6 +4,7 @@ import itertools
 import linecache
 import textwrap
 
+import numpy as np
 import torch
 from tilec.triton.language.extra import libdevice
 
@@ -27,6 +28,41 @@ def evaluate(target, function, *inputs, rows, dtype):
     on_device = tuple(x.contiguous().to(target.device) for x in inputs)
     _elementwise[(1,)](on_device, out, function, len(inputs[0]))
     return out.cpu()
+
+
+@triton.jit
+def _places(SHAPE: tl.constexpr, COUNT: tl.constexpr):
+    return tl.arange(0, COUNT).reshape(SHAPE)
+
+
+@triton.jit
+def _whole(inputs, outputs, FUNCTION: tl.constexpr, IN: tl.constexpr, OUT: tl.constexpr):
+    results = FUNCTION(*[tl.load(p + _places(*form)) for p, form in zip(inputs, IN)])  # noqa: B905
+    tl.static_assert(len(results) == len(outputs))
+    for n in tl.static_range(len(results)):
+        tl.static_assert(results[n].shape == OUT[n][0], f"result {n} is {results[n].shape}")
+        tl.static_assert(results[n].dtype == outputs[n].dtype.element_ty, f"result {n}'s dtype")
+        tl.store(outputs[n] + _places(*OUT[n]), results[n])
+
+
+def on(target, array):
+    """A copy of a NumPy array, as a tensor where the target runs."""
+    return torch.from_numpy(np.array(array, order="C")).to(target.device)
+
+
+def check(target, function, inputs, expected, **options):
+    """The tiles that a jit function makes of NumPy arrays have these shapes, dtypes and values."""
+
+    def forms(arrays):
+        return tuple((np.shape(array), int(np.size(array))) for array in arrays)
+
+    def to_device(arrays):
+        return tuple(on(target, array) for array in arrays)
+
+    outputs = to_device(np.full_like(array, 113) for array in expected)
+    _whole[(1,)](to_device(inputs), outputs, function, forms(inputs), forms(expected), **options)
+    for number, (actual, wanted) in enumerate(zip(outputs, expected, strict=True)):
+        np.testing.assert_array_equal(actual.cpu().numpy(), wanted, f"result {number}")
 
 
 def from_text(parameters, body, **names):

@@ -1,6 +1,6 @@
 """`tl.extra.libdevice` and `tl.extra.cuda.libdevice`, on tilec's own math library.
 
-The `fast_` functions are the accurate ones.
+The `fast_` functions may take a GPU's fast instructions, and the others are accurate.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from tilec.errors import KernelTypeError
 from tilec.triton import promotion
 from tilec.triton.language import math
 from tilec.triton.language.math import WIDE_FLOATS, WIDE_INTEGERS
-from tilec.triton.tensors import builtin, tensor
+from tilec.triton.tensors import builtin, divide, tensor
 
 _Emitter = Callable[..., Value]
 
@@ -120,7 +120,7 @@ def _define_arithmetic() -> None:
     for name in _OPS:
         _define(name, _op(name))
     for name in ("cos", "exp", "log", "log10", "log2", "sin", "tan"):
-        _define(f"fast_{name}f", _op(name))
+        _define(f"fast_{name}f", partial(_op(name), approximate=True))
     _define("rint nearbyint", _op("roundeven"))
     _define("llrint", partial(_rounded, "roundeven", dtypes.int64))
     _define("llround", partial(_rounded, "round", dtypes.int64))
@@ -139,7 +139,8 @@ def _define_arithmetic() -> None:
     _define("add_rn", arith.add, 2)
     _define("sub_rn", arith.sub, 2)
     _define("mul_rn", arith.mul, 2)
-    _define("div_rn fast_dividef", arith.true_div, 2)
+    _define("div_rn", arith.true_div, 2)
+    _define("fast_dividef", divide, 2)
     _define("fma fma_rn", _op("fma"), 3)
     _define("abs", arith.absolute, 1, (*WIDE_FLOATS, *WIDE_INTEGERS))
     _define("clz", partial(_bit_count, "ctlz"), 1, WIDE_INTEGERS)
