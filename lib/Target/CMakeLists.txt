@@ -1,6 +1,7 @@
 tile_add_room(TileTarget
   SOURCES
     Architecture.cpp
+    AtomicLoops.cpp
     CodeGen.cpp
     HostCode.cpp
     HostHelpers.cpp

@@ -1,5 +1,6 @@
 #include "tile/Target/HostCode.h"
 
+#include "AtomicLoops.h"
 #include "CodeGen.h"
 #include "HostHelpers.h"
 #include "Legality.h"
@@ -113,10 +114,19 @@ static Error link(orc::LLJIT &jit, StringRef object) {
   return createStringError("cannot link the kernel: " + *cause);
 }
 
+/// LLVM's own loop carries a bf16 as an f32. That changes a NaN's bits, so the swap never succeeds.
+static void expandBF16Atomics(Module &module) {
+  for (Function &function : module)
+    replaceEach<AtomicRMWInst>(function, [](AtomicRMWInst &update) {
+      return update.getType()->isBFloatTy() ? emitSwapLoop(update) : nullptr;
+    });
+}
+
 Expected<std::string> emitHostObject(Module &module, const HostOptions &options) {
   Expected<std::unique_ptr<TargetMachine>> machine = createHostMachine(options);
   if (!machine)
     return machine.takeError();
+  expandBF16Atomics(module);
   return generateCode(module, **machine, CodeGenFileType::ObjectFile);
 }
 

@@ -3,11 +3,10 @@
 
 #include "PTXAtomics.h"
 
+#include "AtomicLoops.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
-#include "llvm/Transforms/Utils/LowerAtomic.h"
 
 using namespace llvm;
 
@@ -104,33 +103,6 @@ static Value *emitUpdate(AtomicRMWInst &update, StringRef operation) {
                     : PoisonValue::get(update.getType());
 }
 
-static Value *emitLoop(AtomicRMWInst &update) {
-  Type *type = update.getType();
-  Value *pointer = update.getPointerOperand();
-  BasicBlock *before = update.getParent();
-  BasicBlock *loop = before->splitBasicBlock(&update);
-  BasicBlock *after = loop->splitBasicBlock(&update);
-  loop->getTerminator()->eraseFromParent();
-
-  IRBuilder<> builder(before->getTerminator());
-  Type *bits = builder.getIntNTy(update.getDataLayout().getTypeSizeInBits(type));
-  LoadInst *guess = builder.CreateAlignedLoad(bits, pointer, update.getAlign());
-  guess->setAtomic(AtomicOrdering::Monotonic, update.getSyncScopeID());
-
-  builder.SetInsertPoint(loop);
-  PHINode *expected = builder.CreatePHI(bits, 2);
-  Value *old = builder.CreateBitOrPointerCast(expected, type);
-  Value *updated = buildAtomicRMWValue(update.getOperation(), builder, old, update.getValOperand());
-  Value *pair = builder.CreateAtomicCmpXchg(
-      pointer, expected, builder.CreateBitOrPointerCast(updated, bits), update.getAlign(),
-      update.getOrdering(), AtomicCmpXchgInst::getStrongestFailureOrdering(update.getOrdering()),
-      update.getSyncScopeID());
-  expected->addIncoming(guess, before);
-  expected->addIncoming(builder.CreateExtractValue(pair, 0), loop);
-  builder.CreateCondBr(builder.CreateExtractValue(pair, 1), after, loop);
-  return old;
-}
-
 static Value *emitNarrowSwap(AtomicCmpXchgInst &swap) {
   IRBuilder<> builder(&swap);
   Value *old = emitInstruction(builder, /*returnsOld=*/true, "cas.b16", swap.getMergedOrdering(),
@@ -140,26 +112,11 @@ static Value *emitNarrowSwap(AtomicCmpXchgInst &swap) {
   return builder.CreateInsertValue(pair, builder.CreateICmpEQ(old, swap.getCompareOperand()), 1);
 }
 
-/// Replaces each instruction of one class, unless `emit` gives null.
-template <typename Atomic>
-static void replaceEach(Function &function, function_ref<Value *(Atomic &)> emit) {
-  SmallVector<Atomic *> atomics;
-  for (Instruction &instruction : instructions(function))
-    if (auto *atomic = dyn_cast<Atomic>(&instruction))
-      atomics.push_back(atomic);
-  // From the end, so that splitting a block moves few instructions.
-  for (Atomic *atomic : reverse(atomics))
-    if (Value *replacement = emit(*atomic)) {
-      atomic->replaceAllUsesWith(replacement);
-      atomic->eraseFromParent();
-    }
-}
-
 void spellOutAtomics(Module &module, const Architecture &arch) {
   for (Function &function : module) {
     replaceEach<AtomicRMWInst>(function, [&](AtomicRMWInst &update) {
       std::string operation = getOperation(update, arch);
-      return operation.empty() ? emitLoop(update) : emitUpdate(update, operation);
+      return operation.empty() ? emitSwapLoop(update) : emitUpdate(update, operation);
     });
     replaceEach<AtomicCmpXchgInst>(function, [&](AtomicCmpXchgInst &swap) {
       bool isNarrow = swap.getCompareOperand()->getType()->isIntegerTy(16);
