@@ -28,9 +28,12 @@ namespace {
 
 /// Straight-line strength reduction is slow on unrolled accesses: a quarter of the back end's
 /// time for an add. The lanes' addresses already differ by constants, so it finds next to nothing.
+/// Machine CSE hoists what two rare paths share into the common one, where it holds registers.
 struct BackEndGate : OptPassGate {
   bool isEnabled() const override { return true; }
-  bool shouldRunPass(StringRef name, StringRef) const override { return name != "slsr"; }
+  bool shouldRunPass(StringRef name, StringRef) const override {
+    return name != "slsr" && name != "machine-cse";
+  }
 };
 
 } // namespace

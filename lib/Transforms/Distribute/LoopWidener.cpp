@@ -39,10 +39,14 @@ void LoopWidener::emit() {
   });
 }
 
+::tile::Layout::Coordinates LoopWidener::locate(int64_t pack) const {
+  return layout.locate(pack * width, 0, static_cast<int>(origin.size()));
+}
+
 void LoopWidener::bindIndices() {
   SmallVector<int64_t> shape = loop.getShape();
   int rank = static_cast<int>(shape.size());
-  SmallVector<Value> origin = thread.locate(builder, layout, rank);
+  origin = thread.locate(builder, layout, rank);
   for (int axis = 0; axis < rank; ++axis) {
     int64_t run = axis == layout.getVector().axis ? width : 1;
     Value extent = builder.constant(shape[axis]);
@@ -50,7 +54,7 @@ void LoopWidener::bindIndices() {
     std::map<int64_t, Pack> atOffset;
     Packs &index = values[loop.getIndices()[axis]];
     for (int64_t pack = 0; pack < numPacks; ++pack) {
-      int64_t offset = layout.locate(pack * width, 0, rank)[axis];
+      int64_t offset = locate(pack)[axis];
       Pack &coordinates = atOffset[offset];
       for (auto lane = static_cast<int64_t>(coordinates.size()); lane < run; ++lane)
         coordinates.push_back(builder.add(origin[axis], offset + lane));
@@ -144,18 +148,21 @@ void LoopWidener::emitOp(Operation *op, const Packs &mask) {
     values[original] = std::move(result);
 }
 
+/// Lanes differ by constants from one value, which is all that has to stay in a register.
 void LoopWidener::emitRotation(RotateOp rotation) {
-  auto axis = dyn_cast<BlockArgument>(rotation.getIndex());
-  Value extent = builder.constant(static_cast<int64_t>(rotation.getExtent()));
+  int axis = static_cast<int>(cast<BlockArgument>(rotation.getIndex()).getArgNumber());
   Packs rotated;
   for (int64_t pack = 0; pack < numPacks; ++pack) {
-    // Only the first few elements can come round to the end.
-    bool mayWrap = !axis || axis.getOwner() != loop.getBody() ||
-                   std::cmp_less(layout.locate(pack * width, 0, static_cast<int>(loop.getIndices().size()))[axis.getArgNumber()], rotation.getWidth());
-    rotated.push_back(mapLanes({lookup(rotation.getIndex(), pack), lookup(rotation.getSkew(), pack)}, [&](ArrayRef<Value> lane) {
-      Value moved = builder.sub(lane[0], lane[1]);
-      return mayWrap ? builder.select(builder.less(lane[0], lane[1]), builder.add(moved, extent), moved) : moved;
-    }));
+    Pack skew = lookup(rotation.getSkew(), pack), &moved = rotated.emplace_back();
+    int64_t offset = locate(pack)[axis], step = axis == layout.getVector().axis ? 1 : 0;
+    for (int64_t lane = 0; lane < (step == 0 && isUniform(skew) ? 1 : width); ++lane) {
+      Value index = builder.add(builder.sub(origin[axis], getLane(skew, lane)), offset + lane * step);
+      // Only the first few elements can come round to the end.
+      if (std::cmp_less(offset, rotation.getWidth()))
+        index = builder.select(builder.less(index, builder.constant(0)),
+                               builder.add(index, static_cast<int64_t>(rotation.getExtent())), index);
+      moved.push_back(index);
+    }
   }
   values[rotation] = std::move(rotated);
 }

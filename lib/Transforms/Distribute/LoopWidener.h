@@ -69,14 +69,12 @@ private:
   void emitFragmentAccess(const Access &access, const Packs &mask);
 
   // TestedVectors.cpp
+  class TestedAccess;
   bool canTest(const Access &access);
   void emitTestedAccess(const Access &access, const Packs &mask);
-  Value testVector(const Access &access, ArrayRef<Pack> operands, int64_t pack);
-  Value testAllLanes(Claim claim, int64_t pack);
-  Value testNoWrap(Value original, int64_t pack);
-  Value testRising(Value original, bool isUnsigned, int64_t pack);
-  Pack emitLeftovers(const Access &access, ArrayRef<Pack> operands, const Pack &mask, const Pack &fill);
 
+  /// The coordinates of a pack's first lane in the first thread.
+  ::tile::Layout::Coordinates locate(int64_t pack) const;
   Packs lookup(Value value);
   Pack lookup(Value value, int64_t pack);
   /// The one scalar that a value is in every iteration of the thread, or null.
@@ -109,6 +107,8 @@ private:
   LaneAnalysis lanes;
   IndexBuilder builder;
   DenseMap<Value, Packs> values;
+  /// The coordinates of this thread's first iteration.
+  SmallVector<Value> origin;
   /// The mask that skips padding, which is at the far end of each axis.
   Packs inside;
   /// Null if only owners run the loop.

@@ -1,19 +1,22 @@
 // Contiguous accesses that are not proved whole or aligned, as at the ends of a row. Each pack tests
-// itself at run time:
+// itself at run time, and takes one of three forms:
 //
-//     %x = tile.guard %wide else %fills { one vector load }       for every pack
-//     %y = tile.guard not %wide else %x { a load for each lane }  for every pack
+//     whole and aligned    one vector
+//     whole                a load for each lane, with no mask and one address
+//     neither              an access for each lane, as if there were no test
 //
-// All wide loads are in flight before any lane is dealt with, and the test looks only at a pack's
-// first and last lanes.
+// Each form is emitted for all packs in turn, so all wide loads are in flight together. Most of the
+// test is made once for a *span*: the packs that lie along one row.
 
 #include "LoopWidener.h"
+
+#include <map>
 
 namespace mlir::tile {
 
 using Predicate = arith::CmpIPredicate;
 
-/// How far back the lanes' own arithmetic is redone where it is needed.
+/// How much of the lanes' own arithmetic is redone where it is needed.
 constexpr unsigned kMostOpsRedone = 256;
 
 bool LoopWidener::canTest(const Access &access) {
@@ -27,122 +30,223 @@ bool LoopWidener::canTest(const Access &access) {
   return isAligned(access, *axis, lanes) || loop.getTail() || findRotation(loop, layout.getVector().axis);
 }
 
-/// A value that steps evenly, modulo the range of its type, has not wrapped if its ends are in
-/// order.
-Value LoopWidener::testRising(Value original, bool isUnsigned, int64_t pack) {
-  int64_t step = lanes.get(original).step.value_or(0);
-  if (step == 0)
-    return nullptr;
-  if (!llvm::isIntN(getIntegerWidth(original.getType()), std::abs(step) * width))
-    return builder.truth(false);
-  Pack lanesOf = lookup(original, pack);
-  Value first = getLane(lanesOf, 0), last = getLane(lanesOf, width - 1);
-  return builder.compare(isUnsigned ? Predicate::ule : Predicate::sle, step > 0 ? first : last, step > 0 ? last : first);
-}
-
-/// Whether a value whose step is only a hint does step evenly. Null if it always does.
-Value LoopWidener::testNoWrap(Value original, int64_t pack) {
-  Value holds;
-  llvm::SmallSetVector<Value, 8> doubtful;
-  doubtful.insert(original);
-  for (size_t next = 0; next < doubtful.size(); ++next) {
-    Value value = doubtful[next];
-    if (!lanes.get(value).mayWrap)
-      continue;
-    Operation *op = value.getDefiningOp();
-    doubtful.insert_range(op->getOperands());
-    Value last = op->getOperands().back();
-    if (isa<RotateOp>(op))
-      holds = builder.both(holds, testRising(value, /*isUnsigned=*/false, pack));
-    else if (isa<OffsetOp, arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp>(op) && getIntegerWidth(last.getType()) < 64)
-      holds = builder.both(holds, testRising(last, isa<arith::IndexCastUIOp, arith::ExtUIOp>(op), pack));
+class LoopWidener::TestedAccess {
+public:
+  TestedAccess(LoopWidener &widener, const Access &access)
+      : widener(widener), builder(widener.builder), access(access), axis(widener.layout.getVector().axis),
+        rows(widener.loop, widener.facts, axis, kMaxTileElements),
+        isProved(isAligned(access, findSteppedAxis(access, widener.lanes).value_or(0), widener.lanes)) {
+    findSpans();
   }
-  return holds;
-}
 
-Value LoopWidener::testAllLanes(Claim claim, int64_t pack) {
-  Pack condition = lookup(claim.condition, pack);
-  SmallVector<int64_t> deciding = llvm::to_vector(llvm::seq(isUniform(condition) ? 1 : width));
-  Value holds;
-  // Two values that step evenly cross at most once.
-  if (std::optional<Comparison> comparison = getComparison(claim);
-      comparison && !isUniform(condition) && comparison->predicate != Predicate::ne &&
-      lanes.get(comparison->lhs).step && lanes.get(comparison->rhs).step) {
-    deciding = {0, width - 1};
-    for (Value side : {comparison->lhs, comparison->rhs})
-      holds = builder.both(builder.both(holds, testNoWrap(side, pack)), testRising(side, comparison->isUnsigned(), pack));
+  void emit(const Packs &mask) {
+    Packs results;
+    SmallVector<Value> whole, aligned;
+    for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
+      whole.push_back(testWhole(pack));
+      aligned.push_back(isProved ? builder.truth(true) : testAligned(spans[pack].first));
+      results.push_back(widener.emitVectorAccess(access, getLinearOperands(pack, 1), {builder.both(whole[pack], aligned[pack])}));
+    }
+    bool loadsWhole = !access.isStore() && !isProved;
+    if (loadsWhole)
+      loadMisaligned(whole, aligned, results);
+
+    // A guard that only yields this load gets its fills here too.
+    auto guard = dyn_cast<GuardOp>(access.op->getParentOp());
+    bool fills = guard && !access.isStore() && !widener.getInvariant(guard.getCondition()) &&
+                 guard.getBody()->back().getOperands() == access.op->getResults();
+    if (fills)
+      widener.filled.insert(guard);
+    for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
+      Value isDone = loadsWhole ? whole[pack] : builder.both(whole[pack], aligned[pack]);
+      results[pack] = GuardOp::create(builder, builder.negate(isDone), results[pack], [&] {
+        return emitEachLane(pack, mask, fills ? widener.lookup(guard.getFills().front(), pack) : Pack());
+      }).getResults();
+    }
+    if (!access.isStore())
+      widener.values[access.op->getResult(0)] = std::move(results);
   }
-  for (int64_t lane : deciding)
-    holds = builder.both(holds, claim.truth ? getLane(condition, lane) : builder.negate(getLane(condition, lane)));
-  return holds;
-}
 
-Value LoopWidener::testVector(const Access &access, ArrayRef<Pack> operands, int64_t pack) {
-  Value holds = builder.both(builder.truth(true), getLane(inside[pack], width - 1));
-  if (hasVisibleEffect(access.op))
-    holds = builder.both(holds, isOwner);
-  for (Region *region = access.op->getParentRegion(); region != &loop.getRegion(); region = region->getParentRegion())
-    if (Value condition = getBranchCondition(region->getParentOp()))
-      for (Claim claim : getConjuncts({condition, region->getRegionNumber() == 0}))
-        holds = builder.both(holds, testAllLanes(claim, pack));
-  if (isAligned(access, findSteppedAxis(access, lanes).value_or(0), lanes))
+private:
+  struct Span {
+    int64_t first, last;
+  };
+
+  /// A pack that may be rotated round the end of its row is a span of its own.
+  void findSpans() {
+    RotateOp rotation = findRotation(widener.loop, axis);
+    bool isLinear = findSteppedAxis(access, rows).has_value();
+    std::map<::tile::Layout::Coordinates, SmallVector<int64_t>> byRow;
+    for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
+      spans.push_back({pack, pack});
+      ::tile::Layout::Coordinates place = widener.locate(pack);
+      if (isLinear && !(rotation && std::cmp_less(place[axis], rotation.getWidth()))) {
+        place[axis] = 0;
+        byRow[place].push_back(pack);
+      }
+    }
+    for (const auto &entry : byRow) {
+      auto [first, last] = std::ranges::minmax(entry.second, {}, [&](int64_t pack) { return getOffset(pack); });
+      for (int64_t pack : entry.second)
+        spans[pack] = {first, last};
+    }
+  }
+
+  int64_t getOffset(int64_t pack) const { return widener.locate(pack)[axis]; }
+  Value getLane(Value original, int64_t pack, int64_t lane) { return widener.getLane(widener.lookup(original, pack), lane); }
+  LanePattern getPattern(Value original, Span span) { return (span.first == span.last ? widener.lanes : rows).get(original); }
+  /// The pointer, or the memref and its indices.
+  ValueRange getPlace() const { return access.op->getOperands().take_back(access.indices.size() + 1); }
+
+  /// A value that steps evenly, modulo the range of its type, has not wrapped if its ends are in
+  /// order.
+  Value testRising(Value original, bool isUnsigned, Span span) {
+    int64_t step = getPattern(original, span).step.value_or(0);
+    int64_t length = getOffset(span.last) - getOffset(span.first) + widener.width;
+    if (step == 0)
+      return nullptr;
+    if (!llvm::isIntN(getIntegerWidth(original.getType()), std::abs(step) * length))
+      return builder.truth(false);
+    Value first = getLane(original, span.first, 0), last = getLane(original, span.last, widener.width - 1);
+    return builder.compare(isUnsigned ? Predicate::ule : Predicate::sle, step > 0 ? first : last, step > 0 ? last : first);
+  }
+
+  /// Whether a value whose step is only a hint does step evenly. Null if it always does.
+  Value testNoWrap(Value original, Span span) {
+    Value holds;
+    llvm::SmallSetVector<Value, 8> doubtful;
+    doubtful.insert(original);
+    for (size_t next = 0; next < doubtful.size(); ++next) {
+      Value value = doubtful[next];
+      if (!getPattern(value, span).mayWrap)
+        continue;
+      Operation *op = value.getDefiningOp();
+      doubtful.insert_range(op->getOperands());
+      Value last = op->getOperands().back();
+      if (auto rotation = dyn_cast<RotateOp>(op); rotation && std::cmp_less(getOffset(span.first), rotation.getWidth()))
+        holds = builder.both(holds, testRising(value, /*isUnsigned=*/false, span));
+      else if (isa<OffsetOp, arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp>(op) &&
+               getIntegerWidth(last.getType()) < 64)
+        holds = builder.both(holds, testRising(last, isa<arith::IndexCastUIOp, arith::ExtUIOp>(op), span));
+    }
     return holds;
-
-  for (Value part : access.op->getOperands().take_back(access.indices.size() + 1))
-    holds = builder.both(holds, testNoWrap(part, pack));
-  auto first = llvm::map_to_vector(operands.take_back(access.indices.size() + 1), [&](const Pack &part) { return getLane(part, 0); });
-  Value position = builder.getPosition(first.front(), ArrayRef(first).drop_front());
-  return builder.both(holds, builder.equal(builder.rem(position, builder.constant(width)), 0));
-}
-
-/// The lanes' masks and addresses are computed again here, so that no other path pays for them.
-LoopWidener::Pack LoopWidener::emitLeftovers(const Access &access, ArrayRef<Pack> operands, const Pack &mask, const Pack &fill) {
-  IRMapping copies;
-  unsigned redone = 0;
-  auto isAvailable = [&](Value value) {
-    Operation *op = value.getDefiningOp();
-    return !op || !isa<IndexType, IntegerType, PointerType>(value.getType()) || op->getNumRegions() != 0 ||
-           !isMemoryEffectFree(op) || op->getNumOperands() == 0 || ++redone > kMostOpsRedone;
-  };
-  auto redo = [&](Pack pack) {
-    for (Value &value : pack)
-      if (Value again = builder.recompute(value, copies, isAvailable))
-        value = again;
-    return pack;
-  };
-  Pack due = redo(mask), loaded = emitScalarAccesses(access, llvm::map_to_vector(operands, redo), due);
-  if (fill.empty() || due.empty())
-    return loaded;
-  return mapLanes({due, loaded, fill}, [&](ArrayRef<Value> lane) { return builder.select(lane[0], lane[1], lane[2]); });
-}
-
-void LoopWidener::emitTestedAccess(const Access &access, const Packs &mask) {
-  Operation *op = access.op;
-  auto getOperands = [&](int64_t pack) {
-    return llvm::map_to_vector(op->getOperands(), [&](Value value) { return lookup(value, pack); });
-  };
-  Packs wide;
-  SmallVector<Value> tests;
-  for (int64_t pack = 0; pack < numPacks; ++pack) {
-    tests.push_back(testVector(access, getOperands(pack), pack));
-    wide.push_back(emitVectorAccess(access, getOperands(pack), {tests.back()}));
   }
 
-  // A guard that only yields this load gets its fills here too.
-  auto guard = dyn_cast<GuardOp>(op->getParentOp());
-  bool fills = guard && !access.isStore() && !getInvariant(guard.getCondition()) &&
-               guard.getBody()->back().getOperands() == op->getResults();
-  if (fills)
-    filled.insert(guard);
-  for (int64_t pack = 0; pack < numPacks; ++pack) {
-    wide[pack] = GuardOp::create(builder, builder.negate(tests[pack]), wide[pack], [&] {
-      Pack lanesOf = emitLeftovers(access, getOperands(pack), getDueMask(op, mask, pack),
-                                   fills ? lookup(guard.getFills().front(), pack) : Pack());
-      return access.isStore() ? SmallVector<Value>() : SmallVector<Value>{getVector(lanesOf)};
-    }).getResults();
+  Value testAllLanes(Claim claim, int64_t pack) {
+    Pack condition = widener.lookup(claim.condition, pack);
+    SmallVector<int64_t> deciding = llvm::to_vector(llvm::seq(isUniform(condition) ? 1 : widener.width));
+    std::optional<Comparison> order = isUniform(condition) ? std::nullopt : getComparison(claim);
+    Value holds;
+    // Of two values that step evenly, one is below the other if it is at the end where it gains.
+    for (Span span : {spans[pack], Span{pack, pack}}) {
+      if (!order || order->predicate == Predicate::eq || order->predicate == Predicate::ne)
+        break;
+      std::optional<int64_t> lower = getPattern(order->lhs, span).step, upper = getPattern(order->rhs, span).step;
+      if (!lower || !upper)
+        continue;
+      deciding = {*lower > *upper ? widener.width - 1 : 0};
+      for (Value side : {order->lhs, order->rhs})
+        holds = builder.both(builder.both(holds, testNoWrap(side, span)), testRising(side, order->isUnsigned(), span));
+      break;
+    }
+    for (int64_t lane : deciding) {
+      Value value = widener.getLane(condition, lane);
+      holds = builder.both(holds, claim.truth ? value : builder.negate(value));
+    }
+    return holds;
   }
-  if (!access.isStore())
-    values[op->getResult(0)] = std::move(wide);
-}
+
+  /// Whether all lanes run, and are neighbours in memory.
+  Value testWhole(int64_t pack) {
+    Value holds = hasVisibleEffect(access.op) && widener.isOwner ? widener.isOwner : builder.truth(true);
+    if (!isProved)
+      for (Value part : getPlace())
+        holds = builder.both(holds, testNoWrap(part, spans[pack]));
+    for (Region *region = access.op->getParentRegion(); region != &widener.loop.getRegion(); region = region->getParentRegion())
+      if (Value condition = getBranchCondition(region->getParentOp()))
+        for (Claim claim : getConjuncts({condition, region->getRegionNumber() == 0}))
+          holds = builder.both(holds, testAllLanes(claim, pack));
+    return builder.both(holds, widener.getLane(widener.inside[pack], widener.width - 1));
+  }
+
+  Value testAligned(int64_t pack) {
+    auto place = llvm::map_to_vector(getPlace(), [&](Value part) { return getLane(part, pack, 0); });
+    Value position = builder.getPosition(place.front(), ArrayRef(place).drop_front());
+    return builder.equal(builder.rem(position, builder.constant(widener.width)), 0);
+  }
+
+  SmallVector<Pack> getOperands(int64_t pack) {
+    return llvm::map_to_vector(access.op->getOperands(), [&](Value value) { return widener.lookup(value, pack); });
+  }
+
+  /// The operands of a whole pack's first lanes, at constant distances from the start of its span.
+  SmallVector<Pack> getLinearOperands(int64_t pack, int64_t count) {
+    SmallVector<Pack> operands = getOperands(pack);
+    if (isProved)
+      return operands;
+    size_t stepped = operands.size() - std::max<size_t>(access.indices.size(), 1) + findSteppedAxis(access, widener.lanes).value_or(0);
+    Value start = getLane(access.op->getOperand(stepped), spans[pack].first, 0);
+    operands[stepped].clear();
+    for (int64_t lane = 0; lane < count; ++lane) {
+      Value distance = builder.constant(getOffset(pack) - getOffset(spans[pack].first) + lane);
+      operands[stepped].push_back(access.isRaw() ? builder.createOrFold<OffsetOp>(start.getType(), start, distance) : builder.add(start, distance));
+    }
+    return operands;
+  }
+
+  void loadMisaligned(ArrayRef<Value> whole, ArrayRef<Value> aligned, Packs &results) {
+    Value allAligned;
+    for (int64_t pack = 0; pack < widener.numPacks; ++pack)
+      if (spans[pack].first == pack)
+        allAligned = builder.both(allAligned, aligned[pack]);
+    auto vectors = llvm::map_to_vector(results, [](const Pack &pack) { return pack.front(); });
+    auto all = GuardOp::create(builder, builder.negate(allAligned), vectors, [&] {
+      return llvm::map_to_vector(llvm::seq(widener.numPacks), [&](int64_t pack) -> Value {
+        Value runs = builder.both(whole[pack], builder.negate(aligned[pack]));
+        return GuardOp::create(builder, runs, vectors[pack], [&] {
+          return SmallVector<Value>{widener.getVector(widener.emitScalarAccesses(access, getLinearOperands(pack, widener.width), {}))};
+        }).getResult(0);
+      });
+    });
+    for (auto [result, loaded] : llvm::zip(results, all.getResults()))
+      result = {loaded};
+  }
+
+  /// The lanes' masks and addresses are computed again here, so that no other path pays for them.
+  SmallVector<Value> emitEachLane(int64_t pack, const Packs &mask, const Pack &fill) {
+    IRMapping copies;
+    unsigned redone = 0;
+    auto isAvailable = [&](Value value) {
+      Operation *op = value.getDefiningOp();
+      return !op || !isa<IndexType, IntegerType, PointerType>(value.getType()) || op->getNumRegions() != 0 ||
+             !isMemoryEffectFree(op) || op->getNumOperands() == 0 || ++redone > kMostOpsRedone;
+    };
+    auto redo = [&](Pack values) {
+      for (Value &value : values)
+        if (Value again = builder.recompute(value, copies, isAvailable))
+          value = again;
+      return values;
+    };
+    Pack due = redo(widener.getDueMask(access.op, mask, pack));
+    Pack loaded = widener.emitScalarAccesses(access, llvm::map_to_vector(getOperands(pack), redo), due);
+    if (access.isStore())
+      return {};
+    if (!fill.empty() && !due.empty())
+      loaded = widener.mapLanes({due, loaded, fill}, [&](ArrayRef<Value> lane) { return builder.select(lane[0], lane[1], lane[2]); });
+    return {widener.getVector(loaded)};
+  }
+
+  LoopWidener &widener;
+  IndexBuilder &builder;
+  const Access &access;
+  int axis;
+  /// How values change along a whole row.
+  LaneAnalysis rows;
+  /// Whether only the mask is in doubt.
+  bool isProved;
+  SmallVector<Span> spans;
+};
+
+void LoopWidener::emitTestedAccess(const Access &access, const Packs &mask) { TestedAccess(*this, access).emit(mask); }
 
 } // namespace mlir::tile

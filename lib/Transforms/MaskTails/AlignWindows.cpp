@@ -143,8 +143,9 @@ private:
   }
 
   void rotate(ParallelOp loop, unsigned number, Value skew) const {
-    IndexBuilder builder(loop);
-    builder.setInsertionPointAfterValue(skew);
+    IndexBuilder builder(&loop.getBody()->front());
+    if (!isDefinedOutside(skew, loop))
+      builder.setInsertionPointAfterValue(skew);
     Value index = loop.getIndices()[number];
     auto rotation = RotateOp::create(builder, builder.getIndexType(), index, skew, width, axis.extent);
     index.replaceUsesWithIf(rotation, [&](OpOperand &use) { return use.getOwner() != rotation && !axis.picksElement(use); });

@@ -26,8 +26,8 @@ int64_t findTrimmedExtent(const TileAxis &axis) {
   int64_t longest = 0;
   for (Quantity end : ends) {
     int64_t length = axis.extent;
-    for (int64_t shorter : llvm::reverse(listTrimmedExtents(axis.extent)))
-      if (facts.provesAtMost(end, shorter))
+    for (int64_t shorter : listTrimmedExtents(axis.extent))
+      if (shorter < length && facts.provesAtMost(end, shorter))
         length = shorter;
     longest = std::max(longest, length);
   }

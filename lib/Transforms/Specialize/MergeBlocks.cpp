@@ -41,7 +41,7 @@ int64_t chooseCount(GroupOp group) {
   int64_t threads = kBlockThreads, size = group.getThreads();
   group.walk([&](Operation *op) {
     if (Collective::of(op))
-      threads = std::min(threads, kReducingBlockThreads);
+      threads = std::min(threads, std::max(kReducingBlockThreads / size, int64_t{1}) * size);
     if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
       if (std::optional<APInt> trips = loop.getStaticTripCount(); !trips || trips->uge(kLongLoopTrips))
         threads = kLongBlockThreads;

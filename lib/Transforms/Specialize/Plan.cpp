@@ -88,9 +88,9 @@ int64_t chooseReducingThreads(int64_t elements, int64_t liveBytes, const Archite
   int64_t ideal = std::max(std::min(liveBytes / kThreadFragmentBytes, runs), llvm::divideCeilSigned(elements, share));
   if (ideal <= arch.warpSize || ideal > arch.maxThreadsPerBlock)
     return ideal;
-  // Of the nearby numbers of warps, the one that leaves the least padding.
+  // Of the nearby numbers of warps, the one that leaves the least padding. A tie goes to more.
   auto countPlaces = [&](int64_t threads) {
-    return std::pair(llvm::divideCeilSigned(runs, threads) * threads, std::abs(threads - ideal));
+    return std::pair(llvm::divideCeilSigned(runs, threads) * threads, std::abs(2 * (threads - ideal) - 1));
   };
   int64_t best = arch.warpSize * llvm::divideCeilSigned(ideal, arch.warpSize);
   for (int64_t threads = arch.warpSize; threads <= std::min<int64_t>(ideal * 3 / 2, arch.maxThreadsPerBlock); threads += arch.warpSize)
