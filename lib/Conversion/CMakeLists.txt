@@ -2,6 +2,7 @@ tile_add_room(TileConversion USES_MLIR
   SOURCES
     Atomics/LowerAtomics.cpp
     Debug/LowerDebug.cpp
+    GPUToNVVM/BufferScopes.cpp
     GPUToNVVM/KernelsToNVVM.cpp
     GPUToNVVM/LaunchOverlap.cpp
     Pointers/LowerPointers.cpp

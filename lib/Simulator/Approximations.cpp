@@ -8,7 +8,7 @@
 
 namespace tile::sim {
 
-static float flush(float x) {
+float flushSubnormal(float x) {
   return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
 }
 
@@ -23,7 +23,7 @@ static float approximate(uint32_t /*site*/, float x) {
 
 template <double (*Exact)(double)>
 static float approximateFlushed(uint32_t site, float x) {
-  return flush(approximate<Exact>(site, flush(x)));
+  return flushSubnormal(approximate<Exact>(site, flushSubnormal(x)));
 }
 
 template <double (*Exact)(double)>
@@ -40,7 +40,7 @@ static float divideFast(uint32_t /*site*/, float x, float y) {
 
 template <float (*Divide)(uint32_t, float, float)>
 static float divideFlushed(uint32_t site, float x, float y) {
-  return flush(Divide(site, flush(x), flush(y)));
+  return flushSubnormal(Divide(site, flushSubnormal(x), flushSubnormal(y)));
 }
 
 llvm::ArrayRef<HostSymbol> getApproximationHooks() {

@@ -8,13 +8,20 @@ using namespace llvm;
 
 namespace tile::sim {
 
-using Warp = MutableArrayRef<Thread>;
+namespace {
+struct Warp {
+  MutableArrayRef<Thread> lanes;
+  Agent first;
+};
+} // namespace
+
+static constexpr uint32_t kAllLanes = ~uint32_t{0};
 
 static bool isWaiting(const Thread &thread) { return thread.state == Thread::State::Waiting; }
 
 /// No barrier waits for a lane that has exited.
 static bool haveArrived(Warp warp, uint32_t mask, const Wait &wait) {
-  for (auto [lane, thread] : enumerate(warp))
+  for (auto [lane, thread] : enumerate(warp.lanes))
     if (hasLane(mask, lane) && thread.state != Thread::State::Exited &&
         (!isWaiting(thread) || thread.wait != wait))
       return false;
@@ -24,76 +31,99 @@ static bool haveArrived(Warp warp, uint32_t mask, const Wait &wait) {
 /// Hands each of the lanes that have met what it has waited for.
 static void releaseLanes(Warp warp, Wait wait) {
   uint32_t met = 0, ballot = 0;
-  for (auto [lane, thread] : enumerate(warp))
+  for (auto [lane, thread] : enumerate(warp.lanes))
     if (hasLane(wait.key, lane) && isWaiting(thread)) {
       met |= 1U << lane;
       ballot |= (thread.operand & 1) << lane;
     }
-  for (auto [lane, thread] : enumerate(warp)) {
+  for (auto [lane, thread] : enumerate(warp.lanes)) {
     if (!hasLane(met, lane))
       continue;
     thread.state = Thread::State::Ready;
     thread.lanesMet = met;
     bool hasSource = wait.kind == Wait::Kind::Shuffle && hasLane(met, thread.sourceLane);
-    thread.result = hasSource ? warp[thread.sourceLane].operand : ballot;
+    thread.result = hasSource ? warp.lanes[thread.sourceLane].operand : ballot;
   }
 }
 
-static bool releaseWarpBarriers(Warp warp) {
-  bool released = false;
-  for (const Thread &thread : warp)
-    if (isWaiting(thread) && thread.wait.kind != Wait::Kind::BlockBarrier &&
-        haveArrived(warp, thread.wait.key, thread.wait)) {
-      releaseLanes(warp, thread.wait);
-      released = true;
-    }
-  return released;
+static void orderLanes(ArrayRef<Warp> warps, uint32_t mask, Ordering &ordering) {
+  SmallVector<Agent, 256> members;
+  for (Warp warp : warps)
+    for (size_t lane = 0; lane < warp.lanes.size(); ++lane)
+      if (hasLane(mask, lane))
+        members.push_back(warp.first + lane);
+  ordering.meet(members);
 }
 
-static void releaseWarps(ArrayRef<Warp> warps) {
+static void releaseInWarp(Warp warp, Ordering &ordering, Released &released) {
+  for (const Thread &thread : warp.lanes) {
+    if (!isWaiting(thread) || thread.wait.kind == Wait::Kind::BlockBarrier ||
+        !haveArrived(warp, thread.wait.key, thread.wait))
+      continue;
+    if (thread.wait.kind == Wait::Kind::WarpBarrier)
+      orderLanes(warp, thread.wait.key, ordering);
+    releaseLanes(warp, thread.wait);
+    released.isAny = true;
+  }
+}
+
+static void releaseWarps(ArrayRef<Warp> warps, Released &released) {
   uint32_t count = 0;
-  for (Warp warp : warps)
-    for (const Thread &thread : make_filter_range(warp, isWaiting))
+  for (Warp warp : warps) {
+    const Thread *first = find_if(warp.lanes, isWaiting);
+    for (const Thread &thread : make_filter_range(warp.lanes, isWaiting)) {
       count += thread.operand;
+      if (thread.site != first->site && (thread.isAligned || first->isAligned) &&
+          !released.divergent) {
+        released.divergent = &thread;
+        released.divergentFrom = first;
+      }
+    }
+  }
   for (Warp warp : warps)
-    for (Thread &thread : make_filter_range(warp, isWaiting)) {
+    for (Thread &thread : make_filter_range(warp.lanes, isWaiting)) {
       thread.state = Thread::State::Ready;
       thread.result = count;
     }
+  released.isAny = true;
 }
 
 /// A block barrier counts warps: one arrives when all its live lanes have, and counts as full. Only
 /// a barrier of the whole block stops waiting for a warp that has exited.
-static bool releaseBlockBarriers(ArrayRef<Warp> liveWarps) {
-  constexpr uint32_t kAllLanes = ~uint32_t{0};
-  SmallVector<std::pair<Wait, SmallVector<Warp>>, 2> arrivals;
-  bool released = false;
+static void releaseBlockBarriers(ArrayRef<Warp> liveWarps, size_t allWarps, Ordering &ordering,
+                                 Released &released) {
+  SmallVector<std::pair<Wait, SmallVector<Warp, 8>>, 2> arrivals;
   for (Warp warp : liveWarps) {
-    const Thread *waiter = find_if(warp, isWaiting);
-    if (waiter == warp.end() || waiter->wait.kind != Wait::Kind::BlockBarrier ||
+    const Thread *waiter = find_if(warp.lanes, isWaiting);
+    if (waiter == warp.lanes.end() || waiter->wait.kind != Wait::Kind::BlockBarrier ||
         !haveArrived(warp, kAllLanes, waiter->wait))
       continue;
     auto *entry = find_if(arrivals, [&](const auto &entry) { return entry.first == waiter->wait; });
-    auto &[wait, arrived] =
-        entry != arrivals.end() ? *entry : arrivals.emplace_back(waiter->wait, SmallVector<Warp>());
+    auto &[wait, arrived] = entry != arrivals.end()
+                                ? *entry
+                                : arrivals.emplace_back(waiter->wait, SmallVector<Warp, 8>());
     arrived.push_back(warp);
     if (arrived.size() < (wait.count == 0 ? liveWarps.size() : wait.count / kWarpSize))
       continue;
-    releaseWarps(arrived);
+    if (wait.count == 0 || arrived.size() == allWarps)
+      released.isWholeBlock = true;
+    else
+      orderLanes(arrived, kAllLanes, ordering);
+    releaseWarps(arrived, released);
     arrived.clear();
-    released = true;
   }
-  return released;
 }
 
-bool releaseBarriers(MutableArrayRef<Thread> threads) {
+Released releaseWaits(MutableArrayRef<Thread> threads, Ordering &ordering) {
+  auto isLive = [](const Thread &thread) { return thread.state != Thread::State::Exited; };
   SmallVector<Warp, 32> liveWarps;
   for (size_t first = 0; first < threads.size(); first += kWarpSize)
-    if (Warp warp = threads.drop_front(first).take_front(kWarpSize); any_of(warp, isWaiting))
-      liveWarps.push_back(warp);
-  bool released = releaseBlockBarriers(liveWarps);
+    if (auto lanes = threads.drop_front(first).take_front(kWarpSize); any_of(lanes, isLive))
+      liveWarps.push_back({lanes, static_cast<Agent>(first)});
+  Released released;
+  releaseBlockBarriers(liveWarps, divideCeil(threads.size(), kWarpSize), ordering, released);
   for (Warp warp : liveWarps)
-    released |= releaseWarpBarriers(warp);
+    releaseInWarp(warp, ordering, released);
   return released;
 }
 

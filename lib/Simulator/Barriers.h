@@ -3,6 +3,7 @@
 #ifndef TILE_LIB_SIMULATOR_BARRIERS_H
 #define TILE_LIB_SIMULATOR_BARRIERS_H
 
+#include "Ordering.h"
 #include "Thread.h"
 #include "llvm/ADT/ArrayRef.h"
 
@@ -12,9 +13,18 @@ namespace tile::sim {
 
 inline constexpr unsigned kBlockBarriers = 16;
 
-/// Makes ready the threads of each barrier that is complete, and says whether there were any. Each
-/// of `threads`, a whole block, is waiting or has exited.
-bool releaseBarriers(llvm::MutableArrayRef<Thread> threads);
+struct Released {
+  bool isAny = false;
+  /// All that the block has done precedes all that it will. This is left to the caller to note.
+  bool isWholeBlock = false;
+  /// Two lanes of a warp that have come to an aligned barrier by different instructions.
+  const Thread *divergent = nullptr;
+  const Thread *divergentFrom = nullptr;
+};
+
+/// Makes ready the threads of each barrier, shuffle and vote that is complete. `threads` is a whole
+/// block. Only barriers order memory, and a lane that has exited counts as having come to one.
+Released releaseWaits(llvm::MutableArrayRef<Thread> threads, Ordering &ordering);
 
 /// As in "barrier 1 for 64 threads".
 std::string describe(const Wait &wait);

@@ -3,7 +3,6 @@
 #include "Barriers.h"
 #include "tile/Runtime/KernelOutput.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
@@ -12,22 +11,10 @@ namespace tile::sim {
 
 static thread_local Block *currentBlock = nullptr;
 
-int64_t getCoordinate(int64_t index, const std::array<int64_t, 3> &extents, unsigned axis) {
-  for (unsigned inner = 0; inner < axis; ++inner)
-    index /= extents[inner];
-  return index % extents[axis];
-}
-
-static std::string describePoint(int64_t index, const std::array<int64_t, 3> &extents) {
-  if (extents[1] == 1 && extents[2] == 1)
-    return std::to_string(index);
-  return formatv("({0}, {1}, {2})", getCoordinate(index, extents, 0),
-                 getCoordinate(index, extents, 1), getCoordinate(index, extents, 2));
-}
-
 Block::Block(const Grid &grid)
-    : grid(grid), threads(grid.launch.threads[0] * grid.launch.threads[1] * grid.launch.threads[2]),
-      shared(divideCeil(grid.launch.sharedBytes, sizeof(SharedPage))) {}
+    : grid(grid), threads(grid.getThreadCount()), shared(grid.program, grid.launch.sharedBytes),
+      ordering(threads.size()), history(ordering, threads.size()),
+      traffic(grid.program.sites.size()) {}
 
 Block &Block::current() { return *currentBlock; }
 
@@ -43,6 +30,7 @@ void Block::runThreads(void *block) {
       self.grid.kernel.entry(self.grid.launch.params);
       thread.state = Thread::State::Exited;
       ++self.exitedThreads;
+      self.progress.note();
     }
     self.idleFibers.push_back(fiber);
     fiber->suspend();
@@ -57,7 +45,6 @@ void Block::resume(Fiber &fiber) {
 }
 
 void Block::startThreads() {
-  startedThreads = exitedThreads = 0;
   while (startedThreads < threads.size() && !fault) {
     if (idleFibers.empty())
       idleFibers.push_back(&fibers.emplace_back(grid.program.stackBytes, runThreads, this));
@@ -73,18 +60,49 @@ void Block::resumeReadyThreads() {
     }
 }
 
-std::optional<Fault> Block::run(int64_t index) {
-  SaveAndRestore scope(currentBlock, this);
+void Block::forgetAccesses() {
+  ordering.restart();
+  history.clear();
+}
+
+void Block::start(int64_t index) {
   blockIndex = index;
-  for (SharedPage &page : shared)
-    page.bytes.fill(kPoisonByte);
-  startThreads();
-  while (exitedThreads < threads.size() && !fault) {
-    if (!releaseBarriers(threads))
+  startedThreads = exitedThreads = 0;
+  shared.reset();
+  forgetAccesses();
+}
+
+std::optional<Fault> Block::advance() {
+  SaveAndRestore scope(currentBlock, this);
+  hasSpun = false;
+  if (startedThreads == 0)
+    startThreads();
+  else
+    resumeReadyThreads();
+  while (!hasEnded() && !fault) {
+    Released released = releaseWaits(threads, ordering);
+    if (const Thread *thread = released.divergent)
+      return blame(*thread, *thread->site,
+                   formatv("divergent barrier; thread {0} of its warp waits at another{1}",
+                           grid.describeThread(released.divergentFrom - threads.data()),
+                           describeInParentheses(released.divergentFrom->site->location)));
+    if (released.isWholeBlock)
+      forgetAccesses();
+    if (deferredFault && (hasSpun || !released.isAny))
+      return deferredFault;
+    if (hasSpun)
+      break;
+    if (!released.isAny)
       return describeDeadlock();
     resumeReadyThreads();
   }
   return fault;
+}
+
+void Block::spin(const Site &poll) {
+  hasSpun = true;
+  running->poll = &poll;
+  running->fiber->suspend();
 }
 
 void Block::waitFor(const Site &site, Wait wait) {
@@ -94,9 +112,21 @@ void Block::waitFor(const Site &site, Wait wait) {
   running->fiber->suspend();
 }
 
+Fault Block::blame(const Thread &thread, const Site &site, const std::string &what) const {
+  return {site.location,
+          formatv("thread {0} of block {1}: {2}", grid.describeThread(&thread - threads.data()),
+                  grid.describeBlock(blockIndex), what)};
+}
+
 void Block::fail(const Site &site, function_ref<std::string()> describeFault) {
-  fault = {site.location, formatv("thread {0} of block {1}: {2}", describeThread(getThreadIndex()),
-                                  describePoint(blockIndex, grid.launch.grid), describeFault())};
+  fault = blame(*running, site, describeFault());
+  running->fiber->suspend();
+}
+
+void Block::failUnlessRace(const Site &site, function_ref<std::string()> describeFault) {
+  if (!deferredFault)
+    deferredFault = blame(*running, site, describeFault());
+  running->state = Thread::State::Halted;
   running->fiber->suspend();
 }
 
@@ -110,37 +140,36 @@ void Block::print(std::string_view text) {
   running->fiber->suspend();
 }
 
-std::string Block::describeThread(int64_t thread) const {
-  return describePoint(thread, grid.launch.threads);
-}
-
 Fault Block::describeDeadlock() const {
   struct Group {
     const Thread *first;
+    const Site *site;
+    std::string what;
     int size;
   };
   SmallVector<Group> groups;
   for (const Thread &thread : threads) {
-    if (thread.state != Thread::State::Waiting)
+    if (thread.state == Thread::State::Exited)
       continue;
-    Group *group = find_if(groups, [&](const Group &group) {
-      return group.first->wait == thread.wait && group.first->site == thread.site;
-    });
+    bool spins = thread.poll && thread.state == Thread::State::Ready;
+    const Site *site = spins ? thread.poll : thread.site;
+    std::string what =
+        spins ? "in a loop, for memory that no thread will change" : "at " + describe(thread.wait);
+    Group *group = find_if(
+        groups, [&](const Group &group) { return group.site == site && group.what == what; });
     if (group == groups.end())
-      group = &groups.emplace_back(Group{&thread, 0});
+      group = &groups.emplace_back(Group{&thread, site, what, 0});
     ++group->size;
   }
-  std::string message = "deadlock in block " + describePoint(blockIndex, grid.launch.grid);
-  for (const auto &[first, size] : groups) {
-    message += "\n  thread " + describeThread(first - threads.data());
-    message += size == 1 ? " waits" : " and " + std::to_string(size - 1) + " more wait";
-    message += " at " + describe(first->wait);
-    if (std::string place = first->site->location.str(); !place.empty())
-      message += " (" + place + ")";
+  std::string message = "deadlock in block " + grid.describeBlock(blockIndex);
+  for (const auto &[first, site, what, size] : groups) {
+    message += "\n  thread " + grid.describeThread(first - threads.data());
+    message += size == 1 ? " waits " : " and " + std::to_string(size - 1) + " more wait ";
+    message += what + describeInParentheses(site->location);
   }
   if (exitedThreads > 0)
     message += formatv("\n  {0} of {1} threads have exited", exitedThreads, threads.size());
-  return {groups.front().first->site->location, message};
+  return {groups.front().site->location, message};
 }
 
 } // namespace tile::sim

@@ -1,29 +1,18 @@
 #ifndef TILE_LIB_SIMULATOR_BLOCK_H
 #define TILE_LIB_SIMULATOR_BLOCK_H
 
+#include "AccessHistory.h"
+#include "BlockTraffic.h"
 #include "Fiber.h"
-#include "GlobalMemory.h"
-#include "Program.h"
+#include "Grid.h"
+#include "Progress.h"
+#include "SharedMemory.h"
 #include "Thread.h"
 
 #include <deque>
 #include <optional>
 
 namespace tile::sim {
-
-/// What the blocks of a launch share. None of them changes it.
-struct Grid {
-  const Program &program;
-  const Kernel &kernel;
-  const SimulatedLaunch &launch;
-  GlobalMemory memory;
-};
-
-struct Fault {
-  SourceLocation location;
-  std::string message;
-  bool isAssertion = false;
-};
 
 /// Runs blocks of a grid, one after another, on the calling thread.
 ///
@@ -33,8 +22,21 @@ class Block {
 public:
   explicit Block(const Grid &grid);
 
-  /// After a fault the object is of no more use.
-  std::optional<Fault> run(int64_t index);
+  void start(int64_t index);
+
+  /// Runs the block to its end, or until a thread spins. After a fault the object is of no more
+  /// use.
+  std::optional<Fault> advance();
+
+  bool hasEnded() const { return exitedThreads == threads.size(); }
+
+  /// Lists who waits where.
+  Fault describeDeadlock() const;
+
+  Ordering &getOrdering() { return ordering; }
+  AccessHistory &getHistory() { return history; }
+  BlockTraffic &getTraffic() { return traffic; }
+  Progress &getProgress() { return progress; }
 
   // The rest is for hooks, which the running GPU thread calls.
 
@@ -47,14 +49,21 @@ public:
   unsigned getLane() const { return getThreadIndex() % kWarpSize; }
   Thread &getThread() { return *running; }
 
-  void *getSharedMemory() { return shared.data(); }
+  SharedMemory &getSharedMemory() { return shared; }
 
   /// Returns once the threads that `wait` names have arrived.
   void waitFor(const Site &site, Wait wait);
 
+  /// Returns once the other threads, and maybe other blocks, have had a turn.
+  void spin(const Site &poll);
+
   /// Ends the block with a fault of the running thread, and does not return. Nothing on the
   /// thread's stack is destroyed, which is why the text comes from a function.
   void fail(const Site &site, llvm::function_ref<std::string()> describeFault);
+
+  /// As `fail`, but the other threads first run as far as they can. If one of them was about to
+  /// write what this one has found unwritten, the true fault is a race, and they will report it.
+  void failUnlessRace(const Site &site, llvm::function_ref<std::string()> describeFault);
 
   /// As `fail`, for an assertion, whose report names the kernel's own block.
   void failAssertion(const Site &site, llvm::function_ref<std::string()> report);
@@ -62,22 +71,21 @@ public:
   void print(std::string_view text);
 
 private:
-  /// As aligned as shared memory on a GPU can be.
-  struct alignas(1024) SharedPage {
-    std::array<uint8_t, 1024> bytes;
-  };
-
   static void runThreads(void *block);
   void resume(Fiber &fiber);
   void startThreads();
   void resumeReadyThreads();
-  std::string describeThread(int64_t thread) const;
-  Fault describeDeadlock() const;
+  void forgetAccesses();
+  Fault blame(const Thread &thread, const Site &site, const std::string &what) const;
 
   const Grid &grid;
   int64_t blockIndex = 0;
   std::vector<Thread> threads;
-  std::vector<SharedPage> shared;
+  SharedMemory shared;
+  Ordering ordering;
+  AccessHistory history;
+  BlockTraffic traffic;
+  Progress progress;
   size_t startedThreads = 0;
   size_t exitedThreads = 0;
   Thread *running = nullptr;
@@ -85,12 +93,12 @@ private:
   /// Those that hold no thread. A fiber that is being started is still the last of them.
   std::vector<Fiber *> idleFibers;
   std::optional<Fault> fault;
+  /// The first from `failUnlessRace`.
+  std::optional<Fault> deferredFault;
+  bool hasSpun = false;
   /// What the suspended thread prints. The output handler needs more stack than a fiber has.
   std::optional<std::string_view> pendingOutput;
 };
-
-/// The coordinate along `axis` of a point that is numbered with axis 0 fastest.
-int64_t getCoordinate(int64_t index, const std::array<int64_t, 3> &extents, unsigned axis);
 
 } // namespace tile::sim
 

@@ -1,15 +1,24 @@
 tile_add_room(TileSimulator
   SOURCES
+    AccessHistory.cpp
+    AccessSites.cpp
     Approximations.cpp
     Barriers.cpp
     Block.cpp
+    BlockTraffic.cpp
     Cooperation.cpp
     DebugCalls.cpp
     Fiber.cpp
     GlobalMemory.cpp
+    Grid.cpp
     Hooks.cpp
     Instrument.cpp
+    MemoryChecks.cpp
+    Ordering.cpp
     Origins.cpp
     ProcessMemory.cpp
+    Scheduler.cpp
+    SharedMemory.cpp
     Simulator.cpp
+    WatchLoops.cpp
   LINK TileRuntime TileTarget)

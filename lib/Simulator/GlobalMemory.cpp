@@ -62,9 +62,23 @@ uint64_t GlobalMemory::Footprint::distanceTo(uintptr_t address) const {
   return address - begin < spanBytes ? 0 : address - begin - spanBytes + 1;
 }
 
-GlobalMemory::GlobalMemory(ArrayRef<SimulatedArray> arrays) {
+GlobalMemory::GlobalMemory(ArrayRef<SimulatedArray> arrays, const Program &program) {
   for (const SimulatedArray &array : arrays)
     footprints.emplace_back(array);
+  auto isArray = [&](unsigned param) { return findArray(param) != nullptr; };
+  if (!program.writtenParams || !all_of(*program.writtenParams, isArray)) {
+    written.emplace_back(0, UINTPTR_MAX);
+    return;
+  }
+  for (unsigned param : *program.writtenParams) {
+    const Footprint *array = findArray(param);
+    written.emplace_back(array->begin, array->begin + array->spanBytes);
+  }
+}
+
+bool GlobalMemory::mayBeWritten(uintptr_t address, uint64_t bytes) const {
+  return any_of(written,
+                [&](auto span) { return address < span.second && span.first < address + bytes; });
 }
 
 const GlobalMemory::Footprint *GlobalMemory::findArray(unsigned param) const {
@@ -96,7 +110,7 @@ bool GlobalMemory::isInBounds(const Access &access, uintptr_t address) const {
   auto covers = [&](const Footprint &footprint) { return footprint.covers(address, access.bytes); };
   if (const Footprint *origin = findNearestOrigin(access, address))
     return covers(*origin);
-  return any_of(footprints, covers) || process.allows(address, access.bytes, access.kind != "load");
+  return any_of(footprints, covers) || process.allows(address, access.bytes, isWrite(access.kind));
 }
 
 std::string GlobalMemory::describe(const Access &access, uintptr_t address) const {

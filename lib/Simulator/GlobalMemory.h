@@ -10,11 +10,14 @@ namespace tile::sim {
 /// Says which bytes belong to the array arguments of a launch.
 class GlobalMemory {
 public:
-  explicit GlobalMemory(llvm::ArrayRef<SimulatedArray> arrays);
+  GlobalMemory(llvm::ArrayRef<SimulatedArray> arrays, const Program &program);
 
   /// Whether all bytes are elements of one array that the address may derive from. An address from
   /// elsewhere, such as a table of pointers, need only be memory that this process may access.
   bool isInBounds(const Access &access, uintptr_t address) const;
+
+  /// False if no write of the launch can reach these bytes, so that nothing can race on them.
+  bool mayBeWritten(uintptr_t address, uint64_t bytes) const;
 
   /// Says where an address is, as in "element 100 of 'a', which has shape [100]".
   std::string describe(const Access &access, uintptr_t address) const;
@@ -48,6 +51,8 @@ private:
   const Footprint *findNearestOrigin(const Access &access, uintptr_t address) const;
 
   llvm::SmallVector<Footprint, 8> footprints;
+  /// The spans that writes may reach, each as its begin and end.
+  llvm::SmallVector<std::pair<uintptr_t, uintptr_t>, 4> written;
   ProcessMemory process;
 };
 

@@ -2,58 +2,8 @@
 
 #include "Block.h"
 #include "DebugCalls.h"
-#include "llvm/Support/FormatVariadic.h"
-
-using llvm::formatv;
 
 namespace tile::sim {
-
-static void checkAccess(Block &block, const Site &site, uintptr_t address, bool isInBounds,
-                        llvm::function_ref<std::string()> describePlace) {
-  const Access &access = site.access;
-  if (isInBounds && (address & (access.alignment - 1)) == 0)
-    return;
-  block.fail(site, [&] {
-    std::string text =
-        formatv("{0} {1}-byte {2} at {3}", isInBounds ? "misaligned" : "out-of-bounds",
-                access.bytes, access.kind, describePlace());
-    if (isInBounds)
-      text += formatv("; the address is {0} past a multiple of {1}", address % access.alignment,
-                      access.alignment);
-    return text;
-  });
-}
-
-static void checkGlobalAccess(uint32_t siteIndex, uintptr_t address) {
-  Block &block = Block::current();
-  const Site &site = block.getSite(siteIndex);
-  const GlobalMemory &memory = block.getGrid().memory;
-  checkAccess(block, site, address, memory.isInBounds(site.access, address),
-              [&] { return memory.describe(site.access, address); });
-}
-
-static void checkAccessWithin(uint32_t siteIndex, uintptr_t address, const char *what,
-                              uintptr_t begin, uint64_t bytes) {
-  Block &block = Block::current();
-  const Site &site = block.getSite(siteIndex);
-  uint64_t offset = address - begin;
-  bool isInBounds = offset < bytes && site.access.bytes <= bytes - offset;
-  checkAccess(block, site, address, isInBounds, [&] {
-    return formatv("byte {0} of {1} of {2} bytes", static_cast<int64_t>(offset), what, bytes).str();
-  });
-}
-
-static void checkObjectAccess(uint32_t site, uintptr_t address, uintptr_t object, uint64_t bytes) {
-  checkAccessWithin(site, address, "a variable", object, bytes);
-}
-
-static void *getSharedMemory(uint32_t /*site*/) { return Block::current().getSharedMemory(); }
-
-static void checkSharedAccess(uint32_t site, uintptr_t address) {
-  checkAccessWithin(site, address, "a shared memory",
-                    reinterpret_cast<uintptr_t>(getSharedMemory(site)),
-                    Block::current().getGrid().launch.sharedBytes);
-}
 
 static void fail(uint32_t site, llvm::function_ref<std::string()> describeFault) {
   Block &block = Block::current();
@@ -63,6 +13,17 @@ static void fail(uint32_t site, llvm::function_ref<std::string()> describeFault)
 static void checkDivision(uint32_t site, uint32_t isUndefined) {
   if (isUndefined != 0)
     fail(site, [] { return "an integer division by zero, or one that overflows"; });
+}
+
+static void noteChange(uint32_t /*site*/, uint32_t hasChanged) {
+  if (hasChanged != 0)
+    Block::current().getProgress().note();
+}
+
+static void spin(uint32_t site, uint32_t hasComeRound) {
+  Block &block = Block::current();
+  if (hasComeRound != 0)
+    block.spin(block.getSite(site));
 }
 
 static void trap(uint32_t site) {
@@ -103,10 +64,8 @@ static void prefetch(uint32_t /*site*/, const void * /*address*/) {}
 
 static llvm::ArrayRef<HostSymbol> getBasicHooks() {
   static const std::array hooks = {
-      HostSymbol::of(kCheckGlobalAccess, &checkGlobalAccess),
-      HostSymbol::of(kCheckObjectAccess, &checkObjectAccess),
-      HostSymbol::of(kCheckSharedAccess, &checkSharedAccess),
-      HostSymbol::of(kGetSharedMemory, &getSharedMemory),
+      HostSymbol::of(kNoteChange, &noteChange),
+      HostSymbol::of(kSpin, &spin),
       HostSymbol::of(kCheckDivision, &checkDivision),
       HostSymbol::of(kPrint, &print),
       HostSymbol::of(kReportAssertion, &reportAssertion),
@@ -136,7 +95,8 @@ static llvm::ArrayRef<HostSymbol> getBasicHooks() {
 llvm::ArrayRef<HostSymbol> getHooks() {
   static const std::vector<HostSymbol> hooks = [] {
     std::vector<HostSymbol> all;
-    for (auto part : {getBasicHooks(), getApproximationHooks(), getCooperationHooks()})
+    for (auto part :
+         {getBasicHooks(), getApproximationHooks(), getCooperationHooks(), getMemoryHooks()})
       llvm::append_range(all, part);
     return all;
   }();

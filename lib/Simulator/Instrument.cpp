@@ -1,8 +1,10 @@
 #include "Instrument.h"
 
+#include "AccessSites.h"
 #include "DebugCalls.h"
 #include "Hooks.h"
 #include "Origins.h"
+#include "WatchLoops.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -20,6 +22,8 @@ using namespace llvm;
 namespace tile::sim {
 
 static constexpr int64_t kMaxThreads = 1024;
+/// Accesses to any more are checked only against all of shared memory.
+static constexpr size_t kMaxBuffers = 1 << 15;
 
 static bool isKernel(const Function &function) {
   return function.getCallingConv() == CallingConv::PTX_Kernel && !function.isDeclaration();
@@ -88,12 +92,18 @@ public:
   }
 
   Error visit(Instruction &instruction);
+  void findSpins();
   void giveEachBlockItsSharedMemory();
 
 private:
   CallInst *callHook(Instruction &before, StringRef hook, ArrayRef<Value *> operands,
                      Access access = {}, Type *result = nullptr);
-  Error checkAccess(Instruction &instruction, StringRef kind, Value *address, Align alignment);
+  Error checkAccess(Instruction &instruction, Value *address, Access access);
+  void checkSharedAccess(Instruction &instruction, Value *address, Access access);
+  void checkGlobalAccess(Instruction &instruction, Value *address, Access access);
+  Value *toGeneric(Value *pointer) {
+    return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
+  }
   void checkDivision(Instruction &division);
   Error swapForModel(CallInst &call);
 
@@ -101,6 +111,11 @@ private:
   Program &program;
   IRBuilder<> builder;
   DenseMap<const Function *, Origins> origins;
+  /// Indices in the program's buffers and sites, by descriptions of them.
+  StringMap<uint16_t> buffers;
+  StringMap<uint32_t> ops;
+  /// Where a function leaves a value of some type that it is about to store.
+  DenseMap<std::pair<Function *, Type *>, Value *> slots;
 };
 
 } // namespace
@@ -109,31 +124,70 @@ CallInst *Instrumenter::callHook(Instruction &before, StringRef hook, ArrayRef<V
                                  Access access, Type *result) {
   SmallVector<Value *> arguments = {builder.getInt32(program.sites.size())};
   append_range(arguments, operands);
-  program.sites.push_back({SourceLocation::of(before), std::move(access)});
+  SourceLocation location = SourceLocation::of(before);
+  uint32_t op = program.sites.size();
+  if (access.bytes > 0) {
+    std::string key = formatv("{0} {1} {2}", static_cast<int>(access.kind),
+                              access.buffer ? *access.buffer : -1, location.str());
+    op = ops.try_emplace(key, op).first->second;
+  }
+  program.sites.push_back({std::move(location), std::move(access), op});
   auto *type = FunctionType::get(result ? result : builder.getVoidTy(),
                                  map_to_vector(arguments, std::mem_fn(&Value::getType)), false);
   return builder.CreateCall(module.getOrInsertFunction(hook, type), arguments);
 }
 
-Error Instrumenter::checkAccess(Instruction &instruction, StringRef kind, Value *address,
-                                Align alignment) {
+void Instrumenter::checkSharedAccess(Instruction &instruction, Value *address, Access access) {
+  if (std::optional<SharedBuffer> buffer = findSharedBuffer(instruction);
+      buffer && program.buffers.size() < kMaxBuffers) {
+    auto [entry, isNew] = buffers.try_emplace(buffer->str(), program.buffers.size());
+    if (isNew)
+      program.buffers.push_back(*buffer);
+    access.buffer = entry->second;
+  }
+  Value *stored = ConstantPointerNull::get(builder.getPtrTy());
+  if (access.kind == AccessKind::Store) {
+    Value *value = cast<StoreInst>(instruction).getValueOperand();
+    Function *function = instruction.getFunction();
+    Value *&slot = slots[{function, value->getType()}];
+    if (!slot)
+      slot = IRBuilder<>(&function->front().front()).CreateAlloca(value->getType());
+    builder.CreateStore(value, slot);
+    stored = slot;
+  }
+  callHook(instruction, kCheckSharedAccess, {toGeneric(address), stored}, access);
+}
+
+void Instrumenter::checkGlobalAccess(Instruction &instruction, Value *address, Access access) {
+  if (auto known = origins.find(instruction.getFunction()); known != origins.end())
+    access.params = known->second.find(address);
+  if (isWrite(access.kind) && access.params.empty())
+    program.writtenParams.reset();
+  if (isWrite(access.kind) && program.writtenParams)
+    program.writtenParams->insert_range(access.params);
+  callHook(instruction, kCheckGlobalAccess, toGeneric(address), access);
+
+  auto *update = dyn_cast<AtomicRMWInst>(&instruction);
+  if (update && update->getOperation() == AtomicRMWInst::FAdd && update->getType()->isFloatTy()) {
+    update->replaceAllUsesWith(callHook(*update, kAddFloatInGlobalMemory,
+                                        {toGeneric(address), update->getValOperand()}, {},
+                                        update->getType()));
+    update->eraseFromParent();
+  }
+}
+
+Error Instrumenter::checkAccess(Instruction &instruction, Value *address, Access access) {
   SmallVector<const Value *> objects;
   getUnderlyingObjects(address, objects, /*LI=*/nullptr, /*MaxLookup=*/0);
   const DataLayout &layout = module.getDataLayout();
-  Access access = {kind, layout.getTypeStoreSize(instruction.getAccessType()), alignment.value()};
-  auto toGeneric = [&](Value *pointer) {
-    return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
-  };
   if (isShared(address) || any_of(objects, isShared)) {
     if (!all_of(objects, isDynamicShared))
       return makeUnmodelled(instruction, "shared memory other than the dynamic one");
-    callHook(instruction, kCheckSharedAccess, toGeneric(address), access);
+    checkSharedAccess(instruction, address, std::move(access));
     return Error::success();
   }
   if (none_of(objects, [&](const Value *object) { return getObjectBytes(object, layout); })) {
-    if (auto known = origins.find(instruction.getFunction()); known != origins.end())
-      access.params = known->second.find(address);
-    callHook(instruction, kCheckGlobalAccess, toGeneric(address), access);
+    checkGlobalAccess(instruction, address, std::move(access));
     return Error::success();
   }
   auto *object = const_cast<Value *>(objects.front());
@@ -143,6 +197,14 @@ Error Instrumenter::checkAccess(Instruction &instruction, StringRef kind, Value 
   callHook(instruction, kCheckObjectAccess,
            {toGeneric(address), toGeneric(object), builder.getInt64(*bytes)}, access);
   return Error::success();
+}
+
+void Instrumenter::findSpins() {
+  program.spins =
+      watchLoops(module, builder, [&](Instruction &origin, StringRef hook, Value *flag) {
+        callHook(origin, hook, flag);
+        ++program.waitSites;
+      });
 }
 
 void Instrumenter::giveEachBlockItsSharedMemory() {
@@ -217,16 +279,16 @@ Error Instrumenter::swapForModel(CallInst &call) {
 
 Error Instrumenter::visit(Instruction &instruction) {
   builder.SetInsertPoint(&instruction);
-  if (auto *load = dyn_cast<LoadInst>(&instruction))
-    return checkAccess(*load, "load", load->getPointerOperand(), load->getAlign());
-  if (auto *store = dyn_cast<StoreInst>(&instruction))
-    return checkAccess(*store, "store", store->getPointerOperand(), store->getAlign());
-  if (auto *update = dyn_cast<AtomicRMWInst>(&instruction))
-    return checkAccess(*update, "atomic update", update->getPointerOperand(), update->getAlign());
-  if (auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction))
-    return checkAccess(*swap, "atomic update", swap->getPointerOperand(), swap->getAlign());
-  if (auto *call = dyn_cast<CallInst>(&instruction))
+  if (std::optional<AccessSite> site = describeAccess(instruction))
+    return checkAccess(instruction, site->address, site->access);
+  if (auto *call = dyn_cast<CallInst>(&instruction)) {
+    program.waitSites += call->isConvergent() ? 1 : 0;
     return swapForModel(*call);
+  }
+  if (auto *fence = dyn_cast<FenceInst>(&instruction))
+    callHook(*fence, kFence, {},
+             {.acquires = isAcquireOrStronger(fence->getOrdering()),
+              .releases = isReleaseOrStronger(fence->getOrdering())});
   if (auto *alloca = dyn_cast<AllocaInst>(&instruction)) {
     builder.SetInsertPoint(alloca->getNextNode());
     builder.CreateMemSet(alloca, builder.getInt8(kPoisonByte),
@@ -302,7 +364,10 @@ Expected<Program> instrument(Module &module) {
     for (StringRef name : {"target-cpu", "target-features"})
       function.removeFnAttr(name);
   }
+  findSynchronization(module, program);
   Instrumenter instrumenter(module, program);
+  if (program.observes)
+    instrumenter.findSpins();
   for (Instruction *instruction : original)
     if (Error error = instrumenter.visit(*instruction))
       return error;

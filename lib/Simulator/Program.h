@@ -3,9 +3,12 @@
 #ifndef TILE_LIB_SIMULATOR_PROGRAM_H
 #define TILE_LIB_SIMULATOR_PROGRAM_H
 
+#include "tile/Simulator/SharedBuffer.h"
 #include "tile/Target/SourceError.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringMap.h"
 
+#include <array>
 #include <vector>
 
 namespace tile::sim {
@@ -13,19 +16,46 @@ namespace tile::sim {
 /// Fills memory that is not yet written. Any float made of it is a NaN.
 inline constexpr uint8_t kPoisonByte = 0xFF;
 
+/// A volatile access counts as a relaxed atomic one, as it does in PTX.
+enum class AccessKind : uint8_t { Load, Store, AtomicLoad, AtomicWrite };
+
+inline constexpr std::array kAccessKinds = {AccessKind::Load, AccessKind::Store,
+                                            AccessKind::AtomicLoad, AccessKind::AtomicWrite};
+
+inline bool isWrite(AccessKind kind) {
+  return kind == AccessKind::Store || kind == AccessKind::AtomicWrite;
+}
+
+inline bool isAtomic(AccessKind kind) { return kind >= AccessKind::AtomicLoad; }
+
+/// Whether two accesses to one byte need an order.
+inline bool conflict(AccessKind a, AccessKind b) {
+  return (isWrite(a) || isWrite(b)) && !(isAtomic(a) && isAtomic(b));
+}
+
 struct Access {
-  /// "load", "store" or "atomic update".
-  llvm::StringRef kind;
+  AccessKind kind = AccessKind::Load;
+  /// What reports call it, such as "load" or "atomic update".
+  llvm::StringRef name;
   uint64_t bytes = 0;
   uint64_t alignment = 1;
+  /// What memory held has a bearing on what happens.
+  bool reads = false;
+  /// A fence has these two alone.
+  bool acquires = false;
+  bool releases = false;
   /// The kernel parameters that the address may derive from. Empty if it may come from elsewhere.
   llvm::SmallVector<unsigned, 2> params;
+  /// An index in `Program::buffers`, where the compiler has said which buffer it is meant for.
+  std::optional<uint16_t> buffer;
 };
 
 /// An instruction that has been checked or swapped for a model. Generated code names it by index.
 struct Site {
   SourceLocation location;
   Access access;
+  /// The first site with this location and kind of access. Unrolling makes many of one source op.
+  uint32_t op = 0;
 };
 
 struct Kernel {
@@ -37,11 +67,26 @@ struct Kernel {
 
 struct Program {
   std::vector<Site> sites;
+  std::vector<SharedBuffer> buffers;
   llvm::StringMap<Kernel> kernels;
   /// Enough for any thread of any kernel, and for the hooks that it calls.
   size_t stackBytes = 0;
+  /// The sites at which a thread may give way to others.
+  size_t waitSites = 0;
+
+  /// The parameters that some address of a write derives from. None if there is no telling.
+  std::optional<llvm::SmallSetVector<unsigned, 4>> writtenParams{std::in_place};
+
   /// Then the caller runs all blocks itself, so that lines come at once and in order.
   bool prints = false;
+  /// It uses what an atomic has read. Then too the caller runs all blocks, so runs are repeatable.
+  bool observes = false;
+  /// It does so in a loop, which may be waiting for another thread.
+  bool spins = false;
+  /// It observes and acquires, so atomics may order its threads.
+  bool ordersThreads = false;
+  /// They may even order its blocks.
+  bool ordersBlocks = false;
 };
 
 } // namespace tile::sim

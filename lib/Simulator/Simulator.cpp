@@ -1,14 +1,11 @@
 #include "tile/Simulator/Simulator.h"
 
-#include "Block.h"
 #include "Hooks.h"
 #include "Instrument.h"
-#include "tile/Runtime/ThreadPool.h"
+#include "Scheduler.h"
 #include "tile/Target/Architecture.h"
 #include "tile/Target/HostCode.h"
 #include "llvm/Support/FormatVariadic.h"
-
-#include <mutex>
 
 namespace tile {
 
@@ -73,34 +70,12 @@ llvm::Error SimulatedModule::launch(llvm::StringRef symbol, const SimulatedLaunc
   if (llvm::Error error = checkExtents(kernel->second, launch))
     return error;
 
-  sim::Grid grid = {contents->program, kernel->second, launch, sim::GlobalMemory(launch.arrays)};
-  int64_t blocks = launch.grid[0] * launch.grid[1] * launch.grid[2];
-  // Blocks before a faulty one still run, so the report does not depend on timing.
-  std::atomic<int64_t> firstFaultyBlock = blocks;
-  std::optional<sim::Fault> firstFault;
-  std::mutex faultMutex;
-  auto runRange = [&](int64_t begin, int64_t end) {
-    sim::Block block(grid);
-    for (int64_t index = begin; index < std::min(end, firstFaultyBlock.load()); ++index) {
-      std::optional<sim::Fault> fault = block.run(index);
-      if (!fault)
-        continue;
-      std::scoped_lock lock(faultMutex);
-      if (index < firstFaultyBlock) {
-        firstFaultyBlock = index;
-        firstFault = std::move(fault);
-      }
-    }
-  };
-  if (contents->program.prints)
-    serialFor(blocks, runRange);
-  else
-    parallelFor(blocks, runRange);
-  if (firstFault && firstFault->isAssertion)
-    return llvm::make_error<FailedAssertion>(firstFault->location, firstFault->message);
-  if (firstFault)
-    return llvm::make_error<SourceError>(firstFault->location, firstFault->message);
-  return llvm::Error::success();
+  std::optional<sim::Fault> fault = sim::runGrid({contents->program, kernel->second, launch});
+  if (!fault)
+    return llvm::Error::success();
+  if (fault->isAssertion)
+    return llvm::make_error<FailedAssertion>(fault->location, fault->message);
+  return llvm::make_error<SourceError>(fault->location, fault->message);
 }
 
 } // namespace tile

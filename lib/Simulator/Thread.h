@@ -32,12 +32,15 @@ struct Wait {
 };
 
 struct Thread {
-  enum class State : uint8_t { Ready, Waiting, Exited };
+  /// A thread that is halted has a fault, and never goes on.
+  enum class State : uint8_t { Ready, Waiting, Halted, Exited };
   State state = State::Ready;
   Wait wait;
   /// Where it waits.
   const Site *site = nullptr;
   Fiber *fiber = nullptr;
+  /// Where it last came round a loop that polls.
+  const Site *poll = nullptr;
 
   // What it brings to the place where it waits.
 

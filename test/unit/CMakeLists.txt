@@ -29,7 +29,16 @@ tile_add_unit_test(SimulatorTest
     Simulator/LaunchTest.cpp
     Simulator/MemoryTest.cpp
     Simulator/PointerTest.cpp
+    Simulator/RaceTest.cpp
+    Simulator/SpinTest.cpp
+    Simulator/WarpTest.cpp
   LINK TileSimulator)
 tile_add_unit_test(MathLibraryTest SOURCES MathLibraryTest.cpp LINK TileTarget)
-tile_add_unit_test(LayoutTest SOURCES LayoutTest.cpp LINK TileLayout)
+tile_add_unit_test(LayoutTest
+  SOURCES
+    Layout/ExchangeTest.cpp
+    Layout/LayoutTest.cpp
+    Layout/SharedLayoutTest.cpp
+    Layout/TensorCoreTest.cpp
+  LINK TileLayout)
 add_subdirectory(Runtime)

@@ -1,6 +1,7 @@
 // gpu.module to llvm and nvvm, through upstream's patterns.
 
 #include "../ToLLVM/ToLLVM.h"
+#include "BufferScopes.h"
 #include "LaunchOverlap.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
@@ -92,9 +93,11 @@ static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) 
     else
       removeLaunchOverlap(kernel);
   }
+  noteBuffersInLocations(module);
   if (failed(lowerKernels(module)))
     return failure();
   storeBoolsAsBytes(module);
+  attachBufferScopes(module);
   declareDynamicSharedMemory(module);
   for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
     if (arch.overlapsLaunches && isKernel(function))

@@ -1,4 +1,6 @@
+#include "../GPUToNVVM/BufferScopes.h"
 #include "Group.h"
+#include "tile/Simulator/SharedBuffer.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -6,27 +8,43 @@
 
 namespace mlir::tile {
 
+static Value buildView(ImplicitLocOpBuilder &builder, MemRefType type, GroupOp group,
+                       const ::tile::SharedBuffer &place) {
+  auto workgroup = builder.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
+  auto number = [&](uint64_t value) {
+    return arith::ConstantIndexOp::create(builder, static_cast<int64_t>(value));
+  };
+  auto bytes = MemRefType::get(ShapedType::kDynamic, builder.getI8Type(), AffineMap(), workgroup);
+  Value arena = gpu::DynamicSharedMemoryOp::create(builder, bytes);
+  Value start = arith::MulIOp::create(builder, group.getIndex(), number(place.stride));
+  start = arith::AddIOp::create(builder, start, number(place.offset));
+  MemRefType viewType = MemRefType::Builder(type).setMemorySpace(workgroup);
+  auto view = memref::ViewOp::create(builder, viewType, arena, start, ValueRange());
+  view->setDiscardableAttr(kSharedBufferAttr, builder.getStringAttr(place.str()));
+  return view;
+}
+
 LogicalResult lowerBuffers(RewriterBase &rewriter, GroupOp group) {
   Block *entry = group->getParentOp()->getBlock();
-  auto workgroup = rewriter.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
-  int64_t groupBytes = getSharedBytes(group);
+  ::tile::SharedBuffer place = {.stride = static_cast<uint64_t>(getSharedBytes(group)),
+                                .threads = group.getSize()};
   WalkResult walked = group.walk([&](AllocOp buffer) -> WalkResult {
     ImplicitLocOpBuilder builder(buffer.getLoc(), buffer);
+    MemRefType type = buffer.getType();
     if (buffer.getSpace() != Space::Shared) {
       builder.setInsertionPointToStart(entry);
-      rewriter.replaceOp(buffer, memref::AllocaOp::create(builder, buffer.getType(),
-                                                  builder.getI64IntegerAttr(kBufferAlignment)));
+      IntegerAttr alignment = builder.getI64IntegerAttr(kBufferAlignment);
+      rewriter.replaceOp(buffer, memref::AllocaOp::create(builder, type, alignment));
       return WalkResult::advance();
     }
-    if (!buffer.getOffset() || buffer.getSwizzle())
+    std::optional<uint64_t> offset = buffer.getOffset();
+    if (!offset || buffer.getSwizzle())
       return buffer.emitOpError("needs tile-allocate-shared and tile-apply-swizzles to run first");
-    auto bytes = MemRefType::get(ShapedType::kDynamic, builder.getI8Type(), AffineMap(), workgroup);
-    Value arena = gpu::DynamicSharedMemoryOp::create(builder, bytes);
-    Value start = arith::MulIOp::create(builder, group.getIndex(),
-                                        arith::ConstantIndexOp::create(builder, groupBytes));
-    start = arith::AddIOp::create(builder, start, arith::ConstantIndexOp::create(builder, buffer.getOffsetAttr().getInt()));
-    MemRefType type = MemRefType::Builder(buffer.getType()).setMemorySpace(workgroup);
-    rewriter.replaceOp(buffer, memref::ViewOp::create(builder, type, arena, start, ValueRange()));
+    place.offset = *offset;
+    place.bytes = type.getNumElements() * getElementBytes(type.getElementType());
+    place.label = buffer.getLabel().value_or("");
+    rewriter.replaceOp(buffer, buildView(builder, type, group, place));
+    ++place.id;
     return WalkResult::advance();
   });
   return failure(walked.wasInterrupted());

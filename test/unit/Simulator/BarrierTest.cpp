@@ -47,7 +47,6 @@ static std::string exitFrom(int thread) {
 }
 
 TEST_F(SimulatedBarrier, OrdersAWholeBlock) {
-  EXPECT_EQ(exchange("", 1024, 1023), 512);
   EXPECT_EQ(exchange(syncBlock(), 1024, 1023), 1024);
   EXPECT_EQ(exchange(syncBlock(), 100, 3), 100);
 }

@@ -56,10 +56,9 @@ TEST_F(SimulatedLaunch, ReportsWhatWouldEndTheProcess) {
 }
 
 TEST_F(SimulatedLaunch, NamesWhatItHasNoModelOf) {
-  EXPECT_EQ(run("%x = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 -1, i32 %tid, i32 0, i32 31), "
-                "!dbg !7\nstore i32 %x, ptr %a",
+  EXPECT_EQ(run("%x = call i32 @llvm.nvvm.read.ptx.sreg.smid(), !dbg !7\nstore i32 %x, ptr %a",
                 {32, 1, 1}),
-            "kernel.py:7:5: the simulator has no model of 'llvm.nvvm.shfl.sync.idx.i32'");
+            "kernel.py:7:5: the simulator has no model of 'llvm.nvvm.read.ptx.sreg.smid'");
   EXPECT_EQ(run("call void asm sideeffect \"exit;\", \"\"(), !dbg !7", {1, 1, 1}),
             "kernel.py:7:5: the simulator has no model of inline PTX");
   declarations = "@shared = addrspace(3) global i32 poison";

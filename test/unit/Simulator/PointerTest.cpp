@@ -61,24 +61,24 @@ TEST_F(SimulatedPointers, SaysWhenAnOffsetLooksWrapped) {
   EXPECT_THAT(run(body, {1, 1, 1}), HasSubstr("looks wrapped around from 2147483776"));
 }
 
-TEST_F(SimulatedPointers, GivesEachBlockPoisonedSharedMemory) {
+TEST_F(SimulatedPointers, GivesEachBlockUnwrittenSharedMemory) {
   declarations = "@shared = external addrspace(3) global [0 x i8], align 16";
-  // The first read would see what an earlier block has written.
-  std::string body = "%cell = getelementptr i32, ptr addrspace(3) @shared, i32 1\n"
-                     "%before = load i32, ptr addrspace(3) %cell\n"
+  // From block 100 on, the second thread's cell would hold what an earlier block has written.
+  std::string body = "%early = icmp ult i32 %block, 100\n"
+                     "%index = select i1 %early, i32 %tid, i32 0\n"
+                     "%mine = getelementptr i32, ptr addrspace(3) @shared, i32 %index\n"
+                     "store i32 %index, ptr addrspace(3) %mine\n"
                      "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)\n"
-                     "%mine = getelementptr i32, ptr addrspace(3) @shared, i32 %tid\n"
-                     "store i32 %tid, ptr addrspace(3) %mine\n"
-                     "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)\n"
-                     "%after = load i32, ptr addrspace(3) %cell\n"
-                     "%p = getelementptr i32, ptr %a, i32 %block\n"
+                     "%cell = getelementptr i32, ptr addrspace(3) @shared, i32 1\n"
+                     "%x = load i32, ptr addrspace(3) %cell, !dbg !7\n"
                      "%q = getelementptr i32, ptr %b, i32 %block\n"
-                     "store i32 %before, ptr %p\n"
-                     "store i32 %after, ptr %q";
+                     "store i32 %x, ptr %q";
   sharedBytes = 8;
   EXPECT_EQ(run(body, {2, 1, 1}, {100, 1, 1}), "");
-  EXPECT_EQ(std::count(a, a + kLength, -1), 100);
   EXPECT_EQ(std::count(b, b + kLength, 1), 100);
+  EXPECT_EQ(run(body, {2, 1, 1}, {101, 1, 1}),
+            "kernel.py:7:5: thread 0 of block 100: uninitialized 4-byte load at byte 4 of a shared "
+            "memory of 8 bytes; nothing has written it");
   EXPECT_THAT(run(body, {3, 1, 1}),
               HasSubstr("out-of-bounds 4-byte store at byte 8 of a shared memory of 8 bytes"));
   EXPECT_THAT(run("%p = getelementptr i8, ptr addrspace(3) @shared, i32 %tid\n"
