@@ -6,12 +6,16 @@ index, or the run-time start of a slice, counts from the end if it is negative, 
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 from tilec import dtypes
 from tilec.capture import arith, tiles
 from tilec.capture.ir import Value
 from tilec.errors import KernelTypeError
+
+_Terms = list[tuple[Value, int]]
+"""Values, each with its factor."""
 
 
 class Run(NamedTuple):
@@ -103,62 +107,68 @@ def _from_start(position: Value, size: int) -> Value:
 
 
 def _run(item: slice, size: int, place: int) -> Run:
-    start, stop, given = map(_plain, (item.start, item.stop, item.step))
-    if isinstance(given, Value):
+    start, stop, step = map(_bound, (item.start, item.stop, item.step))
+    if isinstance(step, Value):
         raise KernelTypeError("a slice's step must be a constant")
-    step = 1 if given is None else tiles.constant_int(given, "a slice's step")
     if step == 0:
         raise KernelTypeError("a slice's step cannot be zero")
+    step = step or 1
 
     first: int | Value
     if isinstance(start, Value) or isinstance(stop, Value):
-        if not isinstance(start, Value) or not isinstance(stop, Value):
-            raise KernelTypeError(_VARYING_LENGTH)
-        if tiles.shape_of(start) or tiles.shape_of(stop):
-            raise KernelTypeError("a slice's bounds must be scalars, not tiles")
-        first, length = _from_start(start, size), len(range(0, _difference(stop, start), step))
+        if not (
+            isinstance(start, Value)
+            and isinstance(stop, Value)
+            and (span := _constant_sum([(stop, 1), (start, -1)])) is not None
+        ):
+            raise KernelTypeError(
+                "a slice's length must be a constant; write run-time bounds as in `x[i : i + 4]`"
+            )
+        first, length = _from_start(start, size), len(range(0, span, step))
         if (length - 1) * abs(step) >= size:
             raise KernelTypeError(f"this slice is longer than its axis, of size {size}")
     else:
-        bounds = [
-            b if b is None else tiles.constant_int(b, "a slice's bound") for b in (start, stop)
-        ]
-        for bound in bounds:
+        for bound in (start, stop):
             if bound is not None and not -size <= bound + (step < 0) <= size:
                 raise KernelTypeError(
                     f"the slice's bound {bound} is out of range for an axis of size {size}"
                 )
-        positions = range(size)[bounds[0] : bounds[1] : step]
+        positions = range(size)[start:stop:step]
         first, length = positions.start, len(positions)
     if length == 0:
         raise KernelTypeError("this slice is empty, and a tile cannot be")
     return Run(first, step if length > 1 else 1, length, place)
 
 
-_VARYING_LENGTH = (
-    "a slice's length must be a constant; write run-time bounds as in `x[start : start + 4]`"
-)
+def _bound(given: object) -> int | Value | None:
+    bound = _plain(given)
+    if not isinstance(bound, Value):
+        return None if bound is None else tiles.constant_int(bound, "a slice's bound")
+    if tiles.shape_of(bound):
+        raise KernelTypeError("a slice's bounds must be scalars, not tiles")
+    number = _constant_sum([(bound, 1)])
+    return bound if number is None else number
 
 
-def _difference(a: Value, b: Value) -> int:
-    """`a - b`, where the sums and multiples that computed the two show it to be constant."""
-    terms, constant = {a: 1}, 0
-    terms[b] = terms.get(b, 0) - 1
-    while expandable := [v for v, factor in terms.items() if factor and _linear(v) is not None]:
-        for value in expandable:
-            factor = terms.pop(value)
-            for part, weight in _linear(value) or ():
-                if part.constant is None:
-                    terms[part] = terms.get(part, 0) + factor * weight
-                else:
-                    constant += int(part.constant) * factor * weight
-    if any(terms.values()):
-        raise KernelTypeError(_VARYING_LENGTH)
-    return constant
+def _constant_sum(terms: _Terms) -> int | None:
+    """The sum, if the additions and multiples that computed its terms show it to be constant."""
+    total, unknown = 0, Counter[Value]()
+    while terms:
+        deeper = Counter[Value]()
+        for value, factor in terms:
+            if value.constant is not None:
+                total += int(value.constant) * factor
+            elif parts := _terms_of(value):
+                for part, weight in parts:
+                    deeper[part] += factor * weight
+            else:
+                unknown[value] += factor
+        terms = [(value, factor) for value, factor in deeper.items() if factor]
+    return None if any(unknown.values()) else total
 
 
-def _linear(value: Value) -> list[tuple[Value, int]] | None:
-    """The values, each with its factor, that this one is the sum of."""
+def _terms_of(value: Value) -> _Terms:
+    """What the value is the sum of, or nothing if it was computed in another way."""
     op = value.definition
     match op and (op.name, *op.operands):
         case ("arith.addi" | "arith.subi") as name, Value() as a, Value() as b:
@@ -169,4 +179,4 @@ def _linear(value: Value) -> list[tuple[Value, int]] | None:
             return [(b, factor)]
         case "arith.extsi" | "arith.extui" | "arith.index_cast", Value() as a:
             return [(a, 1)]
-    return None
+    return []

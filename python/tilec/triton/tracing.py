@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tilec import dispatch, dtypes
 from tilec.capture import tiles
 from tilec.capture.function import PythonFunction
-from tilec.capture.ir import Pointer, Type, pointer_to
+from tilec.capture.ir import Pointer, Type, Value, pointer_to
 from tilec.capture.values import with_children
 from tilec.errors import ArgumentError, KernelError, KernelSyntaxError, TileError
 from tilec.triton import promotion
@@ -79,7 +79,11 @@ def _parameter(language: Triton, name: str, kind: dispatch.Class, annotation: An
         is_constexpr = annotation.is_constexpr or isinstance(kind.value, constexpr)
         # An integer that equals 1 is compiled in, but is a tensor like any other integer.
         is_one = not is_constexpr and type(value) is int and value == 1
-        return tensor(tiles.full(1, dtypes.int32)) if is_one else value
+        if not is_one:
+            return value
+        one = tiles.full(1, dtypes.int32)
+        # The alias hides the number from the trace, so the same kernels are valid for every value.
+        return tensor(Value(one.type, one.block, alias=one))
 
     declared = annotation.type and to_element(annotation.type)
     if isinstance(kind, dispatch.Array):

@@ -33,7 +33,8 @@ def as_numpy_does(target, body):
         "x[i : i + 3], x[:, i * 4 : (i + 1) * 4 - 2], x[back : back + 3], x[i + 3 : i - 1 : -2]",
         "x[rows], x[:, pairs], x[rows, rows], x[rows[:, None], pairs[0]]",
         "x[rows, i], x[None, rows], x[rows, None, ..., 1], (x * 3)[rows & 1][1:]",
-        "cube[pairs, :, pairs], cube[:, pairs, 1], cube[1, ::2, pairs], cube[:, i, None, rows // 2 * (rows > 0)]",
+        "cube[pairs, :, pairs], cube[:, pairs, 1], cube[1, ::2, pairs]",
+        "cube[:, i, None, rows & 3], cube[rows & 1, ..., None, -1], cube[i, :, pairs]",
     ],
 )
 def test_reads(target, reads):
@@ -56,6 +57,19 @@ def test_reads(target, reads):
 )
 def test_assignments(target, body):
     as_numpy_does(target, f"{body}\nreturn x, cube")
+
+
+@pytest.mark.parametrize("n", [0, 1, 2])
+def test_an_argument_is_a_run_time_index_whatever_its_value(target, n):
+    @triton.jit
+    def kernel(p, n):
+        three = tl.arange(0, 3)
+        x, k = tl.load(p + tl.arange(0, 10)), 2
+        tl.store(p + three, x[n : n + 3] + x[k : k + 3] * 100 + x[:1][n] * 1000)
+
+    x = on(target, X[0])
+    kernel[(1,)](x, n)
+    assert x[:3].tolist() == (X[0, n : n + 3] + X[0, 2:5] * 100 + (n == 0) * 1000).tolist()
 
 
 @triton.jit

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from triton_helpers import assert_same, check, from_text, on
+from triton_helpers import assert_same, check, from_text, line_of, on
 
 import tilec.triton as triton
 import tilec.triton.language as tl
@@ -167,6 +167,19 @@ def test_a_combiner_may_branch_and_a_loop_may_reduce(target):
     x = np.array([0, 3, 0, 0, 40, 0, 7, 0, 0], np.int32)
     filled = np.array([0, 3, 3, 3, 40, 40, 7, 7, 7], np.int32)
     check(target, function, [x], [filled, x - 40, np.int32(5)])
+
+
+def test_a_combiner_runs_in_debug_mode(target):
+    function = from_text("x", "return x.reduce(0, plus),", plus=from_text("a, b", "return a + b"))
+    check(target, function, [np.arange(40, dtype=np.int32)], [np.int32(780)], debug=True)
+
+
+def test_a_combiner_with_an_effect_is_a_located_error():
+    noisy = from_text("a, b", "print('a', a)\nreturn a + b")
+    kernel = from_text("p", "tl.store(p, tl.arange(0, 4).reduce(0, noisy))", noisy=noisy)
+    with pytest.raises(TileError, match="only scalar arithmetic") as caught:
+        kernel[(1,)](torch.zeros(1))
+    assert line_of(caught.value.location) == "print('a', a)"
 
 
 def test_histogram(target):

@@ -75,10 +75,18 @@ def _combiner(function: object) -> Combiner:
         given = promotion.operand(result)
         return given if isinstance(given, Value) else convert(given, dtype)
 
+    def call(*args: object) -> object:
+        # A combiner cannot assert, and which partial results exist is the compiler's choice.
+        checks, language.sanitize_overflow = language.sanitize_overflow, False
+        try:
+            return language.call(function, args, {})
+        finally:
+            language.sanitize_overflow = checks
+
     if not callable(function):
         raise KernelTypeError(f"`combine_fn` must be a jit function, not {describe(function)}")
     language = rules.current()
-    return combiners.from_function(lambda *args: language.call(function, args, {}), tensor, unwrap)
+    return combiners.from_function(call, tensor, unwrap)
 
 
 @method
