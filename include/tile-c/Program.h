@@ -103,8 +103,10 @@ typedef enum TileFormat {
   TILE_FORMAT_STAGES = 5,
   /// The MLIR after the stage that the options name.
   TILE_FORMAT_IR = 6,
-  /// For people: the facts, schedule, access widths and registers, and the fast paths not taken.
+  /// For people: the facts, schedule, access widths, buffers, registers and fast paths not taken.
   TILE_FORMAT_EXPLANATION = 7,
+  /// An SVG picture of which thread holds which element of each fragment; empty if there are none.
+  TILE_FORMAT_LAYOUTS = 8,
 } TileFormat;
 
 typedef struct TileEmitOptions {

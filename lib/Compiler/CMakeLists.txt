@@ -2,9 +2,11 @@ tile_add_room(TileCompiler USES_MLIR
   SOURCES
     CachingCompiler.cpp
     CodeGen.cpp
+    Inspect/Buffers.cpp
     Inspect/Dump.cpp
     Inspect/Emit.cpp
     Inspect/Explain.cpp
+    Inspect/Picture.cpp
     Inspect/Trace.cpp
     OptMain.cpp
     Pipelines.cpp

@@ -229,7 +229,8 @@ void bindProgram(nb::module_ &module) {
       .value("PLAN", TILE_FORMAT_PLAN)
       .value("STAGES", TILE_FORMAT_STAGES)
       .value("IR", TILE_FORMAT_IR)
-      .value("EXPLANATION", TILE_FORMAT_EXPLANATION);
+      .value("EXPLANATION", TILE_FORMAT_EXPLANATION)
+      .value("LAYOUTS", TILE_FORMAT_LAYOUTS);
 
   using namespace nb::literals;
   static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(call)}, {0, nullptr}};

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import html
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from tilec._native import Format, Program
@@ -12,6 +15,29 @@ class _Resolver(Protocol):
     def _resolve(
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Program, Sequence[object]]: ...
+
+
+class Picture(str):
+    """An SVG document, which a notebook shows as such."""
+
+    __slots__ = ()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_text(self, encoding="utf-8")
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+class Explanation(str):
+    """The text that `explain` gives. A notebook shows the picture below it."""
+
+    picture: Picture | None = None
+    """Which thread holds which element of each fragment; None if the kernel has no fragments."""
+
+    def _repr_html_(self) -> str:
+        picture = f'<div style="overflow-x: auto">{self.picture}</div>' if self.picture else ""
+        return f"<pre>{html.escape(self)}</pre>{picture}"
 
 
 class Inspectable:
@@ -32,9 +58,15 @@ class Inspectable:
         """
         raise NotImplementedError
 
-    def explain(self: _Resolver, /, *args: Any, arch: str | None = None, **kwargs: Any) -> str:
-        """The facts, schedule, access widths and registers, and the fast paths not taken."""
-        return _text(_emit(self, Format.EXPLANATION, arch, args, kwargs))
+    def explain(
+        self: _Resolver, /, *args: Any, arch: str | None = None, **kwargs: Any
+    ) -> Explanation:
+        """The facts, schedule, access widths, buffers, registers and fast paths not taken."""
+        explanation = Explanation(_text(_emit(self, Format.EXPLANATION, arch, args, kwargs)))
+        # The picture costs another compile.
+        if "\nFragments\n" in explanation:
+            explanation.picture = Picture(_text(_emit(self, Format.LAYOUTS, arch, args, kwargs)))
+        return explanation
 
     def stages(self: _Resolver, /, *args: Any, arch: str | None = None, **kwargs: Any) -> list[str]:
         """The names that `ir` takes, in order: "source", then the passes as tile-opt names them."""

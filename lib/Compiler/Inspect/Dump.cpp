@@ -44,6 +44,8 @@ static Files collectFiles(const ProgramSource &source, VariantChoice choice,
     return files;
   }
   files.emplace_back("explain.txt", explain(trace, source, choice, device));
+  if (std::string picture = drawLayouts(trace.buffers); !picture.empty())
+    files.emplace_back("layouts.svg", std::move(picture));
   files.emplace_back("plan.txt", ::tile::printPlan(trace.plan));
   files.emplace_back("kernel.ll", std::move(trace.llvmIR));
   if (choice.target.arch)

@@ -58,6 +58,8 @@ Result<std::string> mlir::tile::emitVariant(const ProgramSource &source, Variant
     return takeStage(std::move(trace), stage);
   case TILE_FORMAT_EXPLANATION:
     return explain(trace, source, choice, device);
+  case TILE_FORMAT_LAYOUTS:
+    return drawLayouts(trace.buffers);
   }
   return Status(TILE_ERROR_OPTION, concat("unknown format ", static_cast<int>(format)));
 }

@@ -3,6 +3,7 @@
 #include "tile/Runtime/CudaModule.h"
 
 #include <algorithm>
+#include <set>
 
 using namespace mlir::tile;
 using ::tile::concat;
@@ -12,23 +13,50 @@ using ::tile::Result;
 using Lines = std::vector<std::string>;
 
 /// A line that repeats is left out, and so is a section with no lines.
-static std::string formatSection(std::string_view heading, const Lines &lines) {
+static std::string formatSection(std::string_view heading, const Lines &lines,
+                                 size_t mostLines = 32) {
   std::string text = lines.empty() ? "" : concat('\n', heading, '\n');
-  for (auto line = lines.begin(); line != lines.end(); ++line)
-    if (std::find(lines.begin(), line, *line) == line)
-      text += concat("  ", *line, '\n');
-  return text;
+  std::set<std::string_view> seen;
+  for (const std::string &line : lines)
+    if (seen.insert(line).second && seen.size() <= mostLines)
+      text += concat("  ", line, '\n');
+  return seen.size() > mostLines ? concat(text, "  and ", seen.size() - mostLines, " more\n")
+                                 : text;
 }
 
-static std::string describe(const Decision &decision) {
+static std::string locate(const ::tile::CallChain &origin, const std::string &text) {
   std::string callers, place;
-  for (const ::tile::Place &link : decision.origin) {
+  for (const ::tile::Place &link : origin) {
     if (place.empty())
       place = concat(link.file, ':', link.line, ": ");
     else
       callers += concat(" (called from ", link.file, ':', link.line, ')');
   }
-  return place + decision.text + callers;
+  return place + text + callers;
+}
+
+static Lines describeShared(const BlockBuffers &block) {
+  if (block.shared.empty())
+    return {};
+  Lines lines = {
+      concat(block.kernel, ": ", block.sharedBytes, " bytes in all",
+             block.merged > 1 ? concat(", for each of ", block.merged, " merged blocks") : "")};
+  for (const SharedBuffer &buffer : block.shared) {
+    Lines sharers;
+    for (const SharedBuffer &other : block.shared)
+      if (&other != &buffer && other.offset < buffer.offset + buffer.bytes &&
+          buffer.offset < other.offset + other.bytes)
+        sharers.push_back(other.origin.empty()
+                              ? other.name
+                              : concat(other.name, " (line ", other.origin.front().line, ')'));
+    lines.push_back(
+        locate(buffer.origin,
+               concat(buffer.name, ": ", buffer.type, " in ", buffer.bytes, " bytes at offset ",
+                      buffer.offset,
+                      buffer.swizzle.empty() ? "" : concat(", swizzle<", buffer.swizzle, '>'),
+                      sharers.empty() ? "" : "; shares storage with " + listNames(sharers))));
+  }
+  return lines;
 }
 
 static Lines describeFacts(const Trace &trace, std::optional<::tile::FactBits> holding) {
@@ -88,24 +116,35 @@ static Lines describeResources(const Trace &trace, const ::tile::Architecture &a
 
 std::string mlir::tile::explain(const Trace &trace, const ProgramSource &source,
                                 VariantChoice choice, const ::tile::CudaDevice *device) {
-  Lines schedule, accesses, others, missed;
+  Lines schedule, accesses, shared, fragments, others, missed;
+  for (const BlockBuffers &block : trace.buffers) {
+    std::ranges::move(describeShared(block), std::back_inserter(shared));
+    for (const Fragment &fragment : block.fragments)
+      fragments.push_back(
+          locate(fragment.origin, concat(describe(fragment), ": ", fragment.digits)));
+  }
   for (const Decision &decision : trace.decisions) {
+    // The buffers' own lines say more.
+    if (decision.topic == "shared" || decision.topic == "layout")
+      continue;
     Lines &section = decision.isMissed              ? missed
                      : decision.topic == "schedule" ? schedule
                      : decision.topic == "access"   ? accesses
+                     : decision.topic == "swizzle"  ? shared
                                                     : others;
-    section.push_back(describe(decision));
+    section.push_back(locate(decision.origin, decision.text));
   }
 
   const ::tile::Architecture *arch = choice.target.arch;
   if (!arch)
     schedule.emplace_back("blocks run as written on a thread pool, and LLVM chooses the access "
                           "widths; name an architecture to see a GPU's code");
-  return concat(trace.plan.signature.name, " for ", choice.target.str(),
-                arch ? concat(", with the ", source.options.schedule, " schedule\n") : "\n",
-                formatSection("Facts about the arguments", describeFacts(trace, choice.facts)),
-                formatSection("Schedule", schedule), formatSection("Wide accesses", accesses),
-                formatSection("Other choices", others),
-                formatSection("Fast paths not taken", missed),
-                arch ? formatSection("Resources", describeResources(trace, *arch, device)) : "");
+  return concat(
+      trace.plan.signature.name, " for ", choice.target.str(),
+      arch ? concat(", with the ", source.options.schedule, " schedule\n") : "\n",
+      formatSection("Facts about the arguments", describeFacts(trace, choice.facts), SIZE_MAX),
+      formatSection("Schedule", schedule), formatSection("Wide accesses", accesses),
+      formatSection("Fragments", fragments), formatSection("Shared memory", shared),
+      formatSection("Other choices", others), formatSection("Fast paths not taken", missed),
+      arch ? formatSection("Resources", describeResources(trace, *arch, device)) : "");
 }

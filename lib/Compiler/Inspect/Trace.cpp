@@ -104,8 +104,14 @@ Status compile(const ProgramSource &source, VariantChoice choice,
 Trace mlir::tile::traceCompile(const ProgramSource &source, VariantChoice choice, bool withStages) {
   Trace trace;
   std::unique_ptr<MLIRContext> context = createContext();
-  if (withStages)
-    context->registerActionHandler(StageRecorder(trace.stages));
+  StageRecorder recordStages(trace.stages);
+  context->registerActionHandler([&](function_ref<void()> run, const tracing::Action &action) {
+    // This is the last that is seen of layouts and swizzles.
+    if (const auto *execution = dyn_cast<PassExecutionAction>(&action);
+        execution && execution->getPass().getArgument() == "tile-vectorize")
+      trace.buffers = readBuffers(execution->getOp());
+    withStages ? recordStages(run, action) : run();
+  });
   if (failed(remark::enableOptimizationRemarks(
           *context, std::make_unique<DecisionRecorder>(trace.decisions),
           std::make_unique<remark::RemarkEmittingPolicyAll>(),

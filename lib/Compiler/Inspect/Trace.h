@@ -3,6 +3,7 @@
 #ifndef TILE_LIB_COMPILER_INSPECT_TRACE_H
 #define TILE_LIB_COMPILER_INSPECT_TRACE_H
 
+#include "Buffers.h"
 #include "tile/Compiler/ProgramSource.h"
 #include "tile/Runtime/Plan.h"
 
@@ -37,6 +38,7 @@ struct Trace {
   ::tile::Status status;
   std::vector<Stage> stages;
   std::vector<Decision> decisions;
+  std::vector<BlockBuffers> buffers;
   std::vector<::tile::Fact> facts;
   ::tile::Plan plan;
   std::string llvmIR;
