@@ -89,7 +89,7 @@ tile.kernel @k(%n: index, %ok: i1) {
   %c8 = arith.constant 8 : index
   tile.grid (%x) in (%c1) threads(%c1) {
     tile.group (%g) in 1 of 1 threads {
-      // expected-error @below {{does not give each iteration of (8) to exactly one thread}}
+      // expected-error @below {{does not give each iteration of (8) exactly one owner}}
       tile.parallel (%i) in (%c8) layout<register = [d0: 4 by 1], thread = []> {
       }
     }
@@ -103,7 +103,7 @@ tile.kernel @k(%n: index, %ok: i1) {
   %c8 = arith.constant 8 : index
   tile.grid (%x) in (%c1) threads(%c1) {
     tile.group (%g) in 1 of 1 threads {
-      // expected-error @below {{does not give each iteration of (8) to exactly one thread}}
+      // expected-error @below {{does not give each iteration of (8) exactly one owner}}
       tile.parallel (%i) in (%c8) layout<register = [d0: 4 by 1, d0: 4 by 2], thread = []> {
       }
     }
