@@ -22,7 +22,7 @@ UPDATES = {
 
 
 @pytest.mark.parametrize(
-    "dtype", [np.int32, np.uint32, np.int64, np.float16, np.float32, np.float64]
+    "dtype", [np.int8, np.uint16, np.int32, np.uint32, np.int64, np.float16, np.float32, np.float64]
 )
 def test_each_update_gives_the_old_value(target, dtype):
     names = list(UPDATES)[: 4 if np.dtype(dtype).kind == "f" else 7]
