@@ -190,12 +190,23 @@ Error Instrumenter::checkAccess(Instruction &instruction, Value *address, Access
     checkGlobalAccess(instruction, address, std::move(access));
     return Error::success();
   }
-  auto *object = const_cast<Value *>(objects.front());
-  std::optional<uint64_t> bytes = getObjectBytes(object, layout);
-  if (!bytes || objects.size() > 1)
-    return makeUnmodelled(instruction, "an address that may be in one variable or in another");
-  callHook(instruction, kCheckObjectAccess,
-           {toGeneric(address), toGeneric(object), builder.getInt64(*bytes)}, access);
+  // Of several variables, it is checked against the one that it starts in, or else the first.
+  Value *begin = nullptr, *size = nullptr;
+  for (const Value *object : objects) {
+    std::optional<uint64_t> bytes = getObjectBytes(object, layout);
+    if (!bytes)
+      return makeUnmodelled(instruction, "an address that may be in a variable or in an argument");
+    Value *start = toGeneric(const_cast<Value *>(object)), *extent = builder.getInt64(*bytes);
+    if (begin) {
+      Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), toGeneric(address), start);
+      Value *isInside = builder.CreateICmpULT(offset, extent);
+      start = builder.CreateSelect(isInside, start, begin);
+      extent = builder.CreateSelect(isInside, extent, size);
+    }
+    begin = start;
+    size = extent;
+  }
+  callHook(instruction, kCheckObjectAccess, {toGeneric(address), begin, size}, access);
   return Error::success();
 }
 

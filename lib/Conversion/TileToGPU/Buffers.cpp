@@ -24,6 +24,17 @@ static Value buildView(ImplicitLocOpBuilder &builder, MemRefType type, GroupOp g
   return view;
 }
 
+/// Gives the casts of a buffer its memory space.
+static void spreadMemorySpace(Value memory) {
+  Attribute space = cast<MemRefType>(memory.getType()).getMemorySpace();
+  for (Operation *user : memory.getUsers())
+    if (auto view = dyn_cast<ViewLikeOpInterface>(user)) {
+      Value result = view.getViewDest();
+      result.setType(MemRefType::Builder(cast<MemRefType>(result.getType())).setMemorySpace(space));
+      spreadMemorySpace(result);
+    }
+}
+
 LogicalResult lowerBuffers(RewriterBase &rewriter, GroupOp group) {
   Block *entry = group->getParentOp()->getBlock();
   ::tile::SharedBuffer place = {.stride = static_cast<uint64_t>(getSharedBytes(group)),
@@ -43,7 +54,9 @@ LogicalResult lowerBuffers(RewriterBase &rewriter, GroupOp group) {
     place.offset = *offset;
     place.bytes = type.getNumElements() * getElementBytes(type.getElementType());
     place.label = buffer.getLabel().value_or("");
-    rewriter.replaceOp(buffer, buildView(builder, type, group, place));
+    Value view = buildView(builder, type, group, place);
+    rewriter.replaceOp(buffer, view);
+    spreadMemorySpace(view);
     ++place.id;
     return WalkResult::advance();
   });

@@ -112,6 +112,19 @@ TEST_F(SimulatedMemory, FollowsAPointerIntoAFunction) {
               HasSubstr("element 1024 of 'a'"));
 }
 
+TEST_F(SimulatedMemory, TakesAnyVariableThatTheAddressMayBeIn) {
+  std::string body = "%small = alloca [2 x i32]\n%large = alloca [8 x i32]\n"
+                     "%low = icmp ult i32 %tid, 2\n"
+                     "%either = select i1 %low, ptr %small, ptr %large\n"
+                     "%stretch = load i32, ptr %a\n%i = mul i32 %tid, %stretch\n"
+                     "%p = getelementptr i32, ptr %either, i32 %i\n"
+                     "store volatile i32 1, ptr %p";
+  a[0] = 1;
+  EXPECT_EQ(run(body, {8, 1, 1}), "");
+  a[0] = 1000;
+  EXPECT_THAT(run(body, {8, 1, 1}), HasSubstr("thread 1 of block 0: out-of-bounds"));
+}
+
 TEST_F(SimulatedMemory, ChecksTablesAndLocalArrays) {
   declarations = "@table = constant [3 x i32] [i32 5, i32 9, i32 2]";
   std::string body = "%p = getelementptr i32, ptr @table, i32 %tid\n"

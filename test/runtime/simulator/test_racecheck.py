@@ -1,0 +1,55 @@
+"""NVIDIA's racecheck and the simulator find races in the same kernels."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from installed import find_tool
+from sharing_kernels import SHARED_CASES, distribute, drop_each_barrier, make_input
+
+FOLDERS = [os.environ["PATH"], f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin"]
+SANITIZER = shutil.which("compute-sanitizer", path=os.pathsep.join(FOLDERS))
+
+pytestmark = [
+    pytest.mark.gpu,
+    pytest.mark.skipif(SANITIZER is None, reason="needs compute-sanitizer"),
+]
+
+
+def launch(target, *wrapper):
+    command = [*wrapper, find_tool("tile-run"), "threads.mlir", "a=a.npy", f"--target={target}"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
+def simulator_finds_race():
+    status, output = launch("sim:sm_90a")
+    assert status == 0 or "race between" in output, output
+    return status != 0
+
+
+def racecheck_finds_race():
+    _, output = launch("cuda", SANITIZER, "--tool", "racecheck")
+    summary = re.search(r"RACECHECK SUMMARY: (\d+) hazard", output)
+    assert summary, output
+    assert "out: int32" in output, output
+    return int(summary[1]) > 0
+
+
+@pytest.mark.parametrize("name", SHARED_CASES)
+def test_racecheck_agrees(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    np.save("a.npy", make_input())
+    (tmp_path / "rows.mlir").write_text(SHARED_CASES[name].source)
+    exact = distribute("rows.mlir")
+    clean = ["\n".join(exact), "\n".join(distribute("rows.mlir", "auto"))]
+    faulty = drop_each_barrier(exact)
+    verdicts = []
+    for source in clean + faulty:
+        (tmp_path / "threads.mlir").write_text(source)
+        verdicts.append((simulator_finds_race(), racecheck_finds_race()))
+    assert faulty
+    assert verdicts == [(False, False)] * len(clean) + [(True, True)] * len(faulty)
