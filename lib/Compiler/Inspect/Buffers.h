@@ -8,7 +8,7 @@
 
 namespace mlir {
 class Operation;
-}
+} // namespace mlir
 
 namespace mlir::tile {
 

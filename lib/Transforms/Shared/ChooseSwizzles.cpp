@@ -207,7 +207,7 @@ void choose(AllocOp buffer, const Traffic &traffic) {
     }
 
   auto options = remark::RemarkOpts::name("swizzle").category("tile");
-  StringRef name = buffer.getLabel().value_or("a buffer");
+  StringRef name = buffer.getLabel().value_or("a tile");
   if (best.bits == 0) {
     remark::missed(buffer.getLoc(), options) << remark::add(
         "an access to {0} takes {1:f1} passes through the banks, and no swizzle helps", name,
