@@ -12,6 +12,7 @@ tile_add_room(TileConversion USES_MLIR
     Scalars/FastMath.cpp
     Scalars/LowerMath.cpp
     TileToCPU/LoopsToLLVM.cpp
+    TileToCPU/OutlineLoops.cpp
     TileToCPU/TileToLoops.cpp
     TileToGPU/Buffers.cpp
     TileToGPU/Threads.cpp

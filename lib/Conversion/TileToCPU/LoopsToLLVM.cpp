@@ -2,6 +2,7 @@
 
 #include "../ToLLVM/ToLLVM.h"
 #include "Markers.h"
+#include "OutlineLoops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -36,7 +37,8 @@ static bool onlyComputes(Operation *op) {
 /// In a loop that is declared parallel, LLVM gathers the strided loads of one array at the first
 /// and its stores at the last, past accesses of the same iteration that may alias them. That is
 /// harmless if all loads come before all stores, no array is stored to twice, and there is no other
-/// effect, such as a print or an atomic. Other loops are left to LLVM's own analysis and run-time tests.
+/// effect, such as a print or an atomic. Other loops are left to LLVM's own analysis and run-time
+/// tests.
 static bool mayRegroupAccesses(scf::ForOp loop) {
   SmallVector<Value> stored;
   auto keepsOrder = [&](Operation *op) {
@@ -137,6 +139,9 @@ struct ConvertLoopsToLLVM : impl::ConvertLoopsToLLVMPassBase<ConvertLoopsToLLVM>
     ModuleOp module = getOperation();
     MLIRContext *context = &getContext();
     auto group = LLVM::AccessGroupAttr::get(context);
+    for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))
+      if (function->hasAttr(kBlocksAttr))
+        outlineLoops(function);
     annotateLoops(module, group);
 
     LowerToLLVMOptions options(context);
@@ -147,6 +152,12 @@ struct ConvertLoopsToLLVM : impl::ConvertLoopsToLLVMPassBase<ConvertLoopsToLLVM>
       return signalPassFailure();
 
     for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
+      if (function->removeAttr(kPartAttr)) {
+        function.setLinkage(LLVM::Linkage::Internal);
+        function.setNoInline(true);
+        putAccessesInGroup(function, group);
+        attachLineTable(function);
+      }
       if (!function->removeAttr(kBlocksAttr))
         continue;
       if (!endsInBlockRange(function)) {
