@@ -13,8 +13,8 @@ static thread_local Block *currentBlock = nullptr;
 
 Block::Block(const Grid &grid)
     : grid(grid), threads(grid.getThreadCount()), shared(grid.program, grid.launch.sharedBytes),
-      ordering(threads.size()), history(ordering, threads.size()),
-      traffic(grid.program.sites.size()) {}
+      ordering(threads.size()), history(ordering, threads.size()), traffic(grid.program, ordering) {
+}
 
 Block &Block::current() { return *currentBlock; }
 
@@ -61,6 +61,7 @@ void Block::resumeReadyThreads() {
 }
 
 void Block::forgetAccesses() {
+  traffic.settle();
   ordering.restart();
   history.clear();
 }
@@ -69,7 +70,8 @@ void Block::start(int64_t index) {
   blockIndex = index;
   startedThreads = exitedThreads = 0;
   shared.reset();
-  forgetAccesses();
+  ordering.reset();
+  history.clear();
 }
 
 std::optional<Fault> Block::advance() {

@@ -9,8 +9,7 @@ namespace tile::sim {
 /// What the blocks of a launch share. None of them changes it.
 struct Grid {
   Grid(const Program &program, const Kernel &kernel, const SimulatedLaunch &launch)
-      : program(program), kernel(kernel), launch(launch), memory(launch.arrays, program),
-        checksBlockRaces(!program.ordersBlocks && getBlockCount() > 1) {}
+      : program(program), kernel(kernel), launch(launch), memory(launch.arrays, program) {}
 
   int64_t getBlockCount() const { return launch.grid[0] * launch.grid[1] * launch.grid[2]; }
   size_t getThreadCount() const {
@@ -24,7 +23,6 @@ struct Grid {
   const Kernel &kernel;
   const SimulatedLaunch &launch;
   GlobalMemory memory;
-  bool checksBlockRaces;
 };
 
 struct Fault {

@@ -44,12 +44,15 @@ static std::string describeRival(Block &block, const Access &access, Rival rival
   return text + describeInParentheses(site.location);
 }
 
+static bool mayOrder(const Block &block, const Access &access) {
+  return isAtomic(access.kind) && block.getGrid().program.ordersThreads;
+}
+
 static void checkRace(Block &block, const Site &site, uintptr_t address,
                       AccessHistory::MayOverwrite mayOverwrite, DescribePlace describePlace) {
   const Access &access = site.access;
   auto thread = static_cast<Agent>(block.getThreadIndex());
-  bool orders = isAtomic(access.kind) && block.getGrid().program.ordersThreads;
-  if (orders && access.reads)
+  if (access.reads && mayOrder(block, access))
     block.getOrdering().acquire(thread, address, !access.acquires);
   if (std::optional<Rival> rival = block.getHistory().add(thread, site, address, mayOverwrite))
     block.fail(site, [&] {
@@ -57,8 +60,12 @@ static void checkRace(Block &block, const Site &site, uintptr_t address,
                      describePlace(), describeRival(block, access, *rival))
           .str();
     });
-  if (orders && isWrite(access.kind))
-    block.getOrdering().release(thread, address, !access.releases);
+}
+
+/// Comes last, so that what is released includes the access itself.
+static void release(Block &block, const Access &access, uintptr_t address) {
+  if (isWrite(access.kind) && mayOrder(block, access))
+    block.getOrdering().release(block.getThreadIndex(), address, !access.releases);
 }
 
 static void checkGlobalAccess(uint32_t siteIndex, uintptr_t address) {
@@ -71,9 +78,9 @@ static void checkGlobalAccess(uint32_t siteIndex, uintptr_t address) {
     return;
   // Where one op stores several values to one address, any one of them may stay.
   checkRace(block, site, address, [](uintptr_t) { return true; }, describePlace);
-  if (grid.checksBlockRaces)
-    block.getTraffic().add(siteIndex,
-                           {address, address + site.access.bytes, block.getIndex(), site.op});
+  block.getTraffic().add(block.getThreadIndex(), siteIndex,
+                         {address, address + site.access.bytes, block.getIndex(), site.op});
+  release(block, site.access, address);
 }
 
 static void checkSharedAccess(uint32_t siteIndex, uintptr_t address, const std::byte *stored) {
@@ -98,6 +105,7 @@ static void checkSharedAccess(uint32_t siteIndex, uintptr_t address, const std::
     });
   if (isWrite(access.kind))
     memory.noteWrite(access, address);
+  release(block, access, address);
 }
 
 static void checkObjectAccess(uint32_t siteIndex, uintptr_t address, uintptr_t object,

@@ -35,7 +35,7 @@ Ordering::Clock Ordering::publish(llvm::ArrayRef<Agent> members) {
   return std::make_shared<const std::vector<uint32_t>>(std::move(times));
 }
 
-void Ordering::restart() {
+void Ordering::reset() {
   if (std::exchange(isFresh, true))
     return;
   std::ranges::fill(agents, State());
@@ -43,16 +43,32 @@ void Ordering::restart() {
   released = relayed = nullptr;
 }
 
+void Ordering::restart() {
+  bool hasAcquired = !isFresh && std::ranges::any_of(agents, &State::followsAcquire);
+  reset();
+  if (!hasAcquired)
+    return;
+  isFresh = false;
+  for (State &state : agents)
+    state.followsAcquire = true;
+}
+
 void Ordering::meet(llvm::ArrayRef<Agent> members) {
   Clock clock = publish(members);
-  for (Agent member : members)
+  bool hasAcquired = llvm::any_of(members, [&](Agent member) { return followsAcquire(member); });
+  for (Agent member : members) {
     agents[member].known = clock;
+    agents[member].followsAcquire = hasAcquired;
+  }
 }
 
 void Ordering::acquire(Agent agent, uintptr_t address, bool isRelaxed) {
-  Clock &clock = isRelaxed ? agents[agent].observed : agents[agent].known;
+  isFresh = false;
+  State &state = agents[agent];
+  Clock &clock = isRelaxed ? state.observed : state.known;
   join(clock, releasedAt.lookup(address));
   join(clock, relayed);
+  state.followsAcquire |= !isRelaxed;
 }
 
 void Ordering::release(Agent agent, uintptr_t address, bool isRelaxed) {
@@ -63,11 +79,16 @@ void Ordering::release(Agent agent, uintptr_t address, bool isRelaxed) {
 }
 
 void Ordering::fence(Agent agent, bool acquires, bool releases) {
+  isFresh = false;
   State &state = agents[agent];
-  if (acquires)
+  if (acquires) {
     join(state.known, state.observed);
-  if (releases)
+    state.followsAcquire = true;
+  }
+  if (releases) {
     state.fenced = publish(agent);
+    join(released, state.fenced);
+  }
 }
 
 } // namespace tile::sim

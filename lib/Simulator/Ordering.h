@@ -35,7 +35,19 @@ public:
     return moment.agent == agent || (known && (*known)[moment.agent] >= moment.time);
   }
 
-  /// Starts afresh, for when all that has happened precedes all that will.
+  // For the order between blocks. A fence counts as an acquire or a release by itself.
+
+  bool followsAcquire(Agent agent) const { return agents[agent].followsAcquire; }
+  bool precedesRelease(Moment moment) const {
+    return released && (*released)[moment.agent] >= moment.time;
+  }
+  /// Since the last restart.
+  bool hasReleased() const { return released != nullptr; }
+
+  /// Starts afresh, for another block.
+  void reset();
+
+  /// Says that all that has happened precedes all that will. Earlier moments are of no more use.
   void restart();
 
   /// Orders all that the members have done before all that they will do.
@@ -57,6 +69,7 @@ private:
 
   struct State {
     uint32_t time = 1;
+    bool followsAcquire = false;
     Clock known;
     /// What it had done and known at its last releasing fence.
     Clock fenced;
@@ -70,7 +83,7 @@ private:
 
   std::vector<State> agents;
   llvm::DenseMap<uintptr_t, Clock> releasedAt;
-  /// All of `releasedAt` in one.
+  /// All that has been released or fenced.
   Clock released;
   Clock relayed;
   bool isFresh = true;

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from sharing_kernels import distribute
 
 import tilec
 from tilec.errors import LaunchError
@@ -74,6 +75,19 @@ def test_a_turn_that_never_comes_is_reported(take):
         launch(add_rows_in_turn(take, ""), target="sim:sm_90a")
 
 
-def test_a_relaxed_lock_protects_nothing():
+@pytest.mark.parametrize(
+    "protocol", [(lock("relaxed"), UNLOCK), (lock(), UNLOCK.replace("release", "relaxed"))]
+)
+def test_a_relaxed_lock_protects_nothing(protocol):
     with pytest.raises(LaunchError, match=r"race between .* of 'total'"):
-        launch(add_rows_in_turn(lock("relaxed"), UNLOCK), target="sim:sm_90a")
+        launch(add_rows_in_turn(*protocol), target="sim:sm_90a")
+
+
+def test_a_release_covers_only_threads_that_have_met_its_own(tmp_path):
+    path = tmp_path / "lock.mlir"
+    path.write_text(add_rows_in_turn(lock(), UNLOCK))
+    lines = distribute(path)
+    unlock = next(n for n, line in enumerate(lines) if "exchange release" in line)
+    del lines[max(n for n in range(unlock) if "tile.barrier" in lines[n])]
+    with pytest.raises(LaunchError, match=r"race between .* of 'total'"):
+        launch("\n".join(lines), target="sim:sm_90a")

@@ -148,8 +148,8 @@ TEST_F(SimulatedRace, ReleaseAndAcquireGiveOrder) {
     EXPECT_EQ(b[0], 42);
     EXPECT_EQ(handOver(who, "fence release\n" + raise, poll, "fence acquire"), "");
     EXPECT_THAT(handOver(who, release, poll), HasSubstr("race"));
+    EXPECT_THAT(handOver(who, raise, acquire), HasSubstr("race"));
   }
-  EXPECT_THAT(handOver("%tid", raise, acquire), HasSubstr("race"));
   EXPECT_THAT(handOver("%tid", raise + "\nfence release", acquire), HasSubstr("race"));
   std::string membar = "call void @llvm.nvvm.membar.cta()\n";
   EXPECT_EQ(handOver("%tid", membar + raise, poll, membar), "");
