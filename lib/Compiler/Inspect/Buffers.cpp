@@ -61,7 +61,9 @@ std::vector<BlockBuffers> mlir::tile::readBuffers(Operation *module) {
       for (AllocOp fragment : fragments)
         if (fragment.getLabel().has_value() == isLabelled)
           addFragment(fragment, block);
-    llvm::stable_sort(block.shared, [](auto &a, auto &b) { return a.offset < b.offset; });
+    std::ranges::sort(block.shared, {}, [](const SharedBuffer &buffer) {
+      return std::tie(buffer.offset, buffer.name);
+    });
     blocks.push_back(std::move(block));
   });
   return blocks;
