@@ -44,7 +44,8 @@ SmallVector<ParallelOp> collectBlockWideLoops(Operation *root) {
 
 RotateOp findRotation(ParallelOp loop, unsigned axis) {
   for (Operation *user : loop.getIndices()[axis].getUsers())
-    if (auto rotation = dyn_cast<RotateOp>(user); rotation && rotation.getIndex() == loop.getIndices()[axis])
+    if (auto rotation = dyn_cast<RotateOp>(user);
+        rotation && rotation.getIndex() == loop.getIndices()[axis])
       return rotation;
   return nullptr;
 }
@@ -187,8 +188,9 @@ LoopProfile LoopProfile::of(ParallelOp loop, Masks masks) {
   profile.idealIterations =
       std::min(fullWidth * (narrowest < widest ? 2 : 1), profile.maxIterations);
 
-  if (RotateOp rotation = findRotation(loop, axis)) {
-    profile.width = static_cast<int64_t>(rotation.getWidth());
+  // A rotation has aligned the windows, though nothing proves that.
+  if (findRotation(loop, axis)) {
+    profile.width = contiguous.empty() ? 1 : kVectorBytes / widest;
     return profile;
   }
   int64_t extent = loop.getShape()[axis];

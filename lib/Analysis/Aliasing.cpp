@@ -82,7 +82,8 @@ void Footprint::add(Value memory, bool isWrite) {
 
 void Footprint::add(const Access &access) {
   add(access.memory, access.isStore());
-  if (auto atomic = dyn_cast<AtomicOp>(access.op); atomic && atomic.getOrder() != MemoryOrder::Relaxed)
+  if (auto atomic = dyn_cast<AtomicOp>(access.op);
+      atomic && atomic.getOrder() != MemoryOrder::Relaxed)
     roots[Value()] = true;
 }
 

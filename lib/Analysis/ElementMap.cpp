@@ -19,7 +19,8 @@ constexpr unsigned kMaxDepth = 12;
 
 std::optional<Position> describe(Value value, ParallelOp loop, unsigned depth = 0) {
   auto bounded = [](AffineExpr expression, int64_t greatest) {
-    return llvm::isUInt<31>(greatest) ? std::optional(Position{expression, greatest}) : std::nullopt;
+    return llvm::isUInt<31>(greatest) ? std::optional(Position{expression, greatest})
+                                      : std::nullopt;
   };
   if (!value.getType().isIntOrIndex() || getIntegerWidth(value.getType()) < 32 || depth > kMaxDepth)
     return std::nullopt;
@@ -33,14 +34,17 @@ std::optional<Position> describe(Value value, ParallelOp loop, unsigned depth = 
   }
 
   Operation *op = value.getDefiningOp();
-  if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>(op))
+  if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp,
+          arith::TruncIOp>(op))
     return describe(op->getOperand(0), loop, depth + 1);
-  Value modulus = isa<arith::RemUIOp, arith::RemSIOp>(op) ? op->getOperand(1) : matchFloorModulus(value);
+  Value modulus =
+      isa<arith::RemUIOp, arith::RemSIOp>(op) ? op->getOperand(1) : matchFloorModulus(value);
   bool divides = isa<arith::DivUIOp, arith::DivSIOp, arith::FloorDivSIOp>(op);
   if (!modulus && !divides && !isa<arith::AddIOp, arith::MulIOp>(op))
     return std::nullopt;
   std::optional<Position> lhs = describe(op->getOperand(0), loop, depth + 1);
-  std::optional<Position> rhs = lhs ? describe(modulus ? modulus : op->getOperand(1), loop, depth + 1) : lhs;
+  std::optional<Position> rhs =
+      lhs ? describe(modulus ? modulus : op->getOperand(1), loop, depth + 1) : lhs;
   if (!lhs || !rhs)
     return std::nullopt;
   if (isa<arith::AddIOp>(op))
@@ -124,7 +128,8 @@ SmallVector<int64_t> ElementMap::getKeptShape() const {
 
 SmallVector<int> ElementMap::getLoopAxes() const {
   const int *next = axes.begin();
-  return llvm::map_to_vector(bufferShape, [&](int64_t extent) { return extent == 1 ? kNoAxis : *next++; });
+  return llvm::map_to_vector(bufferShape,
+                             [&](int64_t extent) { return extent == 1 ? kNoAxis : *next++; });
 }
 
 std::vector<int64_t> ElementMap::apply(ArrayRef<int64_t> iteration) const {
@@ -142,7 +147,8 @@ std::optional<Layout> ElementMap::toBuffer(const Layout &ofLoop) const {
 }
 
 std::optional<Layout> ElementMap::toLoop(const Layout &ofBuffer) const {
-  std::optional<Layout> kept = isReshape() ? ofBuffer.reshape(bufferShape, getKeptShape()) : ofBuffer;
+  std::optional<Layout> kept =
+      isReshape() ? ofBuffer.reshape(bufferShape, getKeptShape()) : ofBuffer;
   if (!kept || !isOneToOne())
     return std::nullopt;
   SmallVector<int> inverse(loopShape.size(), kNoAxis);

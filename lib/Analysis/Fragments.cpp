@@ -39,12 +39,14 @@ bool isOwnElement(const Access &access) {
 
 bool overwrites(Operation *op, AllocOp buffer) {
   if (std::optional<Collective> collective = Collective::of(op))
-    return llvm::is_contained(collective->targets, buffer.getResult()) && !llvm::is_contained(collective->sources, buffer.getResult());
+    return llvm::is_contained(collective->targets, buffer.getResult()) &&
+           !llvm::is_contained(collective->sources, buffer.getResult());
   if (isa<scf::IfOp>(op))
     return llvm::all_of(op->getRegions(), [&](Region &arm) {
       if (arm.empty())
         return false;
-      auto first = llvm::find_if(arm.front(), [](Operation &inner) { return !isMemoryEffectFree(&inner); });
+      auto first =
+          llvm::find_if(arm.front(), [](Operation &inner) { return !isMemoryEffectFree(&inner); });
       return first != arm.front().end() && overwrites(&*first, buffer);
     });
   for (const Access &access : isa<ParallelOp>(op) ? collectAccesses(op) : SmallVector<Access>())
@@ -85,13 +87,15 @@ static bool isRepeatable(ArrayRef<Access> accesses, const llvm::SetVector<AllocO
 
 llvm::SetVector<AllocOp> findOutOfReach(Operation *step) {
   auto loop = dyn_cast<ParallelOp>(step);
-  ::tile::Layout layout = loop && loop.getLayout() ? loop.getLayoutAttr().getValue() : ::tile::Layout();
+  ::tile::Layout layout =
+      loop && loop.getLayout() ? loop.getLayoutAttr().getValue() : ::tile::Layout();
   SmallVector<Access> accesses = collectAccesses(step);
   llvm::SetVector<AllocOp> found;
   for (const Access &access : accesses)
     if (access.isToFragment() && ((loop && !loop.getLayout()) || !isInReach(access, layout)))
       found.insert(access.getBuffer());
-  if (layout.hasCopies(step->getParentOfType<GroupOp>().getThreads()) && !isRepeatable(accesses, found))
+  if (layout.hasCopies(step->getParentOfType<GroupOp>().getThreads()) &&
+      !isRepeatable(accesses, found))
     for (const Access &access : accesses)
       if (access.isToFragment() && access.isStore())
         found.insert(access.getBuffer());

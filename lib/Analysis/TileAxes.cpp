@@ -11,7 +11,8 @@ using Member = std::pair<Operation *, unsigned>;
 
 SmallVector<unsigned> getLongAxes(Value buffer) {
   ArrayRef<int64_t> shape = cast<ShapedType>(buffer.getType()).getShape();
-  return llvm::filter_to_vector(llvm::seq<unsigned>(shape.size()), [&](unsigned axis) { return shape[axis] != 1; });
+  return llvm::filter_to_vector(llvm::seq<unsigned>(shape.size()),
+                                [&](unsigned axis) { return shape[axis] != 1; });
 }
 
 class AxisFinder {
@@ -36,7 +37,8 @@ public:
     for (Value source : collective.sources)
       for (unsigned axis : getLongAxes(source))
         join({collective.op, axis}, {source.getDefiningOp(), axis});
-    auto kept = llvm::filter_to_vector(collective.getKeptAxes(), [&](int axis) { return collective.getShape()[axis] != 1; });
+    auto kept = llvm::filter_to_vector(collective.getKeptAxes(),
+                                       [&](int axis) { return collective.getShape()[axis] != 1; });
     for (Value target : collective.targets)
       for (auto [axis, own] : llvm::zip_equal(kept, getLongAxes(target)))
         join({collective.op, axis}, {target.getDefiningOp(), own});
@@ -62,7 +64,8 @@ private:
 
   bool isFit(AllocOp buffer) const {
     return buffer.getSpace() == Space::Fragment && !buffer.getLayout() && !unfit.contains(buffer) &&
-           llvm::all_of(buffer->getUsers(), [](Operation *user) { return Access::of(user) || Collective::of(user); });
+           llvm::all_of(buffer->getUsers(),
+                        [](Operation *user) { return Access::of(user) || Collective::of(user); });
   }
 
   std::optional<TileAxis> describe(ArrayRef<Member> linked) const {

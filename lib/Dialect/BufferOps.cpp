@@ -102,7 +102,8 @@ int64_t mlir::tile::getSharedBytes(GroupOp group) {
   int64_t bytes = 0;
   group.walk([&](AllocOp buffer) {
     if (IntegerAttr offset = buffer.getOffsetAttr())
-      bytes = std::max(bytes, std::min<int64_t>(offset.getInt(), INT32_MAX) + getBufferBytes(buffer));
+      bytes =
+          std::max(bytes, std::min<int64_t>(offset.getInt(), INT32_MAX) + getBufferBytes(buffer));
   });
   return bytes;
 }

@@ -91,9 +91,10 @@ static LogicalResult verifyKernelMember(Operation *op, bool inGrid) {
     auto argument = dyn_cast<BlockArgument>(operand);
     bool isMemory = argument ? isa<KernelOp>(argument.getOwner()->getParentOp())
                              : isa<AllocOp>(operand.getDefiningOp());
-    bool usesMemory = op->getName().getDialectNamespace() == "memref" ||
-                      isa<AtomicOp, CopyOp, GatherOp, ReadOp, ReduceOp, ScanOp, ScatterOp,
- UnaliasedOp, WriteOp>(op);
+    bool usesMemory =
+        op->getName().getDialectNamespace() == "memref" ||
+        isa<AtomicOp, CopyOp, GatherOp, ReadOp, ReduceOp, ScanOp, ScatterOp, UnaliasedOp, WriteOp>(
+            op);
     if (!isScalarType(operand.getType()) && !(isMemory && usesMemory))
       return op->emitOpError() << "takes " << operand.getType()
                                << ", but a kernel computes on scalars and tiles, and only loads, "

@@ -75,7 +75,8 @@ LogicalResult RotateOp::verify() {
   auto index = dyn_cast<BlockArgument>(getIndex());
   auto loop = index ? dyn_cast<ParallelOp>(index.getOwner()->getParentOp()) : nullptr;
   if (!loop || !loop.isBlockWide() || !loop->getParentOfType<GroupOp>())
-    return emitOpError("must be inside a tile.parallel of a tile.group, and take one of its indices");
+    return emitOpError(
+        "must be inside a tile.parallel of a tile.group, and take one of its indices");
   return getWidth() <= getExtent() ? success() : emitOpError("needs a width within its extent");
 }
 

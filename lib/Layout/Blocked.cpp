@@ -33,7 +33,8 @@ Layout spread(Layout::Shape shape, std::span<const int> order, int64_t width, in
 
 /// A row that does not divide the threads leaves many idle; shorter pieces of it may fit better.
 /// `build` takes the most threads that the fastest axis may have.
-template <typename Build> Layout findTightest(int64_t runs, int64_t threads, Build build) {
+template <typename Build>
+Layout findTightest(int64_t runs, int64_t threads, Build build) {
   Layout best = build(threads);
   for (int64_t most = std::min(threads, runs) * 2 / 3; most >= kFewestNeighbours; --most) {
     if (threads % most != 0)

@@ -12,20 +12,24 @@ Value IndexBuilder::getPosition(Value memory, ValueRange indices) {
   auto read = [&](Quantity quantity) {
     std::optional<int64_t> known = quantity.getConstant();
     Value value = known ? constant(*known) : quantity.materialize(*this, getLoc());
-    return value.getType().isIndex() ? value : createOrFold<arith::IndexCastOp>(getIndexType(), value);
+    return value.getType().isIndex() ? value
+                                     : createOrFold<arith::IndexCastOp>(getIndexType(), value);
   };
   Value position = constant(0);
   if (!memory.getDefiningOp<AllocOp>())
-    position = div(read({memory, Quantity::Address}), constant(getElementBytes(getStoredType(memory.getType()))));
+    position = div(read({memory, Quantity::Address}),
+                   constant(getElementBytes(getStoredType(memory.getType()))));
   if (isa<MemRefType>(memory.getType()))
     position = add(position, read({memory, Quantity::Offset}));
   for (auto [axis, index] : llvm::enumerate(indices))
-    position = add(position, mul(index, read({memory, Quantity::Stride, static_cast<unsigned>(axis)})));
+    position =
+        add(position, mul(index, read({memory, Quantity::Stride, static_cast<unsigned>(axis)})));
   return position;
 }
 
 ParallelOp IndexBuilder::enterLoop(ArrayRef<int64_t> shape) {
-  auto loop = ParallelOp::create(*this, llvm::map_to_vector(shape, [&](int64_t extent) { return constant(extent); }));
+  auto loop = ParallelOp::create(
+      *this, llvm::map_to_vector(shape, [&](int64_t extent) { return constant(extent); }));
   setInsertionPointToStart(loop.getBody());
   return loop;
 }
@@ -36,7 +40,8 @@ SmallVector<Value> IndexBuilder::unsqueeze(Value buffer, ValueRange indices) {
                              [&](int64_t extent) { return extent == 1 ? constant(0) : *next++; });
 }
 
-Value IndexBuilder::recompute(Value value, IRMapping &copies, function_ref<bool(Value)> isAvailable, unsigned depth) {
+Value IndexBuilder::recompute(Value value, IRMapping &copies, function_ref<bool(Value)> isAvailable,
+                              unsigned depth) {
   if (copies.contains(value) || isAvailable(value))
     return copies.lookupOrDefault(value);
   Operation *op = value.getDefiningOp();

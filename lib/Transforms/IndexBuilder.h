@@ -39,7 +39,9 @@ public:
   }
   Value less(Value a, Value b) { return compare(Predicate::slt, a, b); }
   Value equal(Value a, int64_t b) { return compare(Predicate::eq, a, constant(b)); }
-  Value select(Value condition, Value a, Value b) { return createOrFold<arith::SelectOp>(condition, a, b); }
+  Value select(Value condition, Value a, Value b) {
+    return createOrFold<arith::SelectOp>(condition, a, b);
+  }
   Value negate(Value condition) { return createOrFold<arith::XOrIOp>(condition, truth(true)); }
 
   /// Whether an index is within an axis of a memref. As unsigned, it rejects negatives too.
@@ -64,7 +66,8 @@ public:
 
   /// Builds a value again, from those that `copies` maps and those that `isAvailable` here. Null if
   /// that takes more than arithmetic.
-  Value recompute(Value value, IRMapping &copies, function_ref<bool(Value)> isAvailable, unsigned depth = 0);
+  Value recompute(Value value, IRMapping &copies, function_ref<bool(Value)> isAvailable,
+                  unsigned depth = 0);
 
   /// A null condition stands for true.
   Value both(Value a, Value b) {

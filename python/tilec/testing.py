@@ -67,4 +67,6 @@ def replay_times_us(work: Callable[[], object], repeats: int) -> list[float]:
         after.record()
         after.synchronize()
         times.append(before.elapsed_time(after) * 1e3)
+    # Left to the garbage collector, it might be freed during a later capture, and spoil that.
+    graph.reset()
     return times

@@ -18,7 +18,8 @@ public:
   /// Whether no two iterations touch one element.
   bool isOneToOne() const { return countElements(loopShape) == countElements(bufferShape); }
   bool isReshape() const { return squeeze(getKeptShape()) != squeeze(bufferShape); }
-  /// Unless it is a reshape: the loop's axis for each of the buffer's, or none if that has extent 1.
+  /// Unless it is a reshape: the loop's axis for each of the buffer's, or none if that has
+  /// extent 1.
   SmallVector<int> getLoopAxes() const;
 
   std::vector<int64_t> apply(ArrayRef<int64_t> iteration) const;

@@ -32,8 +32,8 @@ struct Exchange {
 
   /// Aligned sets of `lanes` threads can shuffle. Unless the combiner is commutative, the steps
   /// only ever join neighbouring ranges of the row-major order.
-  static Exchange plan(const Layout &layout, std::span<const int64_t> axes,
-                       bool isCommutative, int64_t lanes);
+  static Exchange plan(const Layout &layout, std::span<const int64_t> axes, bool isCommutative,
+                       int64_t lanes);
 };
 
 } // namespace tile

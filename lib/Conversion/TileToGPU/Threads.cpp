@@ -20,8 +20,11 @@ Value buildLaneMask(ImplicitLocOpBuilder &builder, int64_t lanes) {
   Value lowest = buildWord(builder, (int64_t{1} << lanes) - 1);
   if (lanes == kWarpSize)
     return lowest;
-  Value thread = arith::IndexCastOp::create(builder, builder.getI32Type(), gpu::ThreadIdOp::create(builder, gpu::Dimension::x));
-  return arith::ShLIOp::create(builder, lowest, arith::AndIOp::create(builder, thread, buildWord(builder, kWarpSize - lanes)));
+  Value thread = arith::IndexCastOp::create(builder, builder.getI32Type(),
+                                            gpu::ThreadIdOp::create(builder, gpu::Dimension::x));
+  return arith::ShLIOp::create(
+      builder, lowest,
+      arith::AndIOp::create(builder, thread, buildWord(builder, kWarpSize - lanes)));
 }
 
 LogicalResult lowerBarrier(RewriterBase &rewriter, BarrierOp barrier, GroupOp group) {
@@ -61,7 +64,8 @@ bool isRunByWholeWarps(Operation *op, GroupOp group) {
   for (Operation *outer = op->getParentOp(); outer != group; outer = outer->getParentOp()) {
     auto loop = dyn_cast<scf::ForOp>(outer);
     auto branch = dyn_cast<scf::IfOp>(outer);
-    bool isLastWork = branch && !branch.elseBlock() && outer->getNextNode() == &group.getBody()->back();
+    bool isLastWork =
+        branch && !branch.elseBlock() && outer->getNextNode() == &group.getBody()->back();
     if (!isLastWork && !(loop && loop.getStaticTripCount()))
       return false;
   }
@@ -82,10 +86,13 @@ void lowerShuffle(RewriterBase &rewriter, ShuffleOp shuffle, GroupOp group) {
   };
   Type type = shuffle.getType(), word = builder.getI32Type();
   IntegerType bits = builder.getIntegerType(type.isIndex() ? 64 : type.getIntOrFloatBitWidth());
-  Value mask = buildLaneMask(builder, isRunByWholeWarps(shuffle, group) ? kWarpSize : group.getLanes());
+  Value mask =
+      buildLaneMask(builder, isRunByWholeWarps(shuffle, group) ? kWarpSize : group.getLanes());
   auto exchange = [&](Value part) {
-    Value other = NVVM::ShflOp::create(builder, word, mask, convert(part, word), buildWord(builder, static_cast<int64_t>(shuffle.getFlip())),
-                                       buildWord(builder, kWarpSize - 1), NVVM::ShflKind::bfly, nullptr);
+    Value other =
+        NVVM::ShflOp::create(builder, word, mask, convert(part, word),
+                             buildWord(builder, static_cast<int64_t>(shuffle.getFlip())),
+                             buildWord(builder, kWarpSize - 1), NVVM::ShflKind::bfly, nullptr);
     return convert(other, bits);
   };
   Value mine = convert(shuffle.getValue(), bits), result = exchange(mine);

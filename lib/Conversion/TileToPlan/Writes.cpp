@@ -43,7 +43,8 @@ void Writes::visit(Operation *op) {
     escaped.insert_range(getRoots(op->getOperand(0)));
   auto atomic = dyn_cast<AtomicOp>(op);
   if (isa<StoreOp>(op) || (atomic && atomic.getKind() != AtomicKind::Load)) {
-    SmallVector<Value, 2> roots = getRoots(atomic ? atomic.getMemory() : cast<StoreOp>(op).getPointer());
+    SmallVector<Value, 2> roots =
+        getRoots(atomic ? atomic.getMemory() : cast<StoreOp>(op).getPointer());
     stored.insert_range(roots);
     storesAnywhere |= roots.empty();
   }

@@ -109,7 +109,8 @@ Value ElementBuilder::compute(Operation *op, Value tile, Coordinates at) {
     Value inside;
     for (auto [indices, extent] : llvm::zip(take.getIndices(), getShape(take.getSource()))) {
       from.push_back(get(indices, at));
-      inside = builder.both(inside, builder.compare(arith::CmpIPredicate::ult, from.back(), builder.constant(extent)));
+      inside = builder.both(inside, builder.compare(arith::CmpIPredicate::ult, from.back(),
+                                                    builder.constant(extent)));
     }
     Value element = get(take.getSource(), from);
     return builder.select(inside, element, builder.zero(type));

@@ -41,12 +41,14 @@ LogicalResult takeOut(const Access &load, ParallelOp loop) {
   copies.map(loop.getIndices(), first.getIndices());
   bool isKnown = true;
   auto recompute = [&](Value value) {
-    Value copy = builder.recompute(value, copies, [&](Value from) { return isDefinedOutside(from, loop); });
+    Value copy =
+        builder.recompute(value, copies, [&](Value from) { return isDefinedOutside(from, loop); });
     isKnown &= copy != nullptr;
     return copy;
   };
   Value runs = builder.truth(true);
-  for (Region *region = load.op->getParentRegion(); region != &loop.getRegion(); region = region->getParentRegion()) {
+  for (Region *region = load.op->getParentRegion(); region != &loop.getRegion();
+       region = region->getParentRegion()) {
     Value condition = getBranchCondition(region->getParentOp());
     isKnown &= condition != nullptr;
     if (Value copy = condition ? recompute(condition) : Value())
@@ -62,7 +64,8 @@ LogicalResult takeOut(const Access &load, ParallelOp loop) {
     return SmallVector<Value>(builder.clone(*load.op, copies)->getResults());
   });
   builder.setInsertionPoint(first);
-  Value tile = AllocOp::create(builder, MemRefType::get(loop.getShape(), load.getElementType()), Space::Fragment);
+  Value tile = AllocOp::create(builder, MemRefType::get(loop.getShape(), load.getElementType()),
+                               Space::Fragment);
   builder.setInsertionPointAfter(element);
   memref::StoreOp::create(builder, element.getResult(0), tile, first.getIndices());
   builder.setInsertionPoint(load.op);
@@ -86,7 +89,8 @@ void split(ParallelOp loop, int64_t &bytesLeft) {
     if (access.isStore())
       return;
     int64_t bytes = countElements(shape) * access.getElementBytes();
-    if (bytes <= bytesLeft && runsAcross(access, loop, profile.order.front(), facts) && succeeded(takeOut(access, loop)))
+    if (bytes <= bytesLeft && runsAcross(access, loop, profile.order.front(), facts) &&
+        succeeded(takeOut(access, loop)))
       bytesLeft -= bytes;
   }
 }

@@ -45,8 +45,8 @@ public:
       builder.setInsertionPoint(&op);
       builder.setLoc(op.getLoc());
       llvm::TypeSwitch<Operation *>(&op)
-          .Case<LoadOp, StoreOp, GatherOp, ScatterOp, ReadOp, WriteOp, PrintOp, AssertOp,
-                AtomicOp, scf::ForOp, scf::IfOp, scf::WhileOp>([&](auto typed) { convert(typed); })
+          .Case<LoadOp, StoreOp, GatherOp, ScatterOp, ReadOp, WriteOp, PrintOp, AssertOp, AtomicOp,
+                scf::ForOp, scf::IfOp, scf::WhileOp>([&](auto typed) { convert(typed); })
           .Case<ReduceOp, ScanOp>([&](Operation *other) { convert(*Collective::of(other)); })
           .Default([&](Operation *other) { convertOther(other); });
     }
@@ -179,7 +179,8 @@ private:
       Value expected = get(op.getExpected(), at), mask = get(op.getMask(), at);
       Type type = getElementTypeOrSelf(op.getType());
       return guard(mask, builder.zero(type), [&] {
-        return AtomicOp::create(builder, type, op.getKind(), op.getOrder(), op.getScope(), memory, indices, value, expected, Value());
+        return AtomicOp::create(builder, type, op.getKind(), op.getOrder(), op.getScope(), memory,
+                                indices, value, expected, Value());
       });
     });
   }
@@ -213,14 +214,17 @@ private:
         continue;
       }
       sources.push_back(materialize(source));
-      targets.push_back(isTile(result) ? elements.allocate(result)
-                                       : AllocOp::create(builder, MemRefType::get(1, result.getType()), Space::Fragment));
+      targets.push_back(
+          isTile(result)
+              ? elements.allocate(result)
+              : AllocOp::create(builder, MemRefType::get(1, result.getType()), Space::Fragment));
     }
     if (!axes.empty()) {
       Operation *onBuffers =
-          collective.isScan()
-              ? ScanOp::create(builder, TypeRange(), sources, targets, ValueRange(), axes.front(), collective.isReverse())
-              : &*ReduceOp::create(builder, TypeRange(), sources, targets, ValueRange(), axes, collective.isCommutative());
+          collective.isScan() ? ScanOp::create(builder, TypeRange(), sources, targets, ValueRange(),
+                                               axes.front(), collective.isReverse())
+                              : &*ReduceOp::create(builder, TypeRange(), sources, targets,
+                                                   ValueRange(), axes, collective.isCommutative());
       onBuffers->getRegion(0).takeBody(op->getRegion(0));
     }
     for (auto [result, target] : llvm::zip(op->getResults(), targets))

@@ -34,10 +34,13 @@ struct Candidate {
 /// In the order of the digit. The first counts if any does.
 using Candidates = SmallVector<Candidate, 2>;
 
-const Layout &getLayout(Value fragment) { return fragment.getDefiningOp<AllocOp>().getLayoutAttr().getValue(); }
+const Layout &getLayout(Value fragment) {
+  return fragment.getDefiningOp<AllocOp>().getLayoutAttr().getValue();
+}
 
 Exchange planExchange(const Collective &collective) {
-  return Exchange::plan(getLayout(collective.sources.front()), collective.axes, collective.isCommutative(),
+  return Exchange::plan(getLayout(collective.sources.front()), collective.axes,
+                        collective.isCommutative(),
                         collective.op->getParentOfType<GroupOp>().getLanes());
 }
 
@@ -51,7 +54,8 @@ public:
     Partials own;
     for (int64_t reg = 0; reg < layout.getNumRegisters(); ++reg)
       for (Value source : collective.sources)
-        own[reg].push_back(memref::LoadOp::create(builder, thread.registers.at(source), builder.constant(reg)));
+        own[reg].push_back(
+            memref::LoadOp::create(builder, thread.registers.at(source), builder.constant(reg)));
     // The results' registers are those that are left, in the same order.
     int64_t reg = 0;
     for (const auto &entry : collective.isScan() ? scan(own) : reduce(own)) {
@@ -99,7 +103,8 @@ private:
         } else {
           prefixes[reg] = prefix;
           Value mine = getDigit(step), other = builder.constant(digit);
-          next.counts = builder.both(next.counts, isReverse ? builder.less(mine, other) : builder.less(other, mine));
+          next.counts = builder.both(next.counts, isReverse ? builder.less(mine, other)
+                                                            : builder.less(other, mine));
         }
         prefix = extend(prefix, next);
       }
@@ -128,7 +133,8 @@ private:
       return candidates.front().elements;
     size_t half = (candidates.size() + 1) / 2;
     Elements low = fold(candidates.take_front(half)), high = fold(candidates.drop_front(half));
-    Elements both = collective.isReverse() ? collective.combine(builder, high, low) : collective.combine(builder, low, high);
+    Elements both = collective.isReverse() ? collective.combine(builder, high, low)
+                                           : collective.combine(builder, low, high);
     return select(candidates[half].counts, both, low);
   }
 
@@ -139,16 +145,19 @@ private:
     return folded;
   }
 
-  Value getDigit(const ExchangeStep &step) { return thread.getDigit(builder, step.place, step.digit.size); }
+  Value getDigit(const ExchangeStep &step) {
+    return thread.getDigit(builder, step.place, step.digit.size);
+  }
 
   /// Whether the partial result with one value of a step's digit has any element; null if all do.
   Value isInside(size_t number, int64_t reg, int64_t digit) {
     int axis = steps[number].digit.axis;
     int64_t room = collective.getShape()[axis] - digit * steps[number].digit.stride -
                    layout.locate(reg, 0, static_cast<int>(collective.getShape().size()))[axis];
-    auto later = llvm::make_filter_range(ArrayRef(steps).drop_front(number + 1), [&](const ExchangeStep &step) {
-      return step.medium != ExchangeStep::Registers && step.digit.axis == axis;
-    });
+    auto later = llvm::make_filter_range(
+        ArrayRef(steps).drop_front(number + 1), [&](const ExchangeStep &step) {
+          return step.medium != ExchangeStep::Registers && step.digit.axis == axis;
+        });
     int64_t furthest = 0;
     for (const ExchangeStep &step : later)
       furthest += (step.digit.size - 1) * step.digit.stride;
@@ -182,10 +191,14 @@ private:
     return gathered;
   }
 
-  bool isOrderFree(const Candidates &candidates) const { return collective.isCommutative() && !candidates.back().counts; }
+  bool isOrderFree(const Candidates &candidates) const {
+    return collective.isCommutative() && !candidates.back().counts;
+  }
 
   Elements shuffle(const Elements &own, int64_t flip) {
-    return llvm::map_to_vector<2>(own, [&](Value value) -> Value { return ShuffleOp::create(builder, value.getType(), value, flip); });
+    return llvm::map_to_vector<2>(own, [&](Value value) -> Value {
+      return ShuffleOp::create(builder, value.getType(), value, flip);
+    });
   }
 
   void exchange(const ExchangeStep &step, const Elements &own, Candidates &candidates) {
@@ -250,7 +263,10 @@ private:
 
 bool isReadyToEmit(const Collective &collective) {
   auto allHave = [](ValueRange buffers, function_ref<Layout()> wanted) {
-    return llvm::all_of(buffers, [](Value buffer) { return buffer.getDefiningOp<AllocOp>().getLayout().has_value(); }) &&
+    return llvm::all_of(buffers,
+                        [](Value buffer) {
+                          return buffer.getDefiningOp<AllocOp>().getLayout().has_value();
+                        }) &&
            llvm::all_of(buffers, [&](Value buffer) { return getLayout(buffer) == wanted(); });
   };
   auto ofSources = [&] { return getLayout(collective.sources.front()); };
@@ -266,6 +282,8 @@ bool isReadyToEmit(const Collective &collective) {
   });
 }
 
-void emitCollective(const Collective &collective, const ThisThread &thread) { Emitter(collective, thread).emit(); }
+void emitCollective(const Collective &collective, const ThisThread &thread) {
+  Emitter(collective, thread).emit();
+}
 
 } // namespace mlir::tile

@@ -13,7 +13,8 @@ static int64_t getPackWidth(ParallelOp loop, const ::tile::Layout &layout, Index
   int64_t run = layout.getVector().size, width = std::min(run & -run, kVectorBytes);
   LaneAnalysis pairs(loop, facts, layout.getVector().axis, 2);
   for (const Access &access : collectAccesses(loop))
-    if (width * access.getElementBytes() > kVectorBytes && access.isVisible() && findContiguousAxis(access, pairs))
+    if (width * access.getElementBytes() > kVectorBytes && access.isVisible() &&
+        findContiguousAxis(access, pairs))
       width = kVectorBytes / access.getElementBytes();
   return width;
 }
@@ -30,7 +31,8 @@ LoopWidener::LoopWidener(ParallelOp loop, const ThisThread &thread)
 
 void LoopWidener::emit() {
   Value runs = thread.isOwner(builder, layout);
-  if (llvm::any_of(collectAccesses(loop), [](const Access &access) { return access.isToFragment() && access.isStore(); }))
+  if (llvm::any_of(collectAccesses(loop),
+                   [](const Access &access) { return access.isToFragment() && access.isStore(); }))
     std::swap(runs, isOwner);
   emitIf(runs, {}, [&] {
     bindIndices();
@@ -117,7 +119,8 @@ void LoopWidener::emitOp(Operation *op, const Packs &mask) {
   // Packs with the same operands and the same mask share their results.
   std::map<SmallVector<const void *>, int64_t> firstWith;
   for (int64_t pack = 0; pack < numPacks; ++pack) {
-    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value value) { return lookup(value, pack); });
+    auto operands =
+        llvm::map_to_vector(op->getOperands(), [&](Value value) { return lookup(value, pack); });
     SmallVector<const void *> key;
     auto addToKey = [&](const Pack &part) {
       for (Value value : part)
@@ -129,7 +132,8 @@ void LoopWidener::emitOp(Operation *op, const Packs &mask) {
       addToKey(mask[pack]);
       addToKey(inside[pack]);
     }
-    if (auto [twin, isFirst] = firstWith.try_emplace(key, pack); !isFirst && !isa<AllocOp, AtomicOp>(op)) {
+    if (auto [twin, isFirst] = firstWith.try_emplace(key, pack);
+        !isFirst && !isa<AllocOp, AtomicOp>(op)) {
       for (Packs &result : results)
         result.push_back(Pack(result[twin->second]));
       continue;
@@ -137,7 +141,8 @@ void LoopWidener::emitOp(Operation *op, const Packs &mask) {
     SmallVector<Pack> emitted;
     if (!access)
       emitted = emitArithmetic(op, operands);
-    else if (Pack due = getDueMask(op, mask, pack); form == Form::Vector && (due.empty() || isUniform(due)))
+    else if (Pack due = getDueMask(op, mask, pack);
+             form == Form::Vector && (due.empty() || isUniform(due)))
       emitted = {emitVectorAccess(*access, operands, due)};
     else
       emitted = {emitScalarAccesses(*access, operands, due)};
@@ -156,11 +161,13 @@ void LoopWidener::emitRotation(RotateOp rotation) {
     Pack skew = lookup(rotation.getSkew(), pack), &moved = rotated.emplace_back();
     int64_t offset = locate(pack)[axis], step = axis == layout.getVector().axis ? 1 : 0;
     for (int64_t lane = 0; lane < (step == 0 && isUniform(skew) ? 1 : width); ++lane) {
-      Value index = builder.add(builder.sub(origin[axis], getLane(skew, lane)), offset + lane * step);
+      Value index =
+          builder.add(builder.sub(origin[axis], getLane(skew, lane)), offset + lane * step);
       // Only the first few elements can come round to the end.
       if (std::cmp_less(offset, rotation.getWidth()))
-        index = builder.select(builder.less(index, builder.constant(0)),
-                               builder.add(index, static_cast<int64_t>(rotation.getExtent())), index);
+        index =
+            builder.select(builder.less(index, builder.constant(0)),
+                           builder.add(index, static_cast<int64_t>(rotation.getExtent())), index);
       moved.push_back(index);
     }
   }
@@ -170,7 +177,8 @@ void LoopWidener::emitRotation(RotateOp rotation) {
 /// Data from a vector load stays in vectors. Index arithmetic stays scalar, so that it folds, and
 /// so that the lanes which a vector access does not need die.
 SmallVector<LoopWidener::Pack> LoopWidener::emitArithmetic(Operation *op, ArrayRef<Pack> operands) {
-  bool once = !isa<AllocOp>(op) && (llvm::all_of(operands, isUniform) || lanes.get(op->getResult(0)).isUniform());
+  bool once = !isa<AllocOp>(op) &&
+              (llvm::all_of(operands, isUniform) || lanes.get(op->getResult(0)).isUniform());
   bool anyVector = llvm::any_of(
       operands, [](const Pack &pack) { return isa<VectorType>(pack.front().getType()); });
   bool asVector = !once && anyVector && op->hasTrait<OpTrait::Vectorizable>() &&
@@ -236,7 +244,8 @@ void LoopWidener::emitBranch(Operation *branch, Value condition, const Packs &ma
 void LoopWidener::emitSerialLoop(scf::ForOp serial, const Packs &mask) {
   Value first = getInvariant(serial.getLowerBound()), end = getInvariant(serial.getUpperBound());
   // Where every iteration is masked, the bounds mean nothing and may be vast.
-  auto due = llvm::map_to_vector(llvm::seq(numPacks), [&](int64_t pack) { return getDueMask(serial, mask, pack); });
+  auto due = llvm::map_to_vector(llvm::seq(numPacks),
+                                 [&](int64_t pack) { return getDueMask(serial, mask, pack); });
   if (llvm::none_of(due, [](const Pack &pack) { return pack.empty(); })) {
     Value any = builder.truth(false);
     for (const Pack &pack : due)

@@ -1,9 +1,10 @@
-// Contiguous accesses that are not proved whole or aligned, as at the ends of a row. Each pack tests
-// itself at run time, and takes one of three forms:
+// Contiguous accesses that are not proved whole or aligned, as at the ends of a row. Each pack
+// tests itself at run time, and takes one of these forms:
 //
 //     whole and aligned    one vector
 //     whole                a load for each lane, with no mask and one address
-//     neither              an access for each lane, as if there were no test
+//     empty                nothing
+//     any other            an access for each lane, as if there were no test
 //
 // Each form is emitted for all packs in turn, so all wide loads are in flight together. Most of the
 // test is made once for a *span*: the packs that lie along one row.
@@ -27,41 +28,59 @@ bool LoopWidener::canTest(const Access &access) {
     if (!getBranchCondition(op) && !isa<scf::ForOp>(op))
       return false;
   // Elsewhere most packs would fail the test.
-  return isAligned(access, *axis, lanes) || loop.getTail() || findRotation(loop, layout.getVector().axis);
+  return isAligned(access, *axis, lanes) || loop.getTail() ||
+         findRotation(loop, layout.getVector().axis);
 }
 
 class LoopWidener::TestedAccess {
 public:
   TestedAccess(LoopWidener &widener, const Access &access)
-      : widener(widener), builder(widener.builder), access(access), axis(widener.layout.getVector().axis),
+      : widener(widener), builder(widener.builder), access(access),
+        axis(widener.layout.getVector().axis),
         rows(widener.loop, widener.facts, axis, kMaxTileElements),
-        isProved(isAligned(access, findSteppedAxis(access, widener.lanes).value_or(0), widener.lanes)) {
+        isProved(
+            isAligned(access, findSteppedAxis(access, widener.lanes).value_or(0), widener.lanes)) {
+    for (Region *region = access.op->getParentRegion(); region != &widener.loop.getRegion();
+         region = region->getParentRegion())
+      if (Value condition = getBranchCondition(region->getParentOp()))
+        conditions.append(getConjuncts({condition, region->getRegionNumber() == 0}));
     findSpans();
   }
 
   void emit(const Packs &mask) {
-    Packs results;
-    SmallVector<Value> whole, aligned;
-    for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
-      whole.push_back(testWhole(pack));
-      aligned.push_back(isProved ? builder.truth(true) : testAligned(spans[pack].first));
-      results.push_back(widener.emitVectorAccess(access, getLinearOperands(pack, 1), {builder.both(whole[pack], aligned[pack])}));
-    }
-    bool loadsWhole = !access.isStore() && !isProved;
-    if (loadsWhole)
-      loadMisaligned(whole, aligned, results);
-
     // A guard that only yields this load gets its fills here too.
     auto guard = dyn_cast<GuardOp>(access.op->getParentOp());
     bool fills = guard && !access.isStore() && !widener.getInvariant(guard.getCondition()) &&
                  guard.getBody()->back().getOperands() == access.op->getResults();
     if (fills)
       widener.filled.insert(guard);
+    auto getFill = [&](int64_t pack) {
+      return fills ? widener.lookup(guard.getFills().front(), pack)
+                   : Pack{builder.zero(access.getElementType())};
+    };
+
+    Packs results;
+    SmallVector<Value> whole, aligned;
     for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
-      Value isDone = loadsWhole ? whole[pack] : builder.both(whole[pack], aligned[pack]);
+      whole.push_back(testWhole(pack));
+      aligned.push_back(isProved ? builder.truth(true) : testAligned(spans[pack].first));
+      Pack otherwise = access.isStore() ? Pack() : Pack{widener.getVector(getFill(pack))};
+      results.push_back(
+          GuardOp::create(builder, builder.both(whole[pack], aligned[pack]), otherwise, [&] {
+            return SmallVector<Value>(
+                widener.buildVectorAccess(access, getLinearOperands(pack, 1))->getResults());
+          }).getResults());
+    }
+    bool loadsWhole = !access.isStore() && !isProved;
+    if (loadsWhole)
+      loadMisaligned(whole, aligned, results);
+
+    for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
+      Value isDone = builder.either(
+          loadsWhole ? whole[pack] : builder.both(whole[pack], aligned[pack]), testEmpty(pack));
       results[pack] = GuardOp::create(builder, builder.negate(isDone), results[pack], [&] {
-        return emitEachLane(pack, mask, fills ? widener.lookup(guard.getFills().front(), pack) : Pack());
-      }).getResults();
+                        return emitEachLane(pack, mask, getFill(pack));
+                      }).getResults();
     }
     if (!access.isStore())
       widener.values[access.op->getResult(0)] = std::move(results);
@@ -86,17 +105,24 @@ private:
       }
     }
     for (const auto &entry : byRow) {
-      auto [first, last] = std::ranges::minmax(entry.second, {}, [&](int64_t pack) { return getOffset(pack); });
+      auto [first, last] =
+          std::ranges::minmax(entry.second, {}, [&](int64_t pack) { return getOffset(pack); });
       for (int64_t pack : entry.second)
         spans[pack] = {first, last};
     }
   }
 
   int64_t getOffset(int64_t pack) const { return widener.locate(pack)[axis]; }
-  Value getLane(Value original, int64_t pack, int64_t lane) { return widener.getLane(widener.lookup(original, pack), lane); }
-  LanePattern getPattern(Value original, Span span) { return (span.first == span.last ? widener.lanes : rows).get(original); }
+  Value getLane(Value original, int64_t pack, int64_t lane) {
+    return widener.getLane(widener.lookup(original, pack), lane);
+  }
+  LanePattern getPattern(Value original, Span span) {
+    return (span.first == span.last ? widener.lanes : rows).get(original);
+  }
   /// The pointer, or the memref and its indices.
-  ValueRange getPlace() const { return access.op->getOperands().take_back(access.indices.size() + 1); }
+  ValueRange getPlace() const {
+    return access.op->getOperands().take_back(access.indices.size() + 1);
+  }
 
   /// A value that steps evenly, modulo the range of its type, has not wrapped if its ends are in
   /// order.
@@ -107,8 +133,10 @@ private:
       return nullptr;
     if (!llvm::isIntN(getIntegerWidth(original.getType()), std::abs(step) * length))
       return builder.truth(false);
-    Value first = getLane(original, span.first, 0), last = getLane(original, span.last, widener.width - 1);
-    return builder.compare(isUnsigned ? Predicate::ule : Predicate::sle, step > 0 ? first : last, step > 0 ? last : first);
+    Value first = getLane(original, span.first, 0),
+          last = getLane(original, span.last, widener.width - 1);
+    return builder.compare(isUnsigned ? Predicate::ule : Predicate::sle, step > 0 ? first : last,
+                           step > 0 ? last : first);
   }
 
   /// Whether a value whose step is only a hint does step evenly. Null if it always does.
@@ -123,60 +151,90 @@ private:
       Operation *op = value.getDefiningOp();
       doubtful.insert_range(op->getOperands());
       Value last = op->getOperands().back();
-      if (auto rotation = dyn_cast<RotateOp>(op); rotation && std::cmp_less(getOffset(span.first), rotation.getWidth()))
+      if (auto rotation = dyn_cast<RotateOp>(op);
+          rotation && std::cmp_less(getOffset(span.first), rotation.getWidth()))
         holds = builder.both(holds, testRising(value, /*isUnsigned=*/false, span));
-      else if (isa<OffsetOp, arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp>(op) &&
+      else if (isa<OffsetOp, arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp,
+                   arith::ExtUIOp>(op) &&
                getIntegerWidth(last.getType()) < 64)
-        holds = builder.both(holds, testRising(last, isa<arith::IndexCastUIOp, arith::ExtUIOp>(op), span));
+        holds = builder.both(holds,
+                             testRising(last, isa<arith::IndexCastUIOp, arith::ExtUIOp>(op), span));
     }
     return holds;
   }
 
-  Value testAllLanes(Claim claim, int64_t pack) {
-    Pack condition = widener.lookup(claim.condition, pack);
-    SmallVector<int64_t> deciding = llvm::to_vector(llvm::seq(isUniform(condition) ? 1 : widener.width));
-    std::optional<Comparison> order = isUniform(condition) ? std::nullopt : getComparison(claim);
-    Value holds;
-    // Of two values that step evenly, one is below the other if it is at the end where it gains.
+  /// Of two values that step evenly, one gains on the other. So a comparison of them holds in all
+  /// lanes if it does in the `hardest`, and in none unless it does at the other end.
+  struct Slope {
+    Value isEven;
+    int64_t hardest;
+  };
+
+  std::optional<Slope> findSlope(Claim claim, int64_t pack) {
+    if (isUniform(widener.lookup(claim.condition, pack)))
+      return Slope{nullptr, 0};
+    std::optional<Comparison> order = getComparison(claim);
+    if (!order || order->predicate == Predicate::eq || order->predicate == Predicate::ne)
+      return std::nullopt;
     for (Span span : {spans[pack], Span{pack, pack}}) {
-      if (!order || order->predicate == Predicate::eq || order->predicate == Predicate::ne)
-        break;
-      std::optional<int64_t> lower = getPattern(order->lhs, span).step, upper = getPattern(order->rhs, span).step;
+      std::optional<int64_t> lower = getPattern(order->lhs, span).step,
+                             upper = getPattern(order->rhs, span).step;
       if (!lower || !upper)
         continue;
-      deciding = {*lower > *upper ? widener.width - 1 : 0};
+      Value isEven;
       for (Value side : {order->lhs, order->rhs})
-        holds = builder.both(builder.both(holds, testNoWrap(side, span)), testRising(side, order->isUnsigned(), span));
-      break;
+        isEven = builder.both(builder.both(isEven, testNoWrap(side, span)),
+                              testRising(side, order->isUnsigned(), span));
+      return Slope{isEven, *lower > *upper ? widener.width - 1 : 0};
     }
-    for (int64_t lane : deciding) {
-      Value value = widener.getLane(condition, lane);
-      holds = builder.both(holds, claim.truth ? value : builder.negate(value));
-    }
-    return holds;
+    return std::nullopt;
+  }
+
+  Value getTruth(Claim claim, int64_t pack, int64_t lane) {
+    Value value = getLane(claim.condition, pack, lane);
+    return claim.truth ? value : builder.negate(value);
   }
 
   /// Whether all lanes run, and are neighbours in memory.
   Value testWhole(int64_t pack) {
-    Value holds = hasVisibleEffect(access.op) && widener.isOwner ? widener.isOwner : builder.truth(true);
+    Value holds =
+        hasVisibleEffect(access.op) && widener.isOwner ? widener.isOwner : builder.truth(true);
     if (!isProved)
       for (Value part : getPlace())
         holds = builder.both(holds, testNoWrap(part, spans[pack]));
-    for (Region *region = access.op->getParentRegion(); region != &widener.loop.getRegion(); region = region->getParentRegion())
-      if (Value condition = getBranchCondition(region->getParentOp()))
-        for (Claim claim : getConjuncts({condition, region->getRegionNumber() == 0}))
-          holds = builder.both(holds, testAllLanes(claim, pack));
+    for (Claim claim : conditions) {
+      if (std::optional<Slope> slope = findSlope(claim, pack))
+        holds =
+            builder.both(builder.both(holds, slope->isEven), getTruth(claim, pack, slope->hardest));
+      else
+        for (int64_t lane = 0; lane < widener.width; ++lane)
+          holds = builder.both(holds, getTruth(claim, pack, lane));
+    }
     return builder.both(holds, widener.getLane(widener.inside[pack], widener.width - 1));
   }
 
+  /// True only if no lane runs.
+  Value testEmpty(int64_t pack) {
+    Value inside = widener.getLane(widener.inside[pack], 0);
+    Value isEmpty = inside ? builder.negate(inside) : builder.truth(false);
+    for (Claim claim : conditions)
+      if (std::optional<Slope> slope = findSlope(claim, pack)) {
+        Value fails = builder.negate(getTruth(claim, pack, widener.width - 1 - slope->hardest));
+        isEmpty = builder.either(isEmpty, builder.both(slope->isEven, fails));
+      }
+    return isEmpty;
+  }
+
   Value testAligned(int64_t pack) {
-    auto place = llvm::map_to_vector(getPlace(), [&](Value part) { return getLane(part, pack, 0); });
+    auto place =
+        llvm::map_to_vector(getPlace(), [&](Value part) { return getLane(part, pack, 0); });
     Value position = builder.getPosition(place.front(), ArrayRef(place).drop_front());
     return builder.equal(builder.rem(position, builder.constant(widener.width)), 0);
   }
 
   SmallVector<Pack> getOperands(int64_t pack) {
-    return llvm::map_to_vector(access.op->getOperands(), [&](Value value) { return widener.lookup(value, pack); });
+    return llvm::map_to_vector(access.op->getOperands(),
+                               [&](Value value) { return widener.lookup(value, pack); });
   }
 
   /// The operands of a whole pack's first lanes, at constant distances from the start of its span.
@@ -184,12 +242,15 @@ private:
     SmallVector<Pack> operands = getOperands(pack);
     if (isProved)
       return operands;
-    size_t stepped = operands.size() - std::max<size_t>(access.indices.size(), 1) + findSteppedAxis(access, widener.lanes).value_or(0);
+    size_t stepped = operands.size() - std::max<size_t>(access.indices.size(), 1) +
+                     findSteppedAxis(access, widener.lanes).value_or(0);
     Value start = getLane(access.op->getOperand(stepped), spans[pack].first, 0);
     operands[stepped].clear();
     for (int64_t lane = 0; lane < count; ++lane) {
       Value distance = builder.constant(getOffset(pack) - getOffset(spans[pack].first) + lane);
-      operands[stepped].push_back(access.isRaw() ? builder.createOrFold<OffsetOp>(start.getType(), start, distance) : builder.add(start, distance));
+      operands[stepped].push_back(
+          access.isRaw() ? builder.createOrFold<OffsetOp>(start.getType(), start, distance)
+                         : builder.add(start, distance));
     }
     return operands;
   }
@@ -203,9 +264,13 @@ private:
     auto all = GuardOp::create(builder, builder.negate(allAligned), vectors, [&] {
       return llvm::map_to_vector(llvm::seq(widener.numPacks), [&](int64_t pack) -> Value {
         Value runs = builder.both(whole[pack], builder.negate(aligned[pack]));
-        return GuardOp::create(builder, runs, vectors[pack], [&] {
-          return SmallVector<Value>{widener.getVector(widener.emitScalarAccesses(access, getLinearOperands(pack, widener.width), {}))};
-        }).getResult(0);
+        return GuardOp::create(builder, runs, vectors[pack],
+                               [&] {
+                                 return SmallVector<Value>{
+                                     widener.getVector(widener.emitScalarAccesses(
+                                         access, getLinearOperands(pack, widener.width), {}))};
+                               })
+            .getResult(0);
       });
     });
     for (auto [result, loaded] : llvm::zip(results, all.getResults()))
@@ -218,8 +283,9 @@ private:
     unsigned redone = 0;
     auto isAvailable = [&](Value value) {
       Operation *op = value.getDefiningOp();
-      return !op || !isa<IndexType, IntegerType, PointerType>(value.getType()) || op->getNumRegions() != 0 ||
-             !isMemoryEffectFree(op) || op->getNumOperands() == 0 || ++redone > kMostOpsRedone;
+      return !op || !isa<IndexType, IntegerType, PointerType>(value.getType()) ||
+             op->getNumRegions() != 0 || !isMemoryEffectFree(op) || op->getNumOperands() == 0 ||
+             ++redone > kMostOpsRedone;
     };
     auto redo = [&](Pack values) {
       for (Value &value : values)
@@ -228,11 +294,14 @@ private:
       return values;
     };
     Pack due = redo(widener.getDueMask(access.op, mask, pack));
-    Pack loaded = widener.emitScalarAccesses(access, llvm::map_to_vector(getOperands(pack), redo), due);
+    Pack loaded =
+        widener.emitScalarAccesses(access, llvm::map_to_vector(getOperands(pack), redo), due);
     if (access.isStore())
       return {};
-    if (!fill.empty() && !due.empty())
-      loaded = widener.mapLanes({due, loaded, fill}, [&](ArrayRef<Value> lane) { return builder.select(lane[0], lane[1], lane[2]); });
+    if (!due.empty())
+      loaded = widener.mapLanes({due, loaded, fill}, [&](ArrayRef<Value> lane) {
+        return builder.select(lane[0], lane[1], lane[2]);
+      });
     return {widener.getVector(loaded)};
   }
 
@@ -244,9 +313,13 @@ private:
   LaneAnalysis rows;
   /// Whether only the mask is in doubt.
   bool isProved;
+  /// All that must hold for the access to run.
+  SmallVector<Claim> conditions;
   SmallVector<Span> spans;
 };
 
-void LoopWidener::emitTestedAccess(const Access &access, const Packs &mask) { TestedAccess(*this, access).emit(mask); }
+void LoopWidener::emitTestedAccess(const Access &access, const Packs &mask) {
+  TestedAccess(*this, access).emit(mask);
+}
 
 } // namespace mlir::tile

@@ -19,12 +19,14 @@ struct ThisThread {
   }
 
   /// The coordinates of the first register.
-  SmallVector<Value> locate(IndexBuilder &builder, const ::tile::Layout &layout, size_t rank) const {
+  SmallVector<Value> locate(IndexBuilder &builder, const ::tile::Layout &layout,
+                            size_t rank) const {
     SmallVector<Value> origin(rank, builder.constant(0));
     int64_t place = 1;
     for (const ::tile::Digit &digit : layout.getThreadDigits()) {
       if (!digit.isCopies())
-        origin[digit.axis] = builder.add(builder.mul(getDigit(builder, place, digit.size), digit.stride), origin[digit.axis]);
+        origin[digit.axis] = builder.add(
+            builder.mul(getDigit(builder, place, digit.size), digit.stride), origin[digit.axis]);
       place *= digit.size;
     }
     return origin;
@@ -39,7 +41,8 @@ struct ThisThread {
         owns = builder.both(owns, builder.equal(getDigit(builder, place, digit.size), 0));
       place *= digit.size;
     }
-    return place < groupSize ? builder.both(owns, builder.less(index, builder.constant(place))) : owns;
+    return place < groupSize ? builder.both(owns, builder.less(index, builder.constant(place)))
+                             : owns;
   }
 };
 

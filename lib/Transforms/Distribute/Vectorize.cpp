@@ -19,8 +19,9 @@ LogicalResult checkLayout(Operation *op, LayoutAttr layout, GroupOp group) {
   if (layout.getValue().getNumThreads() > group.getThreads())
     return op->emitOpError("has a layout for more threads than its group has");
   if (int64_t registers = layout.getValue().getNumRegisters(); registers > kMaxThreadElements)
-    return emitError(op->getLoc()) << "this tile gives each of " << group.getSize() << " threads " << registers
-                                   << " elements, and the limit is " << kMaxThreadElements;
+    return emitError(op->getLoc())
+           << "this tile gives each of " << group.getSize() << " threads " << registers
+           << " elements, and the limit is " << kMaxThreadElements;
   return success();
 }
 
@@ -28,14 +29,18 @@ LogicalResult check(Operation *op, GroupOp group) {
   auto loop = dyn_cast<ParallelOp>(op);
   if (loop && failed(checkLayout(op, loop.getLayoutAttr(), group)))
     return failure();
-  if (auto buffer = dyn_cast<AllocOp>(op); buffer && buffer.getSpace() == Space::Fragment && !buffer->use_empty()) {
-    if (!llvm::all_of(op->getUsers(), [](Operation *user) { return Access::of(user) || Collective::of(user); }))
-      return op->emitOpError("is a fragment that goes by another name; run tile-infer-layouts first");
+  if (auto buffer = dyn_cast<AllocOp>(op);
+      buffer && buffer.getSpace() == Space::Fragment && !buffer->use_empty()) {
+    if (!llvm::all_of(op->getUsers(),
+                      [](Operation *user) { return Access::of(user) || Collective::of(user); }))
+      return op->emitOpError(
+          "is a fragment that goes by another name; run tile-infer-layouts first");
     return checkLayout(op, buffer.getLayoutAttr(), group);
   }
   std::optional<Collective> collective = Collective::of(op);
   bool sharesResult = isa<AtomicOp>(op) && !op->use_empty() && group.getThreads() > 1;
-  if (sharesResult || (collective && !isReadyToEmit(*collective)) || ((loop || Access::of(op)) && !findOutOfReach(op).empty()))
+  if (sharesResult || (collective && !isReadyToEmit(*collective)) ||
+      ((loop || Access::of(op)) && !findOutOfReach(op).empty()))
     return op->emitOpError("needs values that other threads hold; run tile-infer-layouts first");
   return success();
 }
@@ -44,17 +49,20 @@ LogicalResult check(Operation *op, GroupOp group) {
 bool isWrittenFirst(AllocOp fragment) {
   Operation *first = nullptr;
   for (Operation *user : fragment->getUsers())
-    if (Operation *step = fragment->getBlock()->findAncestorOpInBlock(*user); !first || step->isBeforeInBlock(first))
+    if (Operation *step = fragment->getBlock()->findAncestorOpInBlock(*user);
+        !first || step->isBeforeInBlock(first))
       first = step;
   return overwrites(first, fragment);
 }
 
-/// Those that may be copied before they are written start as zeros, so that they are never undefined.
+/// Those that may be copied before they are written start as zeros, so that they are never
+/// undefined.
 Value allocateRegisters(AllocOp fragment) {
   IndexBuilder builder(fragment);
   Type element = fragment.getType().getElementType();
   int64_t count = fragment.getLayoutAttr().getValue().getNumRegisters();
-  Value registers = AllocOp::create(builder, MemRefType::get(count, element), Space::Local, fragment.getLabelAttr());
+  Value registers = AllocOp::create(builder, MemRefType::get(count, element), Space::Local,
+                                    fragment.getLabelAttr());
   if (!isWrittenFirst(fragment)) {
     Value zero = builder.zero(element);
     for (int64_t number = 0; number < count; ++number)
@@ -94,7 +102,8 @@ LogicalResult distribute(GroupOp group) {
 
   group.setDistributed(true);
   IndexBuilder builder(&group.getBody()->front());
-  ThisThread thread = {ThreadIdOp::create(builder, builder.getIndexType()), group.getThreads(), DenseMap<Value, Value>()};
+  ThisThread thread = {ThreadIdOp::create(builder, builder.getIndexType()), group.getThreads(),
+                       DenseMap<Value, Value>()};
   for (AllocOp fragment : fragments)
     if (!fragment->use_empty())
       thread.registers[fragment] = allocateRegisters(fragment);

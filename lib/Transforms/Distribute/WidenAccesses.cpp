@@ -25,7 +25,8 @@ LoopWidener::Form LoopWidener::decideForm(const Access &access) {
   }
   if (canTest(access)) {
     remark::passed(access.op->getLoc(), options) << remark::add(
-        "the {0} of {1}{2} moves {3} bytes wherever a test finds them whole and aligned", kind, name, place, width * access.getElementBytes());
+        "the {0} of {1}{2} moves {3} bytes wherever a test finds them whole and aligned", kind,
+        name, place, width * access.getElementBytes());
     return Form::Tested;
   }
   if (auto missed = remark::missed(access.op->getLoc(), options)) {
@@ -76,9 +77,11 @@ Operation *LoopWidener::buildVectorAccess(const Access &access, ArrayRef<Pack> o
 
 LoopWidener::Pack LoopWidener::emitVectorAccess(const Access &access, ArrayRef<Pack> operands,
                                                 const Pack &mask) {
-  SmallVector<Type, 1> results(access.isStore() ? 0 : 1, VectorType::get(width, access.getElementType()));
-  return emitIf(getLane(mask, 0), results,
-                [&] { return SmallVector<Value>(buildVectorAccess(access, operands)->getResults()); });
+  SmallVector<Type, 1> results(access.isStore() ? 0 : 1,
+                               VectorType::get(width, access.getElementType()));
+  return emitIf(getLane(mask, 0), results, [&] {
+    return SmallVector<Value>(buildVectorAccess(access, operands)->getResults());
+  });
 }
 
 /// An axis of an argument whose stride the facts fix at 1, though its type does not.
@@ -98,8 +101,9 @@ LoopWidener::Pack LoopWidener::emitScalarAccesses(const Access &access, ArrayRef
                                                   const Pack &mask) {
   // What all lanes share is accessed once, if any lane runs. So a value that the lane analysis
   // calls uniform is right in the first lane, even where that lane is masked.
-  bool once = !access.isAtomic() && (llvm::all_of(operands, isUniform) ||
-              (!access.isStore() && lanes.get(access.op->getResult(0)).isUniform()));
+  bool once =
+      !access.isAtomic() && (llvm::all_of(operands, isUniform) ||
+                             (!access.isStore() && lanes.get(access.op->getResult(0)).isUniform()));
   // With a static stride, lanes differ by constant offsets, and need no product each.
   std::optional<unsigned> axis = findHiddenUnitStride(access, facts);
   Value view = axis ? viewAsContiguous(builder, cast<TypedValue<MemRefType>>(access.memory), *axis)

@@ -12,7 +12,8 @@ void redirectToRegister(IndexBuilder &builder, Operation *access, Value register
   OpBuilder::InsertionGuard insertion(builder);
   builder.setInsertionPoint(access);
   unsigned first = isa<memref::StoreOp>(access) ? 1 : 0;
-  access->setOperands(first, access->getNumOperands() - first, {registers, builder.constant(number)});
+  access->setOperands(first, access->getNumOperands() - first,
+                      {registers, builder.constant(number)});
 }
 
 SmallVector<int64_t> LoopWidener::findRegisters(const Access &access) {
@@ -21,7 +22,9 @@ SmallVector<int64_t> LoopWidener::findRegisters(const Access &access) {
   SmallVector<int64_t> shape = loop.getShape();
   return llvm::map_to_vector(llvm::seq(numPacks * width), [&](int64_t reg) -> int64_t {
     ::tile::Layout::Coordinates iteration = layout.locate(reg, 0, static_cast<int>(shape.size()));
-    return map && llvm::equal(iteration, shape, std::less<>()) ? held.findOwner(map->apply(iteration)).reg : -1;
+    return map && llvm::equal(iteration, shape, std::less<>())
+               ? held.findOwner(map->apply(iteration)).reg
+               : -1;
   });
 }
 
@@ -33,7 +36,8 @@ void LoopWidener::emitFragmentAccess(const Access &access, const Packs &mask) {
   Packs loaded;
   for (int64_t pack = 0; pack < numPacks; ++pack) {
     ArrayRef<int64_t> numbers = ArrayRef(all).slice(pack * width, width);
-    bool isVector = width > 1 && !element.isIndex() && !element.isInteger(1) && numbers.front() % width == 0 &&
+    bool isVector = width > 1 && !element.isIndex() && !element.isInteger(1) &&
+                    numbers.front() % width == 0 &&
                     llvm::equal(numbers, llvm::seq(numbers.front(), numbers.front() + width));
     auto load = [&](int64_t number) -> Value {
       Value at = builder.constant(std::max<int64_t>(number, 0));
@@ -42,7 +46,8 @@ void LoopWidener::emitFragmentAccess(const Access &access, const Packs &mask) {
       return memref::LoadOp::create(builder, registers, at);
     };
     if (!access.isStore()) {
-      loaded.push_back(llvm::map_to_vector<1>(isVector || llvm::all_equal(numbers) ? numbers.take_front() : numbers, load));
+      loaded.push_back(llvm::map_to_vector<1>(
+          isVector || llvm::all_equal(numbers) ? numbers.take_front() : numbers, load));
       continue;
     }
 
@@ -50,7 +55,8 @@ void LoopWidener::emitFragmentAccess(const Access &access, const Packs &mask) {
     if (isVector) {
       Value stored = getVector(value);
       if (!mask[pack].empty())
-        stored = builder.select(isUniform(mask[pack]) ? mask[pack].front() : getVector(mask[pack]), stored, load(numbers.front()));
+        stored = builder.select(isUniform(mask[pack]) ? mask[pack].front() : getVector(mask[pack]),
+                                stored, load(numbers.front()));
       vector::StoreOp::create(builder, stored, registers, builder.constant(numbers.front()));
       continue;
     }

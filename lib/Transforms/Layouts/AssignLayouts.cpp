@@ -21,9 +21,11 @@ LogicalResult assignLayout(ParallelOp loop, int64_t threads) {
   }
   // Where there are threads to spare, more of them beat wider vectors.
   LoopProfile profile = LoopProfile::of(loop, Masks::Respected);
-  auto share = static_cast<int64_t>(llvm::PowerOf2Ceil(llvm::divideCeil(countElements(shape), threads)));
+  auto share =
+      static_cast<int64_t>(llvm::PowerOf2Ceil(llvm::divideCeil(countElements(shape), threads)));
   loop.setLayoutAttr(LayoutAttr::get(
-      loop.getContext(), ::tile::Layout::blocked(shape, profile.order, std::min(profile.width, share), threads)));
+      loop.getContext(),
+      ::tile::Layout::blocked(shape, profile.order, std::min(profile.width, share), threads)));
   return success();
 }
 

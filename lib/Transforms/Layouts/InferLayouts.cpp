@@ -17,19 +17,23 @@ namespace mlir::tile {
 namespace {
 
 bool isSettled(const Collective &collective) {
-  return llvm::all_of(collective.op->getOperands().drop_back(collective.scratch.size()),
-                      [](Value buffer) { return buffer.getDefiningOp<AllocOp>().getLayout().has_value(); });
+  return llvm::all_of(
+      collective.op->getOperands().drop_back(collective.scratch.size()),
+      [](Value buffer) { return buffer.getDefiningOp<AllocOp>().getLayout().has_value(); });
 }
 
 /// Copies that stay in their threads cost nothing, and any others are conflicts like all the rest.
 void giveOwnFragments(const Collective &collective) {
   Operation *op = collective.op;
-  auto kept = llvm::map_to_vector(collective.getKeptAxes(), [&](int axis) { return collective.getShape()[axis]; });
+  auto kept = llvm::map_to_vector(collective.getKeptAxes(),
+                                  [&](int axis) { return collective.getShape()[axis]; });
   for (OpOperand &operand : op->getOpOperands().drop_back(collective.scratch.size())) {
     auto given = operand.get().getDefiningOp<AllocOp>();
     bool isSource = operand.getOperandNumber() < collective.sources.size();
     IndexBuilder builder(op);
-    auto own = AllocOp::create(builder, isSource || kept.empty() ? given.getType() : given.getType().clone(kept), Space::Fragment);
+    auto own = AllocOp::create(
+        builder, isSource || kept.empty() ? given.getType() : given.getType().clone(kept),
+        Space::Fragment);
     operand.set(own);
     if (!isSource)
       builder.setInsertionPointAfter(op);
@@ -40,7 +44,8 @@ void giveOwnFragments(const Collective &collective) {
 /// One thread runs it, and the others read what it got.
 void shareResult(AtomicOp atomic) {
   IndexBuilder builder(atomic);
-  Value old = AllocOp::create(builder, MemRefType::get(1, atomic.getType()), Space::Shared, builder.getStringAttr("an atomic's result"));
+  Value old = AllocOp::create(builder, MemRefType::get(1, atomic.getType()), Space::Shared,
+                              builder.getStringAttr("an atomic's result"));
   Value zero = builder.constant(0);
   auto shared = memref::LoadOp::create(builder, old, zero);
   atomic.replaceAllUsesWith(shared.getResult());
@@ -60,7 +65,8 @@ void hoistScalarLoads(ParallelOp loop) {
   for (const Access &access : accesses)
     if (access.isToFragment() && access.getBuffer().getType().getNumElements() == 1 &&
         !written.contains(access.memory) && ElementMap::of(access)) {
-      access.op->replaceAllUsesWith(memref::LoadOp::create(builder, access.memory, builder.unsqueeze(access.memory, {})));
+      access.op->replaceAllUsesWith(
+          memref::LoadOp::create(builder, access.memory, builder.unsqueeze(access.memory, {})));
       access.op->erase();
     }
 }
@@ -75,7 +81,8 @@ void prepare(GroupOp group) {
       lowerGuard(rewriter, guard);
   });
   for (const Access &access : collectAccesses(group))
-    if (access.isAtomic() && !access.op->use_empty() && !getBlockWideLoop(access.op) && group.getThreads() > 1)
+    if (access.isAtomic() && !access.op->use_empty() && !getBlockWideLoop(access.op) &&
+        group.getThreads() > 1)
       shareResult(cast<AtomicOp>(access.op));
   llvm::for_each(collectBlockWideLoops(group), hoistScalarLoads);
 }
@@ -107,9 +114,12 @@ void resolveConflicts(GroupOp group) {
 
 void addScratch(const Collective &collective, GroupOp group) {
   auto source = collective.sources.front().getDefiningOp<AllocOp>();
-  ::tile::Exchange exchange = ::tile::Exchange::plan(source.getLayoutAttr().getValue(), collective.axes, collective.isCommutative(), group.getLanes());
+  ::tile::Exchange exchange =
+      ::tile::Exchange::plan(source.getLayoutAttr().getValue(), collective.axes,
+                             collective.isCommutative(), group.getLanes());
   auto count = [&](::tile::ExchangeStep::Medium medium) {
-    return llvm::count_if(exchange.steps, [&](const ::tile::ExchangeStep &step) { return step.medium == medium; });
+    return llvm::count_if(exchange.steps,
+                          [&](const ::tile::ExchangeStep &step) { return step.medium == medium; });
   };
   Operation *op = collective.op;
   StringRef kind = collective.isScan() ? "scan" : "reduction";
@@ -120,18 +130,23 @@ void addScratch(const Collective &collective, GroupOp group) {
     return;
   IndexBuilder builder(op);
   auto scratch = llvm::map_to_vector(collective.sources, [&](Value buffer) -> Value {
-    return AllocOp::create(builder, MemRefType::get(exchange.scratchElements, getElementTypeOrSelf(buffer)), Space::Shared,
-                           builder.getStringAttr("a " + kind + "'s partial results"));
+    return AllocOp::create(
+        builder, MemRefType::get(exchange.scratchElements, getElementTypeOrSelf(buffer)),
+        Space::Shared, builder.getStringAttr("a " + kind + "'s partial results"));
   });
-  (collective.isScan() ? cast<ScanOp>(op).getScratchMutable() : cast<ReduceOp>(op).getScratchMutable()).assign(scratch);
+  (collective.isScan() ? cast<ScanOp>(op).getScratchMutable()
+                       : cast<ReduceOp>(op).getScratchMutable())
+      .assign(scratch);
 }
 
 void noteLayouts(GroupOp group) {
   group.walk([&](AllocOp buffer) {
-    if (!buffer.getLayout() || buffer.getType().getNumElements() == 1 || llvm::any_of(buffer->getUsers(), Collective::of))
+    if (!buffer.getLayout() || buffer.getType().getNumElements() == 1 ||
+        llvm::any_of(buffer->getUsers(), Collective::of))
       return;
     remark::passed(buffer.getLoc(), remark::RemarkOpts::name("layout").category("tile"))
-        << remark::add("{0} is a {1} in {2}", buffer.getLabel().value_or("a tile"), buffer.getType(), buffer.getLayoutAttr());
+        << remark::add("{0} is a {1} in {2}", buffer.getLabel().value_or("a tile"),
+                       buffer.getType(), buffer.getLayoutAttr());
   });
 }
 

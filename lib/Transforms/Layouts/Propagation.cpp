@@ -57,11 +57,13 @@ public:
 
   void run() {
     auto loops = llvm::to_vector(llvm::make_first_range(profiles));
-    llvm::copy_if(loops, std::back_inserter(pending), [](ParallelOp loop) { return loop.getLayout().has_value(); });
+    llvm::copy_if(loops, std::back_inserter(pending),
+                  [](ParallelOp loop) { return loop.getLayout().has_value(); });
     spread();
     auto rank = [&](ParallelOp loop) {
       auto *entry = profiles.find(loop);
-      return std::tuple(countElements(loop.getShape()), !loop.getTail(), entry->second.globalBytes != 0, profiles.end() - entry);
+      return std::tuple(countElements(loop.getShape()), !loop.getTail(),
+                        entry->second.globalBytes != 0, profiles.end() - entry);
     };
     llvm::sort(loops, [&](ParallelOp a, ParallelOp b) { return rank(a) > rank(b); });
     for (ParallelOp loop : loops)
@@ -75,11 +77,13 @@ private:
   void link(ParallelOp loop) {
     SmallVector<Link, 0> found;
     for (const Access &access : collectAccesses(loop))
-      if (std::optional<ElementMap> map = access.isToFragment() ? ElementMap::of(access) : std::nullopt;
+      if (std::optional<ElementMap> map =
+              access.isToFragment() ? ElementMap::of(access) : std::nullopt;
           map && (map->isOneToOne() || !access.isStore()))
         found.push_back({loop, access.getBuffer(), std::move(*map)});
-    if (found.empty() || (countElements(loop.getShape()) > group.getThreads() * kMostBroadcastShare &&
-                          llvm::none_of(found, [](const Link &link) { return link.map.isOneToOne(); })))
+    if (found.empty() ||
+        (countElements(loop.getShape()) > group.getThreads() * kMostBroadcastShare &&
+         llvm::none_of(found, [](const Link &link) { return link.map.isOneToOne(); })))
       return;
     profiles[loop] = LoopProfile::of(loop, Masks::Ignored);
     for (const Link &link : found) {
@@ -106,7 +110,8 @@ private:
         width = std::min(width, profile.width);
     }
     // Where there are threads to spare, more of them beat wider vectors.
-    auto share = static_cast<int64_t>(llvm::PowerOf2Ceil(llvm::divideCeil(countElements(shape), threads)));
+    auto share =
+        static_cast<int64_t>(llvm::PowerOf2Ceil(llvm::divideCeil(countElements(shape), threads)));
     width = std::min(width == INT64_MAX ? own.width : width, share);
     return exchanges ? Layout::blockedForLanes(shape, own.order, width, threads, group.getLanes())
                      : Layout::blocked(shape, own.order, width, threads);
@@ -121,7 +126,8 @@ private:
            neighbours >= loop.getShape()[axis] || layout.getNumRegisters() <= 2;
   }
 
-  template <typename Op> void assign(Op op, const std::optional<Layout> &layout) {
+  template <typename Op>
+  void assign(Op op, const std::optional<Layout> &layout) {
     if (op.getLayout() || !layout)
       return;
     op.setLayoutAttr(LayoutAttr::get(op.getContext(), *layout));

@@ -21,18 +21,21 @@ constexpr int64_t kMostLocalElements = 64;
 ParallelOp enterLoopOver(IndexBuilder &builder, AllocOp buffer) {
   ArrayRef<int64_t> shape = buffer.getType().getShape();
   ParallelOp loop = builder.enterLoop(squeeze(shape));
-  auto axes = llvm::filter_to_vector(llvm::seq(static_cast<int>(shape.size())), [&](int axis) { return shape[axis] != 1; });
+  auto axes = llvm::filter_to_vector(llvm::seq(static_cast<int>(shape.size())),
+                                     [&](int axis) { return shape[axis] != 1; });
   if (LayoutAttr layout = buffer.getLayoutAttr())
     loop.setLayoutAttr(builder.getAttr<LayoutAttr>(layout.getValue().project(axes)));
   return loop;
 }
 
 SmallVector<Access> collectAccessesTo(AllocOp buffer, Operation *root) {
-  return llvm::filter_to_vector(collectAccesses(root), [&](const Access &access) { return access.getBuffer() == buffer; });
+  return llvm::filter_to_vector(collectAccesses(root),
+                                [&](const Access &access) { return access.getBuffer() == buffer; });
 }
 
 /// Redirects the accesses in a run of neighbouring ops to another buffer, and keeps the two alike.
-void useInstead(AllocOp fragment, ArrayRef<Operation *> run, AllocOp other, function_ref<void(IndexBuilder &, AllocOp, AllocOp)> copy) {
+void useInstead(AllocOp fragment, ArrayRef<Operation *> run, AllocOp other,
+                function_ref<void(IndexBuilder &, AllocOp, AllocOp)> copy) {
   IndexBuilder builder(run.front());
   if (!overwrites(run.front(), fragment))
     copy(builder, fragment, other);
@@ -48,8 +51,8 @@ void useInstead(AllocOp fragment, ArrayRef<Operation *> run, AllocOp other, func
 }
 
 void noteExchange(Location loc, int64_t bytes) {
-  remark::missed(loc, remark::RemarkOpts::name("buffer").category("tile"))
-      << remark::add("this tile takes {0} bytes of shared memory, since threads exchange it", bytes);
+  remark::missed(loc, remark::RemarkOpts::name("buffer").category("tile")) << remark::add(
+      "this tile takes {0} bytes of shared memory, since threads exchange it", bytes);
 }
 
 /// Copies between fragments of two layouts, a slab of the longest axis at a time.
@@ -58,8 +61,10 @@ void convertInRounds(IndexBuilder &builder, AllocOp from, AllocOp to) {
   SmallVector<int64_t> shape = squeeze(from.getType().getShape());
   size_t axis = llvm::max_element(shape) - shape.begin();
   int64_t extent = shape[axis];
-  shape[axis] = llvm::divideCeilSigned(extent, llvm::divideCeilSigned(getBufferBytes(from), kMostRoundBytes));
-  auto slab = AllocOp::create(builder, from.getType().clone(shape), Space::Shared, from.getLabelAttr());
+  shape[axis] =
+      llvm::divideCeilSigned(extent, llvm::divideCeilSigned(getBufferBytes(from), kMostRoundBytes));
+  auto slab =
+      AllocOp::create(builder, from.getType().clone(shape), Space::Shared, from.getLabelAttr());
   noteExchange(from.getLoc(), getBufferBytes(slab));
   Value height = builder.constant(shape[axis]);
   auto rounds = scf::ForOp::create(builder, builder.constant(0), builder.constant(extent), height);
@@ -71,9 +76,11 @@ void convertInRounds(IndexBuilder &builder, AllocOp from, AllocOp to) {
     Value inside = builder.compare(arith::CmpIPredicate::ult, inSlab[axis], height);
     builder.setInsertionPointToStart(GuardOp::create(builder, inside, ValueRange()).getBody());
     if (fragment == from)
-      memref::StoreOp::create(builder, memref::LoadOp::create(builder, from, inFragment), slab, inSlab);
+      memref::StoreOp::create(builder, memref::LoadOp::create(builder, from, inFragment), slab,
+                              inSlab);
     else
-      memref::StoreOp::create(builder, memref::LoadOp::create(builder, slab, inSlab), to, inFragment);
+      memref::StoreOp::create(builder, memref::LoadOp::create(builder, slab, inSlab), to,
+                              inFragment);
   }
 }
 
@@ -91,7 +98,8 @@ std::optional<Layout> findWantedLayout(Operation *step, AllocOp fragment) {
 
 /// Groups the steps into runs that are as long, and as far out of loops, as the fragment's other
 /// users allow, so that it is copied seldom.
-SmallVector<SmallVector<Operation *>> findRuns(AllocOp fragment, const llvm::SetVector<Operation *> &steps) {
+SmallVector<SmallVector<Operation *>> findRuns(AllocOp fragment,
+                                               const llvm::SetVector<Operation *> &steps) {
   DenseSet<Operation *> inRegisters, staged;
   for (Operation *user : fragment->getUsers()) {
     DenseSet<Operation *> &holders = steps.contains(getBlockStep(user)) ? staged : inRegisters;
@@ -120,7 +128,8 @@ SmallVector<SmallVector<Operation *>> findRuns(AllocOp fragment, const llvm::Set
 bool suitsLocal(AllocOp fragment) {
   return fragment.getType().getNumElements() <= kMostLocalElements &&
          llvm::all_of(fragment->getUsers(), [](Operation *user) {
-           return isa<memref::LoadOp>(user) || (isa<memref::StoreOp>(user) && !getBlockWideLoop(user));
+           return isa<memref::LoadOp>(user) ||
+                  (isa<memref::StoreOp>(user) && !getBlockWideLoop(user));
          });
 }
 
@@ -134,8 +143,11 @@ void copyBuffer(IndexBuilder &builder, AllocOp from, AllocOp to) {
 }
 
 void stage(AllocOp fragment, const llvm::SetVector<Operation *> &steps) {
-  auto isConvertible = [&](Operation *step) { return findWantedLayout(step, fragment).has_value(); };
-  if (getBufferBytes(fragment) > kMostWholeBytes && fragment.getLayout() && llvm::all_of(steps, isConvertible)) {
+  auto isConvertible = [&](Operation *step) {
+    return findWantedLayout(step, fragment).has_value();
+  };
+  if (getBufferBytes(fragment) > kMostWholeBytes && fragment.getLayout() &&
+      llvm::all_of(steps, isConvertible)) {
     for (Operation *step : steps) {
       IndexBuilder builder(step);
       auto converted = cast<AllocOp>(builder.clone(*fragment));
@@ -159,7 +171,9 @@ void stage(AllocOp fragment, const llvm::SetVector<Operation *> &steps) {
   for (ArrayRef<Operation *> run : findRuns(fragment, steps)) {
     IndexBuilder builder(run.front());
     builder.setLoc(fragment.getLoc());
-    useInstead(fragment, run, AllocOp::create(builder, fragment.getType(), Space::Shared, fragment.getLabelAttr()), copyBuffer);
+    useInstead(fragment, run,
+               AllocOp::create(builder, fragment.getType(), Space::Shared, fragment.getLabelAttr()),
+               copyBuffer);
   }
 }
 

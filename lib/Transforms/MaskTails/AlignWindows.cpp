@@ -23,11 +23,14 @@ namespace {
 
 /// In a shorter row, every warp would meet one of its ends.
 constexpr int64_t kShortestRow = 256;
+/// A row starts on a cache line of this many vectors, so that no two warps store to one sector.
+constexpr int64_t kLineVectors = 8;
 
 bool isOrderFree(const TileAxis &axis) {
   return llvm::all_of(axis.collectives, [](std::pair<Operation *, unsigned> entry) {
     std::optional<Collective> collective = Collective::of(entry.first);
-    return collective && (collective->isCommutative() || !llvm::is_contained(collective->axes, entry.second));
+    return collective &&
+           (collective->isCommutative() || !llvm::is_contained(collective->axes, entry.second));
   });
 }
 
@@ -48,7 +51,8 @@ public:
       return;
     IndexFacts facts(anchor->loop, IndexFacts::Expectations::Assumed);
     LaneAnalysis lanes(anchor->loop, facts, anchor->axis, width);
-    if (isAligned(anchor->access, findContiguousAxis(anchor->access, lanes).value_or(0), lanes) && axis.extent % width == 0)
+    if (isAligned(anchor->access, findContiguousAxis(anchor->access, lanes).value_or(0), lanes) &&
+        axis.extent % width == 0)
       return;
     // What a failed attempt leaves behind is dead arithmetic.
     SmallVector<Value> skews;
@@ -57,7 +61,8 @@ public:
     auto options = remark::RemarkOpts::name("windows").category("tile");
     if (llvm::is_contained(skews, Value())) {
       remark::missed(anchor->access.op->getLoc(), options)
-          << remark::add("this row keeps its unaligned start, which differs between the loops that share its tile");
+          << remark::add("this row keeps its unaligned start, which differs between the loops that "
+                         "share its tile");
       return;
     }
     for (auto [entry, skew] : llvm::zip(axis.loops, skews))
@@ -87,8 +92,12 @@ private:
 
   /// Whether all loops can see a value, and it stays the same for as long as any fragment lives.
   bool isShared(Value value) {
-    return llvm::all_of(axis.loops, [&](auto entry) { return dominance.properlyDominates(value, entry.first); }) &&
-           llvm::all_of(axis.fragments, [&](auto entry) { return value.getParentRegion()->isAncestor(entry.first->getParentRegion()); });
+    return llvm::all_of(
+               axis.loops,
+               [&](auto entry) { return dominance.properlyDominates(value, entry.first); }) &&
+           llvm::all_of(axis.fragments, [&](auto entry) {
+             return value.getParentRegion()->isAncestor(entry.first->getParentRegion());
+           });
   }
 
   /// Whether each row of the tile may have its own skew, as every op keeps the rows apart.
@@ -98,9 +107,11 @@ private:
       auto loop = access.op->getParentOfType<ParallelOp>();
       return !axis.findIn(access.memory) || llvm::equal(access.indices, loop.getIndices());
     };
-    return llvm::all_of(axis.loops, [&](auto entry) {
-             return entry.first.getShape() == shape && entry.second == anchor.axis && llvm::all_of(collectAccesses(entry.first), keepsRows);
-           }) &&
+    return llvm::all_of(axis.loops,
+                        [&](auto entry) {
+                          return entry.first.getShape() == shape && entry.second == anchor.axis &&
+                                 llvm::all_of(collectAccesses(entry.first), keepsRows);
+                        }) &&
            llvm::all_of(axis.collectives, [&](auto entry) {
              std::optional<Collective> collective = Collective::of(entry.first);
              return collective && llvm::is_contained(collective->axes, entry.second);
@@ -124,7 +135,8 @@ private:
       else if (scf::ForOp serial = scf::getForInductionVarOwner(value))
         std::tie(start, step) = std::pair(serial.getLowerBound(), serial.getStep());
       Value first;
-      if (value.getType().isIntOrIndex() && lanes.get(value).divisor >= width && lanes.get(value).isUniform())
+      if (value.getType().isIntOrIndex() && lanes.get(value).divisor >= width &&
+          lanes.get(value).isUniform())
         first = builder.zero(value.getType());
       else if (start && lanes.get(step).divisor >= width)
         first = builder.recompute(start, copies, isAvailable);
@@ -139,7 +151,8 @@ private:
       if (!part)
         return nullptr;
     }
-    return builder.rem(builder.getPosition(place.front(), ArrayRef(place).drop_front()), builder.constant(width));
+    return builder.rem(builder.getPosition(place.front(), ArrayRef(place).drop_front()),
+                       builder.constant(width * kLineVectors));
   }
 
   void rotate(ParallelOp loop, unsigned number, Value skew) const {
@@ -147,8 +160,11 @@ private:
     if (!isDefinedOutside(skew, loop))
       builder.setInsertionPointAfterValue(skew);
     Value index = loop.getIndices()[number];
-    auto rotation = RotateOp::create(builder, builder.getIndexType(), index, skew, width, axis.extent);
-    index.replaceUsesWithIf(rotation, [&](OpOperand &use) { return use.getOwner() != rotation && !axis.picksElement(use); });
+    auto rotation = RotateOp::create(builder, builder.getIndexType(), index, skew,
+                                     width * kLineVectors, axis.extent);
+    index.replaceUsesWithIf(rotation, [&](OpOperand &use) {
+      return use.getOwner() != rotation && !axis.picksElement(use);
+    });
   }
 
   const TileAxis &axis;

@@ -7,8 +7,9 @@ constexpr int64_t kShortestTile = 512;
 
 /// Looks through the casts that keep small numbers as they are.
 static Value skipCasts(Value value) {
-  while (isa_and_nonnull<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(value.getDefiningOp()) &&
-         getIntegerWidth(value.getType()) >= 32)
+  while (
+      isa_and_nonnull<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(value.getDefiningOp()) &&
+      getIntegerWidth(value.getType()) >= 32)
     value = value.getDefiningOp()->getOperand(0);
   return value;
 }
@@ -18,7 +19,8 @@ SmallVector<Quantity> findRowEnds(const TileAxis &axis) {
     auto reduce = dyn_cast<ReduceOp>(entry.first);
     return reduce && llvm::equal(reduce.getAxes(), ArrayRef<int64_t>{entry.second});
   };
-  if (axis.extent < kShortestTile || axis.collectives.empty() || !llvm::all_of(axis.collectives, isTrimmable))
+  if (axis.extent < kShortestTile || axis.collectives.empty() ||
+      !llvm::all_of(axis.collectives, isTrimmable))
     return {};
 
   SmallVector<Quantity> ends;
@@ -35,7 +37,8 @@ SmallVector<Quantity> findRowEnds(const TileAxis &axis) {
             add({access->memory, Quantity::Extent, static_cast<unsigned>(position)});
       Value condition = getBranchCondition(op);
       for (Claim claim : condition ? getConjuncts({condition}) : SmallVector<Claim>())
-        if (std::optional<Comparison> mask = getComparison(claim); mask && mask->isStrict() && skipCasts(mask->lhs) == index)
+        if (std::optional<Comparison> mask = getComparison(claim);
+            mask && mask->isStrict() && skipCasts(mask->lhs) == index)
           add(Quantity::of(skipCasts(mask->rhs)));
     });
   }

@@ -60,7 +60,8 @@ void foldByRange(ParallelOp loop) {
   scf::IfOp::getCanonicalizationPatterns(patterns, loop.getContext());
   SmallVector<Operation *> ops;
   loop.getRegion().walk([&](Operation *op) { ops.push_back(op); });
-  (void)applyOpPatternsGreedily(ops, std::move(patterns), GreedyRewriteConfig().setScope(&loop.getRegion()));
+  (void)applyOpPatternsGreedily(ops, std::move(patterns),
+                                GreedyRewriteConfig().setScope(&loop.getRegion()));
 }
 
 class Trimmer {
@@ -116,7 +117,9 @@ private:
     end.getExtentsMutable()[number].assign(extent);
     builder.setInsertionPointToStart(end.getBody());
     Value index = end.getIndices()[number], column = builder.add(index, kept);
-    index.replaceUsesWithIf(column, [&](OpOperand &use) { return use.getOwner() != column.getDefiningOp() && !axis.picksElement(use); });
+    index.replaceUsesWithIf(column, [&](OpOperand &use) {
+      return use.getOwner() != column.getDefiningOp() && !axis.picksElement(use);
+    });
     foldByRange(end);
     return end;
   }
@@ -124,11 +127,13 @@ private:
   bool repeatsOneColumn(ParallelOp end, unsigned number) const {
     WalkResult walked = end.walk([&](Operation *op) {
       std::optional<Access> access = Access::of(op);
-      bool isSeen = isa<PrintOp, AssertOp>(op) || (access && access->isStore() && !axis.findIn(access->memory));
+      bool isSeen = isa<PrintOp, AssertOp>(op) ||
+                    (access && access->isStore() && !axis.findIn(access->memory));
       return isSeen ? WalkResult::interrupt() : WalkResult::advance();
     });
     return !walked.wasInterrupted() &&
-           llvm::all_of(end.getIndices()[number].getUses(), [&](OpOperand &use) { return axis.picksElement(use); });
+           llvm::all_of(end.getIndices()[number].getUses(),
+                        [&](OpOperand &use) { return axis.picksElement(use); });
   }
 
   /// Combines the result with the one column, which is doubled up to the number of columns.
@@ -138,9 +143,12 @@ private:
     SmallVector<int64_t> shape(reduction.getShape());
     shape[number] = 1;
     ValueRange indices = builder.enterLoop(squeeze(shape)).getIndices();
-    auto load = [&](Value buffer) -> Value { return memref::LoadOp::create(builder, buffer, builder.unsqueeze(buffer, indices)); };
+    auto load = [&](Value buffer) -> Value {
+      return memref::LoadOp::create(builder, buffer, builder.unsqueeze(buffer, indices));
+    };
     SmallVector<Value> total = llvm::map_to_vector(reduction.targets, load);
-    SmallVector<Value> power = llvm::map_to_vector(reduction.sources, [&](Value source) { return load(columns.at(source)); });
+    SmallVector<Value> power = llvm::map_to_vector(
+        reduction.sources, [&](Value source) { return load(columns.at(source)); });
     for (int64_t count = axis.extent - kept; count != 0; count /= 2) {
       if (count % 2 != 0)
         total = reduction.combine(builder, total, power);
@@ -168,10 +176,12 @@ bool trimOne(KernelOp kernel, DenseSet<Operation *> &tried) {
     Location loc = axis.collectives.front().first->getLoc();
     auto options = remark::RemarkOpts::name("trim").category("tile");
     if (succeeded(Trimmer(axis, kept).run())) {
-      remark::passed(loc, options) << remark::add("only {0} of this tile's {1} columns are computed", kept, axis.extent);
+      remark::passed(loc, options)
+          << remark::add("only {0} of this tile's {1} columns are computed", kept, axis.extent);
       return true;
     }
-    remark::missed(loc, options) << remark::add("the columns past this row's end differ, so all are computed");
+    remark::missed(loc, options) << remark::add(
+        "the columns past this row's end differ, so all are computed");
   }
   return false;
 }

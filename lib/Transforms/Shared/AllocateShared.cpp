@@ -28,14 +28,17 @@ void place(Lifetime life, SmallVector<Lifetime> &placed) {
     if (life.overlaps(other) && getOffset(other) < offset + bytes)
       offset = std::max(offset, getOffset(other) + getBufferBytes(other.buffer));
   life.buffer.setOffset(offset);
-  placed.insert(llvm::partition_point(placed, [&](Lifetime other) { return getOffset(other) < offset; }), life);
+  placed.insert(
+      llvm::partition_point(placed, [&](Lifetime other) { return getOffset(other) < offset; }),
+      life);
   remark::passed(life.buffer.getLoc(), remark::RemarkOpts::name("shared").category("tile"))
       << remark::add("{0} takes {1} bytes at offset {2}", getName(life.buffer), bytes, offset);
 }
 
 LogicalResult allocate(KernelOp kernel, GroupOp group, const ::tile::Architecture &arch) {
   SmallVector<Lifetime> lives = findLifetimes(group, Space::Shared), placed;
-  std::ranges::sort(lives, {}, [](Lifetime life) { return std::pair(-getBufferBytes(life.buffer), life.first); });
+  std::ranges::sort(
+      lives, {}, [](Lifetime life) { return std::pair(-getBufferBytes(life.buffer), life.first); });
   int64_t unshared = 0;
   for (Lifetime &life : lives) {
     int64_t bytes = getBufferBytes(life.buffer);
@@ -53,10 +56,12 @@ LogicalResult allocate(KernelOp kernel, GroupOp group, const ::tile::Architectur
   if (bytes <= arch.maxSharedBytes)
     return success();
   InFlightDiagnostic error = emitError(lives.front().buffer.getLoc())
-                             << "a block needs " << bytes << " bytes of shared memory, but " << StringRef(arch.name)
-                             << " has " << arch.maxSharedBytes << "; the largest buffers follow";
+                             << "a block needs " << bytes << " bytes of shared memory, but "
+                             << StringRef(arch.name) << " has " << arch.maxSharedBytes
+                             << "; the largest buffers follow";
   for (Lifetime life : ArrayRef(lives).take_front(kMostBuffersListed))
-    error.attachNote(life.buffer.getLoc()) << getName(life.buffer) << " takes " << getBufferBytes(life.buffer) << " bytes";
+    error.attachNote(life.buffer.getLoc())
+        << getName(life.buffer) << " takes " << getBufferBytes(life.buffer) << " bytes";
   return error;
 }
 

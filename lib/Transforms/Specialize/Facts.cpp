@@ -51,7 +51,8 @@ public:
   void collect() {
     for (const Access &access : collectAccesses(lanes.getLoop())) {
       std::optional<unsigned> stepped = findSteppedAxis(access, lanes);
-      if (!stepped || access.getBuffer() || access.isAtomic() || access.getElementType().isInteger(1))
+      if (!stepped || access.getBuffer() || access.isAtomic() ||
+          access.getElementType().isInteger(1))
         continue;
       width = kVectorBytes / access.getElementBytes();
       forTails = false;
@@ -193,9 +194,11 @@ void expectShortRows(IndexBuilder &builder, KernelOp kernel) {
   for (const TileAxis &axis : findTileAxes(kernel)) {
     SmallVector<Quantity> ends = findRowEnds(axis);
     llvm::erase_if(ends, [](Quantity end) { return end.getConstant().has_value(); });
-    std::string names = llvm::join(llvm::map_range(ends, [](Quantity end) { return end.describe(); }), " and ");
+    std::string names =
+        llvm::join(llvm::map_range(ends, [](Quantity end) { return end.describe(); }), " and ");
     for (int64_t length : ends.empty() ? SmallVector<int64_t>() : listTrimmedExtents(axis.extent)) {
-      std::string description = names + (ends.size() == 1 ? " is" : " are") + " at most " + std::to_string(length);
+      std::string description =
+          names + (ends.size() == 1 ? " is" : " are") + " at most " + std::to_string(length);
       if (asked.size() >= kMostLengthFacts || !asked.insert(description).second)
         continue;
       Value holds;

@@ -43,7 +43,8 @@ int64_t chooseCount(GroupOp group) {
     if (Collective::of(op))
       threads = std::min(threads, std::max(kReducingBlockThreads / size, int64_t{1}) * size);
     if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
-      if (std::optional<APInt> trips = loop.getStaticTripCount(); !trips || trips->uge(kLongLoopTrips))
+      if (std::optional<APInt> trips = loop.getStaticTripCount();
+          !trips || trips->uge(kLongLoopTrips))
         threads = kLongBlockThreads;
   });
   int64_t fitting = kMaxMergedSharedBytes / std::max<int64_t>(getSharedBytes(group), 1);

@@ -34,6 +34,9 @@ constexpr int64_t kThreadFragmentBytes = 256;
 /// A short row is cheap to exchange, so it can afford more threads.
 constexpr int64_t kShortRowElements = 256;
 constexpr int64_t kShortRowShare = 16;
+/// A long row has enough threads as it is.
+constexpr int64_t kLongRowElements = 4096;
+constexpr int64_t kLongRowShare = 64;
 /// The elements of a typical vector.
 constexpr int64_t kRunElements = 8;
 /// About how many threads a large GPU holds at once.
@@ -81,19 +84,26 @@ int64_t countLiveBytes(GridOp grid) {
   return most;
 }
 
-/// Each exchange costs every thread the same, so threads that reduce a tile take large shares of it.
+/// Each exchange costs every thread the same, so threads that reduce a tile take large shares of
+/// it.
 int64_t chooseReducingThreads(int64_t elements, int64_t liveBytes, const Architecture &arch) {
   int64_t runs = llvm::divideCeilSigned(elements, kRunElements);
-  int64_t share = elements <= kShortRowElements ? kShortRowShare : kMaxFragmentShare;
-  int64_t ideal = std::max(std::min(liveBytes / kThreadFragmentBytes, runs), llvm::divideCeilSigned(elements, share));
+  int64_t share = elements > kLongRowElements ? kLongRowShare : kMaxFragmentShare;
+  if (elements <= kShortRowElements)
+    share = kShortRowShare;
+  int64_t ideal = std::max(std::min(liveBytes / kThreadFragmentBytes, runs),
+                           llvm::divideCeilSigned(elements, share));
   if (ideal <= arch.warpSize || ideal > arch.maxThreadsPerBlock)
     return ideal;
   // Of the nearby numbers of warps, the one that leaves the least padding. A tie goes to more.
   auto countPlaces = [&](int64_t threads) {
-    return std::pair(llvm::divideCeilSigned(runs, threads) * threads, std::abs(2 * (threads - ideal) - 1));
+    return std::pair(llvm::divideCeilSigned(runs, threads) * threads,
+                     std::abs(2 * (threads - ideal) - 1));
   };
   int64_t best = arch.warpSize * llvm::divideCeilSigned(ideal, arch.warpSize);
-  for (int64_t threads = arch.warpSize; threads <= std::min<int64_t>(ideal * 3 / 2, arch.maxThreadsPerBlock); threads += arch.warpSize)
+  for (int64_t threads = arch.warpSize;
+       threads <= std::min<int64_t>(ideal * 3 / 2, arch.maxThreadsPerBlock);
+       threads += arch.warpSize)
     if (threads >= ideal * 2 / 3 && countPlaces(threads) < countPlaces(best))
       best = threads;
   return best;
@@ -119,9 +129,13 @@ int64_t chooseGroupSize(GridOp grid, int64_t hint, const Architecture &arch) {
 
 /// Such a kernel may rely on which blocks the GPU holds at once, and in what order they start.
 bool mayWaitForBlocks(GridOp grid) {
-  return grid.walk([](AtomicOp atomic) {
-    return !atomic->use_empty() && atomic->getParentOfType<scf::WhileOp>() ? WalkResult::interrupt() : WalkResult::advance();
-  }).wasInterrupted();
+  return grid
+      .walk([](AtomicOp atomic) {
+        return !atomic->use_empty() && atomic->getParentOfType<scf::WhileOp>()
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 GroupOp wrapInGroup(GridOp grid, int64_t threads) {

@@ -18,7 +18,7 @@
 // SKEW: the load of a moves 16 bytes
 // SKEW: the load of b is scalar: its address is not proved aligned
 // SKEW: the store of c moves 16 bytes
-// EARLY: error: 'tile.parallel' op has no layout; run tile-assign-layouts first
+// EARLY: error: 'tile.parallel' op has no layout; run tile-infer-layouts and tile-assign-layouts first
 
 // A mask on a multiple of the vector covers whole vectors, so even the tail is wide.
 // CHECK-LABEL: @whole_vectors
