@@ -18,7 +18,7 @@ static double reciprocalRoot(double x) { return 1 / std::sqrt(x); }
 
 template <double (*Exact)(double)>
 static float approximate(uint32_t /*site*/, float x) {
-  return static_cast<float>(Exact(x));
+  return static_cast<float>(Exact(static_cast<double>(x)));
 }
 
 template <double (*Exact)(double)>

@@ -17,7 +17,7 @@ def run(target):
     if target.name == "cpu":
         pytest.skip("only GPU code has these instructions")
 
-    def launch(body, *inputs, result="i32"):
+    def launch(body, *inputs, result="i32", live=THREADS):
         names = {"int32": "i32", "float32": "f32", "float64": "f64"}
         types = [f"memref<{THREADS}x{names[array.dtype.name]}>" for array in inputs]
         arguments = "".join(f"%a{n}: {type_}, " for n, type_ in enumerate(types))
@@ -26,12 +26,16 @@ def run(target):
         tile.kernel @threads({arguments}%out: memref<{THREADS}x{result}>) {{
           %c1 = arith.constant 1 : index
           %threads = arith.constant {THREADS} : index
+          %live = arith.constant {live} : index
           tile.grid (%block) in (%c1) threads(%threads) {{
             tile.group (%g) in 1 of {THREADS} threads distributed {{
               %t = tile.thread_id
-              {loads}
-              {body}
-              memref.store %r, %out[%t] : memref<{THREADS}x{result}>
+              %is_live = arith.cmpi ult, %t, %live : index
+              scf.if %is_live {{
+                {loads}
+                {body}
+                memref.store %r, %out[%t] : memref<{THREADS}x{result}>
+              }}
             }}
           }}
         }}""")
@@ -87,17 +91,9 @@ def test_shuffles(run, mode, element):
 
 
 def test_a_shuffle_does_not_wait_for_lanes_that_exit(run):
-    body = f"""%c104 = arith.constant 104 : index
-        %stays = arith.cmpi ult, %t, %c104 : index
-        %r = scf.if %stays -> i32 {{
-          {call("shfl.sync.bfly.i32", "%in0, %in1, %in2, %in3", "i32, i32, i32, i32", "i32", "%s")}
-          scf.yield %s : i32
-        }} else {{
-          scf.yield %in1 : i32
-        }}"""
-    thread = np.arange(THREADS)
-    out = run(body, words(-1), WORDS, words(5), words(31))
-    np.testing.assert_array_equal(out, WORDS[np.where(thread < 104, thread ^ 5, thread)])
+    body = call("shfl.sync.bfly.i32", "%in0, %in1, %in2, %in3", "i32, i32, i32, i32", "i32")
+    out = run(body, words(-1), WORDS, words(5), words(31), live=104)
+    np.testing.assert_array_equal(out[:104], WORDS[np.arange(104) ^ 5])
 
 
 # The first half has only true predicates, the next warp none, and the last warp some.
