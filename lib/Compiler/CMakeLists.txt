@@ -8,6 +8,7 @@ tile_add_room(TileCompiler USES_MLIR
     Inspect/Explain.cpp
     Inspect/Picture.cpp
     Inspect/Trace.cpp
+    Nesting.cpp
     OptMain.cpp
     Pipelines.cpp
     Program.cpp

@@ -1,5 +1,6 @@
 #include "tile/Compiler/OptMain.h"
 
+#include "Nesting.h"
 #include "tile/Compiler/Pipelines.h"
 
 #include "mlir/Support/FileUtilities.h"
@@ -11,7 +12,7 @@
 
 using namespace mlir;
 
-/// Upstream's driver, but for text that an editor began with a byte order mark.
+/// Upstream's driver, but for text that begins with a byte order mark or nests too deeply.
 static LogicalResult run(StringRef inputName, StringRef outputName, DialectRegistry &registry,
                          const MlirOptMainConfig &config) {
   std::string error;
@@ -24,6 +25,11 @@ static LogicalResult run(StringRef inputName, StringRef outputName, DialectRegis
   }
   if (StringRef text = input->getBuffer(); text.consume_front("\xEF\xBB\xBF"))
     input = llvm::MemoryBuffer::getMemBufferCopy(text, input->getBufferIdentifier());
+  if (std::optional<mlir::tile::NestingFault> fault = mlir::tile::findNestingFault(*input)) {
+    llvm::errs() << input->getBufferIdentifier() << ':' << fault->line << ':' << fault->column
+                 << ": error: " << fault->message << '\n';
+    return failure();
+  }
   if (failed(MlirOptMain(output->os(), std::move(input), registry, config)))
     return failure();
   output->keep();

@@ -1,5 +1,6 @@
 #include "tile/Compiler/Source.h"
 
+#include "Nesting.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
@@ -28,6 +29,10 @@ std::unique_ptr<MLIRContext> mlir::tile::createContext() {
 OwningOpRef<ModuleOp> mlir::tile::parseSource(StringRef source, StringRef name,
                                               MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
+  if (std::optional<NestingFault> fault = findNestingFault({source, name})) {
+    emitError(FileLineColLoc::get(&context, name, fault->line, fault->column), fault->message);
+    return nullptr;
+  }
   // The copy ends in the zero that the lexer needs, and bytecode may keep pointers into it.
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, name), SMLoc());

@@ -21,6 +21,10 @@ from tilec.capture.ir import (
 )
 from tilec.errors import KernelSyntaxError, Location
 
+# Both are far above real kernels. They end a runaway unrolling within seconds.
+_MAX_OPS = 50_000
+_MAX_NESTING = 200
+
 
 class _Ambient(threading.local):
     builder: Builder | None = None
@@ -45,6 +49,7 @@ class Builder:
         self.location = location
         """What new ops get, and where an error with no place of its own points."""
         self._outer: list[Block] = []
+        self._ops = 0
         self._constants: dict[tuple[Type, int], Value] = {}
 
     @contextmanager
@@ -57,6 +62,10 @@ class Builder:
             _ambient.builder = previous
 
     def push(self, block: Block) -> None:
+        if len(self._outer) >= _MAX_NESTING:
+            raise KernelSyntaxError(
+                f"run-time branches, loops and returns nest more than {_MAX_NESTING} deep"
+            )
         self._outer.append(self.block)
         self.block = block
         block.is_open = True
@@ -82,6 +91,11 @@ class Builder:
         properties: Mapping[str, Attribute] | None = None,
         regions: Sequence[Block | None] = (),
     ) -> list[Value]:
+        self._ops += 1
+        if self._ops > _MAX_OPS:
+            raise KernelSyntaxError(
+                f"the kernel unrolls to more than {_MAX_OPS} operations; use a run-time loop"
+            )
         for operand in operands:
             if not operand.block.is_open:
                 raise KernelSyntaxError(

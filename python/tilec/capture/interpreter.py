@@ -29,6 +29,8 @@ from tilec.capture.values import RuntimeValue
 from tilec.errors import Diagnostic, KernelSyntaxError, KernelTypeError, TileError, UnsupportedError
 
 _MAX_CALL_DEPTH = 32
+_MAX_CALLS = 10_000
+_MAX_STATEMENTS = 100_000
 
 
 class _Ambient(threading.local):
@@ -92,6 +94,7 @@ class Interpreter(Evaluator):
         super().__init__(language)
         language.interpreter = self
         self._depth = 0
+        self._calls = self._statements = 0
         self._placed: BaseException | None = None
         """The exception on its way out that has been given its place."""
 
@@ -119,6 +122,9 @@ class Interpreter(Evaluator):
                 f"helpers nest more than {_MAX_CALL_DEPTH} deep; they are inlined, so a recursion "
                 "must end on a constant"
             )
+        self._calls += 1
+        if self._calls > _MAX_CALLS:
+            raise KernelSyntaxError(f"the kernel inlines more than {_MAX_CALLS} calls of helpers")
         call, outer = self.builder.location, (self.frame, self.scope)
         bound = helper.bind(args, kwargs)
         depth = len(self.flow.regions)
@@ -156,6 +162,13 @@ class Interpreter(Evaluator):
         """Runs statements. Returns whether the one after them can be reached."""
         for statement in statements:
             try:
+                self._statements += 1
+                if self._statements > _MAX_STATEMENTS:
+                    self.point_at(statement)
+                    raise KernelSyntaxError(
+                        f"the kernel unrolls to more than {_MAX_STATEMENTS} statements; use a "
+                        "run-time loop"
+                    )
                 self.visit(statement)
             except Exception as error:
                 self._place(error, deliberate=isinstance(statement, (ast.Raise, ast.Assert)))

@@ -97,3 +97,16 @@ func.func @nest(%a: memref<?x?xf32>, %x: f32, %first: index, %end: index) attrib
   }
   return
 }
+
+// -----
+
+// In a parallel loop, LLVM would merge these loads into one that is not atomic.
+// CHECK-LABEL: llvm.func @atomic_load
+func.func @atomic_load(%a: !llvm.ptr, %b: memref<?xi32>, %first: index, %end: index) attributes {tile.blocks} {
+  %c1 = arith.constant 1 : index
+  scf.for %i = %first to %end step %c1 {
+    %x = llvm.load %a atomic monotonic {alignment = 4 : i64} : !llvm.ptr -> i32
+    memref.store %x, %b[%i] : memref<?xi32>
+  } {tile.independent}
+  return
+}
