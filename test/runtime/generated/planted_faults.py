@@ -1,0 +1,237 @@
+"""For each pass, an edit of its output that imitates a bug of that pass."""
+
+import dataclasses
+import re
+from collections.abc import Callable
+
+from differential.coverage import count_added
+from differential.execution import Setup
+
+SIMULATOR = Setup("sim:sm_90a")
+
+
+@dataclasses.dataclass(frozen=True)
+class Fault:
+    stage: str
+    bug: str
+    sign: str
+    """A pattern whose count the pass changes where it does the work that the bug is in."""
+    edit: Callable[[str], str]
+    seed: int
+    """The search starts here, at a kernel that showed the fault when this was written."""
+    setup: Setup = SIMULATOR
+    edits_sign: bool = False
+    """If so, the pass must have made every match of `sign`, lest the edit hit another's work."""
+    is_invalid: bool = False
+    """All valid choices of some passes are right, so their bugs end at the verifier."""
+
+    def plant(self, trace):
+        """The pass's faulty output, or None if this kernel gives the bug no chance."""
+        if not count_added(trace, self.stage, self.sign):
+            return None
+        if self.edits_sign and re.search(self.sign, trace.before(self.stage)):
+            return None
+        faulty = self.edit(trace.after(self.stage))
+        if faulty == trace.after(self.stage):
+            return None
+        constants = "".join(
+            f"\n%{name} = arith.constant {value}"
+            for name, value in [
+                ("always", "true"),
+                ("zero", "0 : index"),
+                ("one", "1 : index"),
+                ("seven", "7 : index"),
+            ]
+        )
+        return re.sub(r"tile\.kernel .*", lambda head: head[0] + constants, faulty)
+
+
+def replace(pattern, replacement, count=0):
+    return lambda ir: re.sub(pattern, replacement, ir, count=count)
+
+
+def shorten_first(op):
+    return replace(rf"({op} \(.*?\) in \()%\w+", r"\1%one", 1)
+
+
+def join_loops(ir):
+    def join(match):
+        head, indent, first, between, second = match.groups()
+        for name in re.findall(r"(%\w+) =", second):
+            second = re.sub(rf"{name}\b", f"%second_{name[1:]}", second)
+        for name in re.findall(r"(%\w+) =", first):
+            first = re.sub(rf"{name}\b", f"%first_{name[1:]}", first)
+        return f"{between}{head}{first}{second}{indent}}}\n"
+
+    body, allocs = r"((?:\2 .*\n)+)\2}\n", r"((?:.* = (?:tile\.alloc|arith\.).*\n)*)"
+    return re.sub(rf"(?m)^(( +)tile\.parallel .*\n){body}{allocs}\1{body}", join, ir)
+
+
+def double_groups(ir):
+    return re.sub(
+        r"in 1 of (64|128|256) threads", lambda m: f"in 2 of {int(m[1]) // 2} threads", ir
+    )
+
+
+DROP_GUARDS = replace(r"tile\.guard %\w+", "tile.guard %always")
+RUN_ONCE = replace(r"(scf\.for %\w+ = %\w+ to) %\w+", r"\1 %one")
+TRUST_FACTS = replace(r'tile\.expect (%\w+, ".*").*', r"tile.require \1")
+
+# These change only kernels with GEMMs or pipelined loops, which the generator does not yet write.
+UNREACHED = {"tile-expand-gemms", "tile-pipeline-loops", "tile-place-operands"}
+
+FAULTS = [
+    Fault(
+        "tile-values-to-buffers",
+        "loses masks",
+        r"tile\.guard",
+        DROP_GUARDS,
+        seed=10,
+        edits_sign=True,
+    ),
+    Fault(
+        "tile-expand-copies",
+        "copies one row",
+        r"tile\.copy",
+        shorten_first("tile.parallel"),
+        seed=12,
+    ),
+    Fault(
+        "tile-bind-params",
+        "binds 1",
+        r"tile\.param.*\n(?s:.*)in \(%\d",
+        shorten_first("tile.grid"),
+        seed=12,
+    ),
+    Fault("tile-ask-facts", "demands what it should ask", r"tile\.expect", TRUST_FACTS, seed=10),
+    Fault(
+        "tile-bind-facts",
+        "binds the opposite",
+        r"tile\.require",
+        replace(r"cmpi eq(.*\n *tile\.require)", r"cmpi ne\1"),
+        seed=25,
+    ),
+    Fault("tile-fuse-loops", "joins dependent loops", r"tile\.parallel", join_loops, seed=560),
+    Fault(
+        "tile-expand-collectives",
+        "overlaps its groups",
+        r"tile\.reduce",
+        replace(r"(arith\.muli %\w+), %c8\w* : index", r"\1, %seven : index"),
+        seed=63,
+        setup=Setup("cpu"),
+    ),
+    Fault(
+        "tile-trim-tiles",
+        "forgets the columns past the end",
+        r"tile\.parallel",
+        replace(
+            r"(?s)(tile\.reduce [^\n]* into (%\w+).*?)memref\.store %\w+, \2\[[^\n]*", r"\1", 1
+        ),
+        seed=29,
+    ),
+    Fault(
+        "tile-split-transposes",
+        "transposes twice",
+        r"tile\.alloc",
+        replace(r"(memref\.load %\d+)\[(%\w+), (%\w+)\]", r"\1[\3, \2]"),
+        seed=151,
+    ),
+    Fault(
+        "tile-plan",
+        "gives a block to two groups",
+        r"tile\.group",
+        double_groups,
+        seed=72,
+        setup=Setup("sim:sm_90a", "exact"),
+    ),
+    Fault(
+        "tile-align-windows",
+        "leaves one loop unrotated",
+        r"tile\.rotate",
+        replace(r"(tile\.rotate %\w+ by) %\w+", r"\1 %zero", 1),
+        seed=12,
+    ),
+    Fault(
+        "tile-infer-layouts",
+        "stops after one round of a conversion",
+        r"scf\.for",
+        RUN_ONCE,
+        seed=111,
+        edits_sign=True,
+    ),
+    Fault(
+        "tile-allocate-shared",
+        "overlaps live buffers",
+        r" at [1-9]",
+        replace(r" at \d+ :", " at 0 :"),
+        seed=81,
+    ),
+    Fault(
+        "tile-merge-blocks",
+        "rounds the grid down",
+        r"arith\.ceildivsi",
+        replace("arith.ceildivsi", "arith.floordivsi", 1),
+        seed=63,
+    ),
+    Fault(
+        "tile-place-barriers",
+        "places none",
+        r"tile\.barrier",
+        replace(r"tile\.barrier", ""),
+        seed=131,
+    ),
+    Fault(
+        "tile-chunk-loops",
+        "runs one chunk",
+        r"scf\.for",
+        RUN_ONCE,
+        seed=25,
+        edits_sign=True,
+    ),
+    Fault(
+        "tile-insert-guards",
+        "guards nothing",
+        r"tile\.guard",
+        DROP_GUARDS,
+        seed=88,
+        edits_sign=True,
+    ),
+    Fault("tile-drop-guards", "proves too much", r"tile\.guard", DROP_GUARDS, seed=41),
+    Fault(
+        "tile-split-tails",
+        "takes a tail for a full tile",
+        r"\) tail\b",
+        replace(r"scf\.if %\w+( {\n *tile\.parallel)", r"scf.if %always\1"),
+        seed=10,
+    ),
+    Fault(
+        "tile-assign-layouts",
+        "drops iterations",
+        "layout<",
+        replace(r"(tile\.parallel .* thread = )\[.*\]>", r"\1[]>"),
+        seed=25,
+        is_invalid=True,
+    ),
+    Fault(
+        "tile-choose-swizzles",
+        "flips the bits that it reads",
+        " swizzle",
+        replace(r"shift = \d+", "shift = 0"),
+        seed=151,
+        is_invalid=True,
+    ),
+    Fault(
+        "tile-vectorize",
+        "shuffles with the wrong lane",
+        r"tile\.shuffle",
+        replace(r" xor \d+", " xor 1"),
+        seed=10,
+    ),
+    Fault(
+        "tile-apply-swizzles",
+        "leaves one address plain",
+        " swizzle",
+        replace(r"arith\.xori (%\w+), %\w+ : index", r"arith.xori \1, %zero : index", 1),
+        seed=151,
+    ),
+]

@@ -1,0 +1,1 @@
+"""Runs random kernels on every target and compares them with NumPy. See docs/testing.md."""

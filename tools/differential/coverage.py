@@ -1,0 +1,115 @@
+"""Which ops, conversions and fast paths a compile used, from its IR and its remarks."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+
+@dataclasses.dataclass(frozen=True)
+class Trace:
+    """What TILEC_DUMP_DIR holds for one variant."""
+
+    stages: dict[str, str]
+    """The IR after each pass, in order."""
+    explanation: str
+
+    @staticmethod
+    def read(folder: Path) -> Trace:
+        files = sorted(folder.glob("*.mlir"))
+        explanation = folder / "explain.txt"
+        return Trace(
+            {file.stem.partition("-")[2]: file.read_text() for file in files},
+            explanation.read_text() if explanation.exists() else "",
+        )
+
+    def after(self, stage: str) -> str:
+        return self.stages.get(stage, "")
+
+    def before(self, stage: str) -> str:
+        names = list(self.stages)
+        return self.stages[names[names.index(stage) - 1]] if stage in names else ""
+
+
+Test = Callable[[Trace], object]
+
+
+def _source(pattern: str) -> Test:
+    return lambda trace: re.search(pattern, trace.after("source"))
+
+
+def _remark(pattern: str) -> Test:
+    return lambda trace: re.search(pattern, trace.explanation)
+
+
+def count_added(trace: Trace, stage: str, pattern: str) -> int:
+    after, before = (
+        len(re.findall(pattern, ir)) for ir in (trace.after(stage), trace.before(stage))
+    )
+    return after - before
+
+
+def _adds(stage: str, pattern: str) -> Test:
+    return lambda trace: count_added(trace, stage, pattern) > 0
+
+
+def _removes(stage: str, pattern: str) -> Test:
+    return lambda trace: count_added(trace, stage, pattern) < 0
+
+
+def _reuses_shared(trace: Trace) -> bool:
+    offsets = re.findall(r"tile\.alloc shared.* at (\d+)", trace.after("tile-allocate-shared"))
+    return len(set(offsets)) < len(offsets)
+
+
+_TILE_OPS = """assert atomic broadcast cast_pointer copy gather guard iota load offset parallel
+    param permute read reshape scatter store take write"""
+_OTHER_OPS = "memref.load memref.store scf.for scf.if scf.while"
+_CASTS = "extf extsi extui fptosi index_cast sitofp truncf trunci"
+
+FEATURES: dict[str, dict[str, Test]] = {
+    "Ops": {
+        **{f"tile.{op}": _source(rf"tile\.{op}\b") for op in _TILE_OPS.split()},
+        **{op: _source(rf"{op}\b") for op in _OTHER_OPS.split()},
+        **{f"tile.alloc {s}": _source(f"tile.alloc {s}") for s in ("fragment", "shared", "local")},
+        "tile.reduce of tiles": _source(r"tile\.reduce .*: tensor"),
+        "tile.reduce of buffers": _source(r"tile\.reduce .* into"),
+        "tile.reduce in order": _source(r"tile\.reduce .*\] :"),
+        "tile.reduce of several sources": _source(r"tile\.reduce \S+, "),
+        "tile.scan forwards": _source(r"tile\.scan .*\) :"),
+        "tile.scan in reverse": _source(r"tile\.scan .* reverse"),
+    },
+    "Conversions": {
+        **{f"arith.{op}": _source(rf"arith\.{op}\b") for op in _CASTS.split()},
+        "layout, through shared memory": _remark("since threads exchange it"),
+        "layout, in rounds": _adds("tile-infer-layouts", r"scf\.for"),
+        "fragment to local": _adds("tile-infer-layouts", "tile.alloc local"),
+    },
+    "Fast paths": {
+        "fused loops": _removes("tile-fuse-loops", r"tile\.parallel"),
+        "trimmed tile": _remark("columns are computed"),
+        "split transpose": _adds("tile-split-transposes", r"tile\.parallel"),
+        "aligned windows": _remark("take aligned windows"),
+        "reduction by shuffles": _remark("reduction takes [1-9]"),
+        "reduction through memory": _remark(r"reduction takes .* and [1-9]\d* through"),
+        "scan by shuffles": _remark("scan takes [1-9]"),
+        "scan through memory": _remark(r"scan takes .* and [1-9]\d* through"),
+        "reused shared memory": _reuses_shared,
+        "merged blocks": _remark("blocks are merged"),
+        "barrier": _adds("tile-place-barriers", r"tile\.barrier"),
+        "chunked loop": _adds("tile-chunk-loops", r"scf\.for"),
+        "dropped guard": _removes("tile-drop-guards", r"tile\.guard"),
+        "split tail": lambda trace: re.search(r"\) tail\b", trace.after("tile-assign-layouts")),
+        "swizzle": _remark("is swizzled"),
+        "vector load": _remark(r"the load of .* moves \d+ bytes\n"),
+        "vector store": _remark(r"the store of .* moves \d+ bytes\n"),
+        "tested vector load": _remark("the load of .* wherever a test"),
+        "tested vector store": _remark("the store of .* wherever a test"),
+    },
+}
+
+
+def find_features(trace: Trace) -> set[str]:
+    return {name for group in FEATURES.values() for name, test in group.items() if test(trace)}

@@ -1,0 +1,150 @@
+"""The kinds of kernel. Most mix statements freely; the others lead to one family of fast paths."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..choices import Choices
+from . import buffers, flow, memory, tiles
+from .arrays import declare_array
+from .control import parallel
+from .draft import STORED_DTYPES, Draft, Statement, Theme, draw_shape
+from .elements import allocate
+from .scalars import mix, pick_condition
+
+THREADS = (32, 1, 4, 24, 64, 96, 100, 128, 160, 256)
+
+_FLOW: dict[Statement, float] = {flow.add_loop: 4, flow.add_branch: 1.5}
+_VALUE_FORM: dict[Statement, float] = {
+    tiles.add_store: 2,
+    tiles.add_load: 1,
+    tiles.add_arithmetic: 1,
+    tiles.add_permute: 3,
+    tiles.add_reshape: 1,
+    tiles.add_take: 3,
+    tiles.add_reduction: 3,
+    tiles.add_scan: 4,
+    tiles.add_atomic: 1.5,
+    tiles.add_assertion: 4,
+    tiles.add_pointer_walk: 1,
+}
+_BUFFER_FORM: dict[Statement, float] = {
+    buffers.add_store: 2,
+    buffers.add_buffer: 1,
+    buffers.add_update: 2,
+    buffers.add_copy: 1,
+    buffers.add_reduction: 4,
+    buffers.add_scan: 4,
+    buffers.add_atomic: 2,
+    buffers.add_scalar_access: 3,
+    buffers.add_table: 5.5,
+    buffers.add_long_loop: 1,
+}
+_BOTH_FORMS = _VALUE_FORM | _BUFFER_FORM | _FLOW | {buffers.add_tile_access: 3}
+
+
+def _mix_freely(
+    statements: dict[Statement, float], length: tuple[int, int] = (2, 5)
+) -> Callable[[Choices], Theme]:
+    def make(choose: Choices) -> Theme:
+        threads, oddness = choose.pick(THREADS), choose.pick([0.1, 0.3, 0.4])
+        shape, dtype = draw_shape(choose, threads), choose.pick(STORED_DTYPES)
+        return Theme(statements, shape, dtype, threads, length, oddness=oddness)
+
+    return make
+
+
+def _reduce_rows(k: Draft) -> None:
+    tiles.add_reduction(k, k.theme.shape)
+
+
+def _make_long_rows(choose: Choices) -> Theme:
+    """Rows that end before their tile and start off a boundary, for trimming and windows."""
+    shape = choose.pick([(512,), (600,), (1024,), (2048,), (1, 1024), (2, 512), (3, 600)])
+    length = shape[-1] * choose.pick([8, 2, 5, 8, 8, 9, 9, 10, 11, 13, 15]) // 16
+    statements: dict[Statement, float] = {
+        _reduce_rows: 2,
+        tiles.add_store: 3,
+        tiles.add_arithmetic: 1,
+        tiles.add_pointer_walk: 0.7,
+        tiles.add_scan: 0.5,
+        tiles.add_atomic: 0.3,
+        tiles.add_assertion: 0.3,
+        flow.add_loop: 1.5,
+        flow.add_branch: 0.5,
+    }
+    if choose.chance(0.15):
+        statements = {buffers.add_reduction: 2, buffers.add_store: 3, buffers.add_update: 2} | _FLOW
+    return Theme(
+        statements,
+        shape,
+        choose.pick(["i32", "i8", "i16", "f16", "f32"]),
+        choose.pick(THREADS[4:]),
+        length=(0, 2),
+        opening=list(statements)[: choose.pick([1, 2])],
+        oddness=choose.pick([0.01, 0.01, 0.01, 0.1]),
+        row_length=length + choose.pick([3, 0, 1, -1, 5, -5]),
+        transposed=0,
+        skewed=0.7,
+    )
+
+
+def _add_transpose(k: Draft) -> None:
+    """In one loop, which the compiler has to split, and often as a tile too."""
+    shape = (k.choose.pick([16, 12, 32, 33, 64]), k.choose.pick([16, 24, 32]))
+    source = declare_array(k, shape, k.pick_dtype(), is_written=False)
+    target = declare_array(k, source.shape[::-1], k.pick_dtype(), is_written=True)
+    with parallel(k, [k.constant(extent) for extent in source.shape]) as indices:
+        mask = pick_condition(k, indices) if k.choose.chance(0.6) else None
+        element = memory.load(k, memory.locate(k, source, indices, mask))
+        memory.store(k, element, memory.locate(k, target, indices[::-1]))
+    if k.choose.chance(0.7):
+        k.tiles.append(k.permute(tiles.load_from(k, target), [1, 0]))
+
+
+def _make_transposes(choose: Choices) -> Theme:
+    shape = choose.pick([(8, 64), (700,), (48, 20), (4, 4, 64)])
+    dtype, threads = choose.pick(STORED_DTYPES), choose.pick(THREADS[4:])
+    opening = [_add_transpose, choose.pick([buffers.add_table, tiles.add_take, tiles.add_scan])]
+    return Theme(_BOTH_FORMS, shape, dtype, threads, (0, 2), opening, 0.1, transposed=0.03)
+
+
+def _add_large_transpose(k: Draft) -> None:
+    """Of a fragment that is too large to go through shared memory in one round."""
+    shape = k.choose.pick(
+        [(64, 128), (128, 64), (32, 256), (256, 32), (64, 100), (128, 50), (97, 65)]
+    )
+    dtype = k.choose.pick(["i64", "f64"])
+    source = declare_array(k, shape, dtype, is_written=False)
+    target = declare_array(k, shape[::-1], dtype, is_written=True)
+    fragment = allocate(k, "fragment", shape, dtype)
+    with parallel(k, [k.constant(extent) for extent in source.shape]) as indices:
+        element = memory.load(k, memory.locate(k, source, indices))
+        memory.store(k, element, memory.Place(fragment, indices))
+    with parallel(k, [k.constant(extent) for extent in target.shape]) as indices:
+        place = memory.Place(fragment, indices[::-1])
+        element = memory.load(k, place)
+        memory.store(k, element, memory.locate(k, target, indices))
+        is_updated = k.choose.chance(0.2)
+        if is_updated:
+            memory.store(k, mix(k, element, indices[0]), place)
+    if is_updated:
+        buffers.store_buffer(k, fragment)
+
+
+def _make_large_fragment(choose: Choices) -> Theme:
+    shape, dtype = choose.pick([(300,), (16, 32), (5, 100)]), choose.pick(STORED_DTYPES)
+    threads = choose.pick([256, 512, 512, 480])
+    opening = [_add_large_transpose, choose.pick([buffers.add_table, tiles.add_scan])]
+    return Theme(_BOTH_FORMS, shape, dtype, threads, (0, 2), opening, 0.15, transposed=0.03)
+
+
+THEMES: dict[Callable[[Choices], Theme], float] = {
+    _mix_freely(_VALUE_FORM | _FLOW): 17,
+    _mix_freely(_BUFFER_FORM | _FLOW): 16,
+    _mix_freely(_BOTH_FORMS): 10,
+    _mix_freely({buffers.add_store: 3, buffers.add_long_loop: 2, buffers.add_table: 2}, (1, 2)): 7,
+    _make_long_rows: 32,
+    _make_transposes: 21,
+    _make_large_fragment: 23,
+}
