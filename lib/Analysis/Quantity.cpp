@@ -57,8 +57,10 @@ Value Quantity::materialize(OpBuilder &builder, Location loc) const {
 }
 
 std::string Quantity::describe() const {
+  if (auto buffer = value.getDefiningOp<AllocOp>())
+    return buffer.getLabel().value_or("a buffer").str();
   if (!isKnownAtLaunch())
-    return value.getDefiningOp<AllocOp>() ? "a buffer" : "a pointer";
+    return "a pointer";
   auto argument = cast<BlockArgument>(value);
   std::string name =
       getArgumentName(cast<KernelOp>(argument.getOwner()->getParentOp()), argument.getArgNumber());

@@ -124,9 +124,6 @@ std::string mlir::tile::explain(const Trace &trace, const ProgramSource &source,
           locate(fragment.origin, concat(describe(fragment), ": ", fragment.digits)));
   }
   for (const Decision &decision : trace.decisions) {
-    // The buffers' own lines say more.
-    if (decision.topic == "shared" || decision.topic == "layout")
-      continue;
     Lines &section = decision.isMissed              ? missed
                      : decision.topic == "schedule" ? schedule
                      : decision.topic == "access"   ? accesses

@@ -37,6 +37,43 @@ bool canFuse(ParallelOp first, ParallelOp second) {
   return !foreign[0].conflictsWith(all[1]) && !all[0].conflictsWith(foreign[1]);
 }
 
+bool fillsOperand(ParallelOp loop) {
+  return llvm::any_of(collectAccesses(loop), [](const Access &access) {
+    return access.isStore() && llvm::any_of(access.memory.getUsers(), [&](Operation *user) {
+             auto gemm = dyn_cast<GemmOp>(user);
+             return gemm && gemm.getC() != access.memory;
+           });
+  });
+}
+
+/// The loop that fills a product's operand has its own layout, and may become a copy that runs
+/// ahead. So it joins only the loops that it shares data with.
+bool paysToFuse(ParallelOp first, ParallelOp second) {
+  return (!fillsOperand(first) && !fillsOperand(second)) ||
+         Footprint::of(first).conflictsWith(Footprint::of(second));
+}
+
+/// The axis along which a loop's first store to global memory is contiguous, if there is one.
+std::optional<unsigned> findStoreAxis(ParallelOp loop) {
+  for (const Access &access : collectAccesses(loop)) {
+    if (!access.isStore() || access.getBuffer())
+      continue;
+    IndexFacts facts(loop, IndexFacts::Expectations::Assumed);
+    for (unsigned axis : llvm::reverse(llvm::seq<unsigned>(loop.getExtents().size())))
+      if (LaneAnalysis pairs(loop, facts, axis, 2); findContiguousAxis(access, pairs))
+        return axis;
+    break;
+  }
+  return std::nullopt;
+}
+
+/// One loop has one layout, so it would scatter one of two stores that go along different axes.
+bool storeAcross(ParallelOp first, ParallelOp second) {
+  std::optional<unsigned> axis =
+      first.getExtents().size() > 1 ? findStoreAxis(first) : std::nullopt;
+  return axis && findStoreAxis(second).value_or(*axis) != *axis;
+}
+
 void fuse(ParallelOp first, ParallelOp second) {
   IRRewriter rewriter(first);
   dissolve(rewriter, first, &second.getBody()->front(), second.getIndices());
@@ -106,7 +143,8 @@ void sink(ParallelOp loop) {
   unsigned distance = 0;
   for (Operation *op = loop->getNextNode(); op && distance < kMaxDistance; op = op->getNextNode()) {
     auto later = dyn_cast<ParallelOp>(op);
-    if (later && later.getTail() == loop.getTail() && canFuse(loop, later))
+    if (later && later.getTail() == loop.getTail() && canFuse(loop, later) &&
+        paysToFuse(loop, later))
       return fuse(loop, later);
     if (footprint.conflictsWith(Footprint::of(op))) {
       if (later && failed(redoInside(loop, later)) && later.getShape() == loop.getShape())

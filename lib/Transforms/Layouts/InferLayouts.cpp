@@ -88,11 +88,10 @@ void prepare(GroupOp group) {
 }
 
 void resolveConflicts(GroupOp group) {
-  llvm::MapVector<AllocOp, llvm::SetVector<Operation *>> conflicts;
+  Conflicts conflicts;
   group.walk([&](AllocOp buffer) {
     // What goes by another name may be touched in any way.
-    auto isPlain = [](Operation *user) { return Access::of(user) || Collective::of(user); };
-    if (buffer.getSpace() == Space::Fragment && !llvm::all_of(buffer->getUsers(), isPlain)) {
+    if (buffer.getSpace() == Space::Fragment && !llvm::all_of(buffer->getUsers(), isDirectUse)) {
       buffer.removeLayoutAttr();
       buffer.setSpace(Space::Shared);
     }
@@ -104,8 +103,7 @@ void resolveConflicts(GroupOp group) {
   for (Operation *step : steps)
     for (AllocOp fragment : findOutOfReach(step))
       conflicts[fragment].insert(step);
-  for (auto &[fragment, outOfReach] : conflicts)
-    stage(fragment, outOfReach);
+  stage(group, conflicts);
   // A loop that is left with no fragment is free to be cut into chunks.
   for (Operation *step : steps)
     if (auto loop = dyn_cast<ParallelOp>(step); loop && collectFragments(loop).empty())
@@ -139,17 +137,6 @@ void addScratch(const Collective &collective, GroupOp group) {
       .assign(scratch);
 }
 
-void noteLayouts(GroupOp group) {
-  group.walk([&](AllocOp buffer) {
-    if (!buffer.getLayout() || buffer.getType().getNumElements() == 1 ||
-        llvm::any_of(buffer->getUsers(), Collective::of))
-      return;
-    remark::passed(buffer.getLoc(), remark::RemarkOpts::name("layout").category("tile"))
-        << remark::add("{0} is a {1} in {2}", buffer.getLabel().value_or("a tile"),
-                       buffer.getType(), buffer.getLayoutAttr());
-  });
-}
-
 LogicalResult infer(GroupOp group) {
   SmallVector<Operation *> unsettled;
   WalkResult walked = group.walk([&](Operation *op) -> WalkResult {
@@ -172,7 +159,6 @@ LogicalResult infer(GroupOp group) {
   for (Operation *op : unsettled)
     if (std::optional<Collective> collective = Collective::of(op))
       addScratch(*collective, group);
-  noteLayouts(group);
   return success();
 }
 

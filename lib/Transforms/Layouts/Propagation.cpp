@@ -51,6 +51,8 @@ public:
           buffer.setLayoutAttr(LayoutAttr::get(op->getContext(), Layout()));
         if (buffer.getLayout())
           pending.push_back(op);
+        if (buffer.getLayout() && llvm::any_of(op->getUsers(), isProductStep))
+          anchored.insert(op);
       }
     });
   }
@@ -126,6 +128,11 @@ private:
            neighbours >= loop.getShape()[axis] || layout.getNumRegisters() <= 2;
   }
 
+  /// Work on a product's result stays where that is, whatever it does to the loop's accesses.
+  bool isAnchoredBy(AllocOp fragment, ParallelOp loop) {
+    return anchored.contains(fragment) && anchored.insert(loop).second;
+  }
+
   template <typename Op>
   void assign(Op op, const std::optional<Layout> &layout) {
     if (op.getLayout() || !layout)
@@ -152,6 +159,8 @@ private:
       if (auto loop = dyn_cast<ParallelOp>(pending.front())) {
         for (Link &link : links[loop])
           if (mayTakeLayout(link.fragment)) {
+            if (anchored.contains(loop) && link.map.isOneToOne() && !link.fragment.getLayout())
+              anchored.insert(link.fragment);
             assign(link.fragment, link.map.toBuffer(loop.getLayoutAttr().getValue()));
             spreadToPartners(link.fragment);
           }
@@ -161,7 +170,8 @@ private:
       spreadToPartners(fragment);
       for (Link &link : links[fragment])
         if (std::optional<Layout> layout = link.map.toLoop(fragment.getLayoutAttr().getValue());
-            layout && suits(link.loop, *layout))
+            layout && !link.loop.getLayout() &&
+            (isAnchoredBy(fragment, link.loop) || suits(link.loop, *layout)))
           assign(link.loop, layout);
     }
   }
@@ -180,6 +190,8 @@ private:
   /// The collective that each of their own fragments belongs to.
   DenseMap<Operation *, Operation *> collectives;
   llvm::EquivalenceClasses<Operation *> families;
+  /// The loops and fragments whose layouts come from a product.
+  DenseSet<Operation *> anchored;
   std::deque<Operation *> pending;
 };
 

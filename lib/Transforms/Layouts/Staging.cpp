@@ -2,6 +2,7 @@
 
 #include "tile/Analysis/ElementMap.h"
 #include "tile/Analysis/Fragments.h"
+#include "tile/Analysis/Lifetimes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Remarks.h"
@@ -11,9 +12,11 @@ namespace {
 
 using ::tile::Layout;
 
-/// A larger fragment changes its layout in rounds, where it can.
 constexpr int64_t kMostRoundBytes = 32 << 10;
+/// A fragment that would take the shared memory in use past this changes its layout in rounds.
 constexpr int64_t kMostWholeBytes = 48 << 10;
+/// Rounds would save too little on a smaller one.
+constexpr int64_t kFewestBytesForRounds = 4 << 10;
 /// Every thread can keep a whole copy of a fragment this small.
 constexpr int64_t kMostLocalElements = 64;
 
@@ -84,16 +87,54 @@ void convertInRounds(IndexBuilder &builder, AllocOp from, AllocOp to) {
   }
 }
 
-/// The layout in which a step would find all that it needs of a fragment, if there is one.
-std::optional<Layout> findWantedLayout(Operation *step, AllocOp fragment) {
-  auto loop = dyn_cast<ParallelOp>(step);
-  SmallVector<Access> accesses = collectAccessesTo(fragment, step);
-  std::optional<ElementMap> map = ElementMap::of(accesses.front());
-  if (!loop || !loop.getLayout() || !map || !map->isOneToOne() ||
-      loop.getLayoutAttr().getValue().hasCopies(loop->getParentOfType<GroupOp>().getThreads()) ||
-      llvm::any_of(accesses, [&](const Access &access) { return ElementMap::of(access) != map; }))
+/// Whether several threads may run each iteration of a loop that writes a fragment.
+bool mayRepeat(ParallelOp loop, AllocOp fragment) {
+  return llvm::all_of(collectAccesses(loop), [&](const Access &access) {
+    return !access.isStore() || access.getBuffer() == fragment;
+  });
+}
+
+/// The layout in which an access would find its elements, if there is one.
+std::optional<Layout> findWantedLayout(const Access &access) {
+  ParallelOp loop = getBlockWideLoop(access.op);
+  std::optional<ElementMap> map = ElementMap::of(access);
+  if (!loop || !loop.getLayout() || !map)
     return std::nullopt;
-  return map->toBuffer(loop.getLayoutAttr().getValue());
+  const Layout &layout = loop.getLayoutAttr().getValue();
+  bool repeats = layout.hasCopies(loop->getParentOfType<GroupOp>().getThreads());
+  if (access.isStore() && (!map->isOneToOne() || (repeats && !mayRepeat(loop, access.getBuffer()))))
+    return std::nullopt;
+  return map->toBuffer(layout);
+}
+
+/// A step that writes a fragment must see it in one way. One that only reads may have several.
+bool isConvertible(Operation *step, AllocOp fragment) {
+  SmallVector<Access> accesses = collectAccessesTo(fragment, step);
+  bool isWritten = llvm::any_of(accesses, std::mem_fn(&Access::isStore));
+  return llvm::all_of(accesses, [&](const Access &access) {
+    return findWantedLayout(access) &&
+           (!isWritten || ElementMap::of(access) == ElementMap::of(accesses.front()));
+  });
+}
+
+/// Gives the step a copy of the fragment in each layout that it wants.
+void convertFor(Operation *step, AllocOp fragment) {
+  IndexBuilder builder(step);
+  llvm::MapVector<LayoutAttr, SmallVector<Access>> byLayout;
+  for (const Access &access : collectAccessesTo(fragment, step))
+    if (std::optional<Layout> wanted = findWantedLayout(access))
+      byLayout[builder.getAttr<LayoutAttr>(*wanted)].push_back(access);
+  for (const auto &[layout, accesses] : byLayout) {
+    if (layout == fragment.getLayoutAttr())
+      continue;
+    auto converted = cast<AllocOp>(builder.clone(*fragment));
+    converted.setLayoutAttr(layout);
+    if (byLayout.size() == 1)
+      return useInstead(fragment, step, converted, convertInRounds);
+    convertInRounds(builder, fragment, converted);
+    for (const Access &load : accesses)
+      load.op->replaceUsesOfWith(fragment, converted);
+  }
 }
 
 /// Groups the steps into runs that are as long, and as far out of loops, as the fragment's other
@@ -133,30 +174,7 @@ bool suitsLocal(AllocOp fragment) {
          });
 }
 
-} // namespace
-
-void copyBuffer(IndexBuilder &builder, AllocOp from, AllocOp to) {
-  OpBuilder::InsertionGuard insertion(builder);
-  ParallelOp loop = enterLoopOver(builder, from.getLayout() ? from : to);
-  Value element = memref::LoadOp::create(builder, from, builder.unsqueeze(from, loop.getIndices()));
-  memref::StoreOp::create(builder, element, to, builder.unsqueeze(to, loop.getIndices()));
-}
-
-void stage(AllocOp fragment, const llvm::SetVector<Operation *> &steps) {
-  auto isConvertible = [&](Operation *step) {
-    return findWantedLayout(step, fragment).has_value();
-  };
-  if (getBufferBytes(fragment) > kMostWholeBytes && fragment.getLayout() &&
-      llvm::all_of(steps, isConvertible)) {
-    for (Operation *step : steps) {
-      IndexBuilder builder(step);
-      auto converted = cast<AllocOp>(builder.clone(*fragment));
-      if (std::optional<Layout> wanted = findWantedLayout(step, fragment))
-        converted.setLayoutAttr(builder.getAttr<LayoutAttr>(*wanted));
-      useInstead(fragment, step, converted, convertInRounds);
-    }
-    return;
-  }
+void stageWhole(AllocOp fragment, const llvm::SetVector<Operation *> &steps) {
   bool isLocal = suitsLocal(fragment);
   if (!isLocal)
     noteExchange(fragment.getLoc(), getBufferBytes(fragment));
@@ -174,6 +192,39 @@ void stage(AllocOp fragment, const llvm::SetVector<Operation *> &steps) {
     useInstead(fragment, run,
                AllocOp::create(builder, fragment.getType(), Space::Shared, fragment.getLabelAttr()),
                copyBuffer);
+  }
+}
+
+} // namespace
+
+void copyBuffer(IndexBuilder &builder, AllocOp from, AllocOp to) {
+  OpBuilder::InsertionGuard insertion(builder);
+  ParallelOp loop = enterLoopOver(builder, from.getLayout() ? from : to);
+  Value element = memref::LoadOp::create(builder, from, builder.unsqueeze(from, loop.getIndices()));
+  memref::StoreOp::create(builder, element, to, builder.unsqueeze(to, loop.getIndices()));
+}
+
+void stage(GroupOp group, const Conflicts &conflicts) {
+  if (conflicts.empty())
+    return;
+  SmallVector<Lifetime> inMemory = findLifetimes(group, Space::Shared);
+  DenseMap<Operation *, Lifetime> lives;
+  for (Lifetime life : findLifetimes(group, Space::Fragment))
+    lives[life.buffer] = life;
+  for (const auto &[buffer, steps] : conflicts) {
+    AllocOp fragment = buffer;
+    Lifetime life = lives.at(fragment);
+    int64_t bytes = getBufferBytes(fragment), inUse = 0;
+    for (const Lifetime &other : inMemory)
+      inUse += life.overlaps(other) ? getBufferBytes(other.buffer) : 0;
+    if (bytes >= kFewestBytesForRounds && inUse + bytes > kMostWholeBytes && fragment.getLayout() &&
+        llvm::all_of(steps, [&](Operation *step) { return isConvertible(step, fragment); })) {
+      for (Operation *step : steps)
+        convertFor(step, fragment);
+    } else {
+      stageWhole(fragment, steps);
+      inMemory.push_back(life);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "../IndexBuilder.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::tile {
@@ -13,9 +14,11 @@ namespace mlir::tile {
 /// extent 1. It takes the layout of whichever has one.
 void copyBuffer(IndexBuilder &builder, AllocOp from, AllocOp to);
 
-/// Lets each of `steps` work on a copy of the fragment, since it needs elements that other threads
-/// hold.
-void stage(AllocOp fragment, const llvm::SetVector<Operation *> &steps);
+/// For each fragment, the steps that need elements of it which other threads hold.
+using Conflicts = llvm::MapVector<AllocOp, llvm::SetVector<Operation *>>;
+
+/// Lets each of those steps work on a copy of the fragment.
+void stage(GroupOp group, const Conflicts &conflicts);
 
 } // namespace mlir::tile
 

@@ -53,3 +53,43 @@ tile.kernel @branches(%a: memref<?xf32>, %ok: i1, %n: index) {
     %after = memref.load %a[%x] : memref<?xf32>
   }
 }
+
+// A release covers all that the block did before, even to memory that is apart from its own.
+// CHECK-LABEL: @release
+// CHECK: memref.store
+// CHECK-NEXT: tile.atomic add relaxed
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile.atomic add release
+tile.kernel @release(%a: memref<?xi32>, %count: memref<?xi32>, %flag: memref<?xi32>, %n: index,
+                     %v: i32) {
+  %apart = tile.unaliased %count : memref<?xi32>
+  tile.require %apart, "count overlaps no other argument"
+  %alone = tile.unaliased %flag : memref<?xi32>
+  tile.require %alone, "flag overlaps no other argument"
+  tile.grid (%x) in (%n) {
+    memref.store %v, %a[%x] : memref<?xi32>
+    %0 = tile.atomic add relaxed device %count[%x : index] with %v : memref<?xi32> -> i32
+    %1 = tile.atomic add release device %flag[%x : index] with %v : memref<?xi32> -> i32
+  }
+}
+
+// A reduction through memory holds a barrier of its own, but the next trip reuses its scratch.
+// CHECK-LABEL: @scratch
+// CHECK: scf.for
+// CHECK: tile.barrier
+// CHECK-NEXT: tile.reduce
+tile.kernel @scratch(%a: memref<?xf32>, %v: f32, %n: index) {
+  tile.grid (%x) in (%n) {
+    %row = tile.alloc fragment : memref<128xf32>
+    %sum = tile.alloc fragment : memref<1xf32>
+    %scratch = tile.alloc shared : memref<16xf32>
+    scf.for %k = %x to %n step %n {
+      memref.store %v, %a[%k] : memref<?xf32>
+      tile.reduce %row over [0] : memref<128xf32> into %sum : memref<1xf32>
+          through %scratch : memref<16xf32> {
+      ^bb0(%p: f32, %q: f32):
+        tile.yield %p : f32
+      }
+    }
+  }
+}

@@ -61,3 +61,34 @@ tile.kernel @long_iterations(%a: memref<?x128xf16>, %v: f16, %n: index) {
     }
   }
 }
+
+// A block that spins may rely on the order in which blocks start, so it is not merged.
+// CHECK-LABEL: @spins
+// CHECK: tile.group (%{{.*}}) in 1 of 1 threads
+tile.kernel @spins(%flags: memref<?xi32>, %busy: i32, %n: index) {
+  tile.grid (%x) in (%n) {
+    scf.while : () -> () {
+      %flag = tile.atomic load acquire device %flags[%x : index] : memref<?xi32> -> i32
+      %waits = arith.cmpi eq, %flag, %busy : i32
+      scf.condition(%waits)
+    } do {
+      scf.yield
+    }
+  }
+}
+
+// A short row is reduced within a warp, whatever the kernel asks for.
+// CHECK-LABEL: @short_row
+// CHECK: tile.group (%{{.*}}) in {{[0-9]+}} of {{2|4|8|16}} threads
+tile.kernel @short_row(%a: memref<?xf32>, %fill: f32, %n: index) {
+  %c256 = arith.constant 256 : index
+  tile.grid (%x) in (%n) threads(%c256) {
+    %row = tile.read %a[%x] else %fill : memref<?xf32> -> tensor<64xf32>
+    %sum = tile.reduce %row over [0] commutative : tensor<64xf32> -> f32 {
+    ^bb0(%p: f32, %q: f32):
+      %r = arith.addf %p, %q : f32
+      tile.yield %r : f32
+    }
+    memref.store %sum, %a[%x] : memref<?xf32>
+  }
+}
