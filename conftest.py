@@ -1,6 +1,7 @@
 """Keeps every test, and each process that one starts, out of the user's cache.
 
-A test that asks for `target` runs on every target at hand.
+A test that asks for `target` runs on every target at hand. `each_generation` is the same, but
+also simulates the older GPUs, whose matrix units and copies differ.
 """
 
 import dataclasses
@@ -34,13 +35,22 @@ class Target:
         return self.name.startswith("sim:")
 
 
-@pytest.fixture(params=["cpu", "sim:sm_90a", pytest.param("cuda", marks=pytest.mark.gpu)])
-def target(request, monkeypatch):
-    if request.param == "cuda":
-        monkeypatch.delenv("TILEC_TARGET", raising=False)
-    else:
-        monkeypatch.setenv("TILEC_TARGET", request.param)
-    return Target(request.param)
+def _target_fixture(*simulated):
+    names = ["cpu", *(f"sim:{arch}" for arch in simulated)]
+
+    @pytest.fixture(params=[*names, pytest.param("cuda", marks=pytest.mark.gpu)])
+    def fixture(request, monkeypatch):
+        if request.param == "cuda":
+            monkeypatch.delenv("TILEC_TARGET", raising=False)
+        else:
+            monkeypatch.setenv("TILEC_TARGET", request.param)
+        return Target(request.param)
+
+    return fixture
+
+
+target = _target_fixture("sm_90a")
+each_generation = _target_fixture("sm_75", "sm_80", "sm_90a")
 
 
 def pytest_runtest_setup(item):

@@ -27,6 +27,9 @@ typedef enum TileDType {
   TILE_DTYPE_BFLOAT16 = 11,
   TILE_DTYPE_FLOAT32 = 12,
   TILE_DTYPE_FLOAT64 = 13,
+  /// It has no infinity.
+  TILE_DTYPE_FLOAT8_E4M3FN = 14,
+  TILE_DTYPE_FLOAT8_E5M2 = 15,
 } TileDType;
 
 /// NumPy's and PyTorch's name for the dtype, such as "float16".
@@ -63,7 +66,8 @@ typedef enum TileArgumentKind {
   TILE_ARGUMENT_INT = 2,
   /// The same, for values that may pass `INT64_MAX`.
   TILE_ARGUMENT_UINT = 3,
-  /// Serves a parameter of any float type. It is rounded once, to nearest even.
+  /// Serves a parameter of any float type. It is rounded once, to nearest even, and saturates
+  /// in an 8-bit float.
   TILE_ARGUMENT_FLOAT = 4,
 } TileArgumentKind;
 

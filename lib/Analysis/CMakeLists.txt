@@ -10,6 +10,10 @@ tile_add_room(TileAnalysis USES_MLIR
     Lanes.cpp
     Lifetimes.cpp
     Quantity.cpp
+    Rectangles/Reader.cpp
+    Rectangles/Rectangles.cpp
+    Rectangles/Symbols.cpp
+    Rectangles/UnusedLines.cpp
     TileAxes.cpp
   LINK
     TileDialect MLIRDialectUtils MLIRPresburger)

@@ -5,6 +5,15 @@
 
 namespace mlir::tile {
 
+/// The op by whose end an async product is sure to have finished.
+static Operation *findFullWait(Operation *gemm, Operation *root) {
+  for (Operation *outer = gemm; outer != root; outer = outer->getParentOp())
+    for (Operation *op = outer; op; op = op->getNextNode())
+      if (auto wait = dyn_cast<WaitGemmsOp>(op); wait && wait.getPending() == 0)
+        return wait;
+  return root;
+}
+
 SmallVector<Lifetime> findLifetimes(Operation *root, Space space) {
   DenseMap<Operation *, std::pair<int64_t, int64_t>> spans;
   SmallVector<AllocOp> buffers;
@@ -25,13 +34,20 @@ SmallVector<Lifetime> findLifetimes(Operation *root, Space space) {
   return llvm::map_to_vector(buffers, [&](AllocOp buffer) {
     Lifetime life = {buffer, steps, 0};
     for (Operation *user : buffer->getUsers()) {
+      // A box has landed by the time it is read.
+      if (auto load = dyn_cast<LoadBoxOp>(user); load && load.getTarget() == buffer) {
+        life.first = 0;
+        continue;
+      }
       // Another name for the buffer may be used anywhere.
-      Operation *holder = Access::of(user) || Collective::of(user) ? getBlockStep(user) : root;
+      Operation *holder = isDirectUse(user) ? getBlockStep(user) : root;
       for (Operation *outer = holder; !outer->isAncestor(buffer); outer = outer->getParentOp())
         if (isa<LoopLikeOpInterface>(outer))
           holder = outer;
       life.first = std::min(life.first, spans[holder].first);
       life.last = std::max(life.last, spans[holder].second);
+      if (auto gemm = dyn_cast<GemmOp>(user); gemm && gemm.getAsync())
+        life.last = std::max(life.last, spans[findFullWait(gemm, root)].second);
     }
     return life;
   });

@@ -56,8 +56,11 @@ void buildSpecializePipeline(OpPassManager &pm, const PipelineOptions &options) 
   pm.addPass(createTrimTilesPass());
   pm.addPass(createSplitTransposesPass());
   pm.addPass(createPlanPass({options.arch, options.schedule}));
+  pm.addPass(createPlaceOperandsPass({options.arch}));
   pm.addPass(createAlignWindowsPass());
   pm.addPass(createInferLayoutsPass());
+  pm.addPass(createStageResultsPass({options.arch}));
+  pm.addPass(createPipelineLoopsPass({options.arch, options.schedule}));
   pm.addPass(createAllocateSharedPass({options.arch}));
   pm.addPass(createMergeBlocksPass());
   addCleanup(pm);
@@ -118,6 +121,7 @@ void buildTileToCPUPipeline(OpPassManager &pm, const PipelineOptions &options) {
   if (options.optimize)
     pm.addPass(createFuseLoopsPass());
   pm.addPass(createExpandCollectivesPass());
+  pm.addPass(createExpandGemmsPass());
   if (options.optimize) {
     buildMaskTailsPipeline(pm);
   } else {

@@ -5,16 +5,21 @@ tile_add_room(TileConversion USES_MLIR
     GPUToNVVM/BufferScopes.cpp
     GPUToNVVM/KernelsToNVVM.cpp
     GPUToNVVM/LaunchOverlap.cpp
+    GPUToNVVM/Prefetch.cpp
+    GPUToNVVM/PrefetchAhead.cpp
+    GPUToNVVM/Products.cpp
     Pointers/LowerPointers.cpp
     Scalars/DefineArithmetic.cpp
     Scalars/DefineFloatOps.cpp
     Scalars/DefineIntegerOps.cpp
     Scalars/FastMath.cpp
+    Scalars/Float8.cpp
     Scalars/LowerMath.cpp
     TileToCPU/LoopsToLLVM.cpp
     TileToCPU/OutlineLoops.cpp
     TileToCPU/TileToLoops.cpp
     TileToGPU/Buffers.cpp
+    TileToGPU/Pipelines.cpp
     TileToGPU/Threads.cpp
     TileToGPU/TileToGPU.cpp
     TileToPlan/Entry.cpp

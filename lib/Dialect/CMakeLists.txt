@@ -1,12 +1,15 @@
 tile_add_room(TileDialect USES_MLIR
   SOURCES
+    AsyncOps.cpp
     AtomicOps.cpp
     BlockOps.cpp
     BufferOps.cpp
     Canonicalize.cpp
     CollectiveOps.cpp
     DebugOps.cpp
+    GemmOps.cpp
     KernelOps.cpp
+    MatrixOps.cpp
     PointerOps.cpp
     ScheduleOps.cpp
     Syntax.cpp

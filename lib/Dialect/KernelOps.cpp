@@ -20,7 +20,7 @@ static StringRef findArgumentFault(Type type) {
   if (!memref)
     return isScalarType(type) ? "" : "it is neither a ranked memref nor a supported scalar";
   if (!isArrayElementType(memref.getElementType()))
-    return "elements are i1, i8, i16, i32, i64, f16, bf16, f32 or f64";
+    return "elements are i1, i8, i16, i32, i64, f8E4M3FN, f8E5M2, f16, bf16, f32 or f64";
   if (memref.getMemorySpace())
     return "arguments take no memory space";
   if (memref.getLayout().isIdentity())
@@ -69,11 +69,16 @@ static LogicalResult verifyKernelMember(Operation *op, bool inGrid) {
     allowed |= isTileOp ||
                isa<memref::LoadOp, memref::StoreOp, scf::ForOp, scf::WhileOp, scf::ConditionOp>(op);
   else
-    allowed |= isa<ParamOp, RequireOp, ExpectOp, UnaliasedOp, OffsetOp, CastPointerOp>(op);
+    allowed |= isa<ParamOp, RequireOp, ExpectOp, UnaliasedOp, OffsetOp, CastPointerOp, TensorMapOp,
+                   ResidentBlocksOp>(op);
   if (!allowed)
     return op->emitOpError(inGrid ? "is not supported in a kernel"
                                   : "is not supported before tile.grid, where the launch "
                                     "evaluates arithmetic on arguments");
+
+  // The compiler's own ops check their operands themselves.
+  if (isa<AwaitOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp, TensorMapOp>(op))
+    return success();
 
   for (Type type : op->getResultTypes()) {
     if (auto tile = dyn_cast<RankedTensorType>(type); tile && failed(verifyTile(op, tile, inGrid)))

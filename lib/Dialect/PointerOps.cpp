@@ -7,8 +7,9 @@ using namespace mlir::tile;
 
 LogicalResult PointerType::verify(function_ref<InFlightDiagnostic()> emitError, Type pointee) {
   if (!isArrayElementType(pointee) || pointee.isInteger(1))
-    return emitError() << "a pointer is to i8, i16, i32, i64, f16, bf16, f32 or f64, not to "
-                       << pointee;
+    return emitError()
+           << "a pointer is to i8, i16, i32, i64, f8E4M3FN, f8E5M2, f16, bf16, f32 or f64, not to "
+           << pointee;
   return success();
 }
 

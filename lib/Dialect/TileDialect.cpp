@@ -61,7 +61,8 @@ Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
 bool mlir::tile::isArrayElementType(Type type) {
   if (type.isSignlessInteger())
     return llvm::is_contained({1u, 8u, 16u, 32u, 64u}, type.getIntOrFloatBitWidth());
-  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+  return isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type, Float32Type, Float64Type>(
+      type);
 }
 
 Type mlir::tile::getStoredType(Type memory) {

@@ -19,5 +19,6 @@ tile_add_room(TileRuntime
     Plan.cpp
     PlanParser.cpp
     PlanPrinter.cpp
+    TensorMapEncoder.cpp
     ThreadPool.cpp
   LINK ${CMAKE_DL_LIBS} pthread)

@@ -21,9 +21,9 @@ bool findSymbol(void *library, const char *name, Function *&function) {
 } // namespace
 
 CudaDevice::CudaDevice(const CudaDriver &driver, int ordinal, int handle, std::string name,
-                       int computeCapability)
-    : driver(driver), ordinal(ordinal), handle(handle), name(std::move(name)),
-      info{this->name.c_str(), computeCapability, driver.getVersion()} {}
+                       int computeCapability, int multiprocessors)
+    : driver(driver), ordinal(ordinal), handle(handle), multiprocessors(multiprocessors),
+      name(std::move(name)), info{this->name.c_str(), computeCapability, driver.getVersion()} {}
 
 std::string CudaDevice::describe() const {
   return concat("cuda:", ordinal, " (", name, ", compute capability ", info.computeCapability / 10,
@@ -102,7 +102,7 @@ Status CudaDriver::findDevices() {
     return explain(code, "start the NVIDIA driver");
 
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    int handle = 0, major = 0, minor = 0;
+    int handle = 0, major = 0, minor = 0, multiprocessors = 0;
     std::array<char, 256> name = {};
     code = api.deviceGet(&handle, ordinal);
     code = code ? code : api.deviceGetName(name.data(), name.size() - 1, handle);
@@ -110,9 +110,11 @@ Status CudaDriver::findDevices() {
         code ? code : api.deviceGetAttribute(&major, cuda::kDeviceComputeCapabilityMajor, handle);
     code =
         code ? code : api.deviceGetAttribute(&minor, cuda::kDeviceComputeCapabilityMinor, handle);
+    code = code ? code
+                : api.deviceGetAttribute(&multiprocessors, cuda::kDeviceMultiprocessors, handle);
     if (code)
       return explain(code, concat("query cuda:", ordinal));
-    devices.emplace_back(*this, ordinal, handle, name.data(), 10 * major + minor);
+    devices.emplace_back(*this, ordinal, handle, name.data(), 10 * major + minor, multiprocessors);
   }
   return {};
 }

@@ -1,5 +1,6 @@
 #include "tile/Runtime/CudaModule.h"
 
+#include "TensorMapEncoder.h"
 #include "tile/Runtime/Assembler.h"
 #include "tile/Runtime/DriverAssembler.h"
 
@@ -39,6 +40,10 @@ Status CudaModule::launch(const CudaDevice &device, const Evaluation &evaluation
     if (code.failed())
       return code.takeStatus();
     const Launch &launch = plan.launches[index];
+    if (size_t maps = launch.maps.size())
+      for (void *map : std::span(params, evaluation.countParams(launch)).last(maps))
+        if (Status status = encodeTensorMap(device, map); status.failed())
+          return status;
     cuda::LaunchAttribute overlap{cuda::kLaunchProgrammaticStreamSerialization, {1}};
     cuda::LaunchConfig config{
         .grid = {static_cast<unsigned>(grid[0]), static_cast<unsigned>(grid[1]),

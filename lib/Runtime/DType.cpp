@@ -27,16 +27,23 @@ constexpr auto kDTypes = std::to_array<DTypeInfo>({
     {"bfloat16", Kind::Float, 2, 7},
     {"float32", Kind::Float, 4, 23},
     {"float64", Kind::Float, 8, 52},
+    {"float8_e4m3fn", Kind::Float, 1, 3},
+    {"float8_e5m2", Kind::Float, 1, 2},
 });
 
 struct FloatFormat {
   explicit FloatFormat(TileDType dtype)
       : fractionBits(getDTypeInfo(dtype).fractionBits),
-        exponentBits(8 * getDTypeInfo(dtype).bytes - 1 - fractionBits) {}
+        exponentBits(8 * getDTypeInfo(dtype).bytes - 1 - fractionBits),
+        hasInfinity(dtype != TILE_DTYPE_FLOAT8_E4M3FN), saturates(getDTypeInfo(dtype).bytes == 1) {}
 
   uint64_t getImplicitBit() const { return uint64_t{1} << fractionBits; }
   uint64_t getSign() const { return getImplicitBit() << exponentBits; }
   uint64_t getInfinity() const { return getSign() - getImplicitBit(); }
+  uint64_t getLargest() const { return hasInfinity ? getInfinity() - 1 : getSign() - 2; }
+  uint64_t getNaN() const {
+    return hasInfinity ? getInfinity() | getImplicitBit() >> 1 : getSign() - 1;
+  }
   /// The smallest subnormal is 2 to this power.
   int getMinScale() const { return 2 - (1 << (exponentBits - 1)) - fractionBits; }
 
@@ -67,11 +74,13 @@ struct FloatFormat {
     }
     // The implicit bit, and a carry out of the fraction, add to the exponent.
     auto exponent = static_cast<uint64_t>(ulpScale - getMinScale());
-    return std::min(getInfinity(), (exponent << fractionBits) + kept);
+    return std::min(saturates ? getLargest() : getInfinity(), (exponent << fractionBits) + kept);
   }
 
   int fractionBits;
   int exponentBits;
+  bool hasInfinity;
+  bool saturates;
 };
 
 } // namespace
@@ -95,7 +104,7 @@ uint64_t roundToFloat(double value, TileDType dtype) {
     return bits;
   uint64_t sign = std::signbit(value) ? to.getSign() : 0;
   if (std::isnan(value))
-    return sign | to.getInfinity() | to.getImplicitBit() >> 1;
+    return sign | to.getNaN();
   auto [significand, scale] = from.unpack(bits & ~from.getSign());
   return sign | to.pack(significand, scale);
 }
@@ -108,12 +117,12 @@ uint64_t roundIntegerToFloat(bool negative, uint64_t magnitude, TileDType dtype)
 double widenFloat(uint64_t bits, TileDType dtype) {
   FloatFormat from(dtype);
   uint64_t magnitude = bits & (from.getSign() - 1);
-  if (magnitude > from.getInfinity())
+  bool isFinite = magnitude <= from.getLargest();
+  if (!isFinite && !(from.hasInfinity && magnitude == from.getInfinity()))
     return std::numeric_limits<double>::quiet_NaN();
   auto [significand, scale] = from.unpack(magnitude);
-  double value = magnitude == from.getInfinity()
-                     ? std::numeric_limits<double>::infinity()
-                     : std::ldexp(static_cast<double>(significand), scale);
+  double value = isFinite ? std::ldexp(static_cast<double>(significand), scale)
+                          : std::numeric_limits<double>::infinity();
   return bits & from.getSign() ? -value : value;
 }
 

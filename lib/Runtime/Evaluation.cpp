@@ -106,6 +106,9 @@ bool areDisjoint(const BoundArguments &arguments, size_t a, size_t b) {
   case Opcode::Const:
     result = immediate;
     break;
+  case Opcode::Multiprocessors:
+    result = multiprocessors;
+    break;
   case Opcode::Scalar:
   case Opcode::Address:
     result = *arguments.getSlots(instruction.argument);
@@ -140,8 +143,9 @@ bool areDisjoint(const BoundArguments &arguments, size_t a, size_t b) {
   blame[id] = culprit;
 }
 
-Evaluation::Evaluation(const Plan &plan, const BoundArguments &arguments)
-    : plan(plan), arguments(arguments), values(plan.code.size()), blame(plan.code.size()) {
+Evaluation::Evaluation(const Plan &plan, const BoundArguments &arguments, int multiprocessors)
+    : plan(plan), arguments(arguments), multiprocessors(multiprocessors), values(plan.code.size()),
+      blame(plan.code.size()) {
   for (size_t id = 0, end = plan.code.size(); id < end; ++id)
     execute(id);
 }
@@ -223,13 +227,13 @@ bool Evaluation::isEmpty(const Launch &launch) const {
 }
 
 size_t Evaluation::countParams(const Launch &launch) const {
-  size_t count = 0;
+  size_t count = launch.maps.size();
   for (LaunchOperand operand : launch.operands)
     count += operand.isArgument ? plan.signature.parameters[operand.index].getSlotCount() : 1;
   return count;
 }
 
-void Evaluation::collectParams(const Launch &launch, void **params) const {
+void Evaluation::collectParams(const Launch &launch, void **params, TensorMap::Bytes *maps) const {
   // Kernels only read their parameters, though the driver's signature does not say so.
   auto add = [&](const int64_t &slot) { *params++ = const_cast<int64_t *>(&slot); };
   for (LaunchOperand operand : launch.operands) {
@@ -241,6 +245,36 @@ void Evaluation::collectParams(const Launch &launch, void **params) const {
     for (const int64_t &slot : std::span(arguments.getSlots(operand.index), count))
       add(slot);
   }
+  for (const TensorMapPlan &map : launch.maps)
+    *params++ = new (maps++) TensorMap(describe(map));
+}
+
+TensorMap Evaluation::describe(const TensorMapPlan &map) const {
+  int64_t elementBytes = getDTypeInfo(plan.signature.parameters[map.argument].dtype).bytes;
+  TensorMap result{.base = static_cast<uint64_t>(*arguments.getSlots(map.argument)),
+                   .strides = {elementBytes},
+                   .rank = static_cast<uint32_t>(map.extents.size()),
+                   .elementBytes = static_cast<uint32_t>(elementBytes),
+                   .swizzleBytes = static_cast<uint32_t>(map.swizzleBytes)};
+  auto isWithin = [&](ValueId id, int64_t low, int64_t high) {
+    return !blame[id] && values[id] >= low && values[id] <= high;
+  };
+  if (result.base % TensorMap::kAlignment != 0)
+    return {};
+  for (size_t axis = 0; axis < result.rank; ++axis) {
+    if (!isWithin(map.extents[axis], 1, TensorMap::kMaxExtent))
+      return {};
+    result.extents[axis] = values[map.extents[axis]];
+    result.box[axis] = map.box[axis];
+    if (axis == 0)
+      continue;
+    ValueId stride = map.strides[axis - 1];
+    if (!isWithin(stride, 0, (TensorMap::kMaxStrideBytes - 1) / elementBytes) ||
+        values[stride] * elementBytes % TensorMap::kAlignment != 0)
+      return {};
+    result.strides[axis] = values[stride] * elementBytes;
+  }
+  return result;
 }
 
 } // namespace tile

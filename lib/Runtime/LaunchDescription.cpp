@@ -128,7 +128,19 @@ private:
                      '\n');
       first += count;
     }
+    for (const TensorMapPlan &map : launch.maps)
+      text += concat("//   param ", first++, "  ", describeTensorMap(map), '\n');
     return text;
+  }
+
+  std::string describeTensorMap(const TensorMapPlan &map) const {
+    std::string text = concat("CUtensorMap of ", getName(map.argument), ": extents (");
+    for (size_t axis = 0; axis < map.extents.size(); ++axis)
+      text += concat(axis ? ", " : "", expressions[map.extents[axis]].text);
+    text += "), strides (1";
+    for (ValueId stride : map.strides)
+      text += concat(", ", expressions[stride].text);
+    return concat(text, "), box ", formatExtents(map.box), ", swizzle ", map.swizzleBytes);
   }
 
   const Plan &plan;

@@ -1,5 +1,10 @@
 #include "tile/Runtime/Plan.h"
 
+#include "tile/Runtime/DType.h"
+#include "tile/Runtime/TensorMap.h"
+
+#include <algorithm>
+
 namespace tile {
 namespace {
 
@@ -9,6 +14,7 @@ constexpr OpcodeInfo partial(const char *name) {
 
 constexpr auto kOpcodes = std::to_array<OpcodeInfo>({
     {.name = "const", .operandCount = 0, .hasImmediate = true},
+    {"multiprocessors", 0},
     {.name = "scalar", .operandCount = 0, .readsArgument = true},
     {.name = "address", .operandCount = 0, .readsArgument = true},
     {.name = "size", .operandCount = 0, .readsArgument = true, .hasImmediate = true},
@@ -56,6 +62,25 @@ std::span<const OpcodeInfo> getOpcodes() { return kOpcodes; }
 std::string Signature::describe(size_t index) const {
   const std::string &argument = parameters[index].name;
   return argument.empty() ? concat("argument ", index) : concat("argument '", argument, "'");
+}
+
+std::string_view findFlaw(const TensorMapPlan &map, const Signature &signature) {
+  const Parameter &array = signature.parameters[map.argument];
+  size_t rank = map.extents.size();
+  if (!array.isArray)
+    return "a tensor map needs an array";
+  if (rank > TensorMap::kMaxRank || map.strides.size() + 1 != rank || map.box.size() != rank)
+    return "a tensor map has 1 to 5 axes, with a side of its box for each and a stride for each "
+           "but the first";
+  if (std::ranges::min(map.box) < 1 || std::ranges::max(map.box) > TensorMap::kMaxBoxSide)
+    return "the sides of a box are 1 to 256";
+  int64_t rowBytes = map.box.front() * getDTypeInfo(array.dtype).bytes;
+  if (rowBytes % TensorMap::kAlignment != 0)
+    return "a row of a box is a multiple of 16 bytes";
+  if (int64_t width = map.swizzleBytes;
+      width != 0 && ((width != 32 && width != 64 && width != 128) || rowBytes > width))
+    return "a swizzle is 32, 64 or 128 bytes wide, and no narrower than a row of the box";
+  return "";
 }
 
 std::string formatExtents(std::span<const int64_t> extents) {

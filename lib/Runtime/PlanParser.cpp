@@ -131,7 +131,27 @@ private:
       launch.sharedBytes = parseNumber<uint32_t>();
     launch.overlaps = accept("overlaps");
     launch.origin = parseOrigin();
+    while (accept("map"))
+      launch.maps.push_back(parseTensorMap());
     return launch;
+  }
+
+  TensorMapPlan parseTensorMap() {
+    expect("$");
+    TensorMapPlan map{parseIndex(plan.signature.parameters.size())};
+    expect("extents");
+    parseList("(", ")", [&] { map.extents.push_back(parseValue()); });
+    expect("strides");
+    parseList("(", ")", [&] { map.strides.push_back(parseValue()); });
+    expect("box");
+    map.box = parseExtents();
+    expect("swizzle");
+    map.swizzleBytes = parseNumber<uint16_t>();
+    if (status.failed())
+      return map;
+    if (std::string_view flaw = findFlaw(map, plan.signature); !flaw.empty())
+      fail(flaw);
+    return map;
   }
 
   template <typename T>

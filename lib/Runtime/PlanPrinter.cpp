@@ -52,6 +52,12 @@ std::string printInstruction(const Instruction &instruction) {
   return text + printOrigin(instruction.origin);
 }
 
+std::string printTensorMap(const TensorMapPlan &map) {
+  return concat("  map $", map.argument, " extents ", printList(map.extents, printValue),
+                " strides ", printList(map.strides, printValue), " box ", formatExtents(map.box),
+                " swizzle ", map.swizzleBytes, '\n');
+}
+
 std::string printLaunch(const Launch &launch) {
   std::string text =
       concat("launch ", quote(launch.symbol), printList(launch.operands, printOperand), " grid ",
@@ -61,7 +67,10 @@ std::string printLaunch(const Launch &launch) {
   text += concat(" threads ", launch.threads);
   if (launch.sharedBytes != 0)
     text += concat(" shared ", launch.sharedBytes);
-  return concat(text, launch.overlaps ? " overlaps" : "", printOrigin(launch.origin));
+  text += concat(launch.overlaps ? " overlaps" : "", printOrigin(launch.origin));
+  for (const TensorMapPlan &map : launch.maps)
+    text += printTensorMap(map);
+  return text;
 }
 
 } // namespace

@@ -9,6 +9,7 @@ tile_add_room(TileSimulator
     Cooperation.cpp
     DebugCalls.cpp
     Fiber.cpp
+    Float8.cpp
     GlobalMemory.cpp
     Grid.cpp
     Hooks.cpp

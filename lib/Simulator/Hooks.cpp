@@ -95,8 +95,8 @@ static llvm::ArrayRef<HostSymbol> getBasicHooks() {
 llvm::ArrayRef<HostSymbol> getHooks() {
   static const std::vector<HostSymbol> hooks = [] {
     std::vector<HostSymbol> all;
-    for (auto part :
-         {getBasicHooks(), getApproximationHooks(), getCooperationHooks(), getMemoryHooks()})
+    for (auto part : {getBasicHooks(), getApproximationHooks(), getCooperationHooks(),
+                      getFloat8Hooks(), getMemoryHooks()})
       llvm::append_range(all, part);
     return all;
   }();

@@ -37,6 +37,7 @@ llvm::ArrayRef<HostSymbol> getHooks();
 // Parts of `getHooks`.
 llvm::ArrayRef<HostSymbol> getApproximationHooks();
 llvm::ArrayRef<HostSymbol> getCooperationHooks();
+llvm::ArrayRef<HostSymbol> getFloat8Hooks();
 llvm::ArrayRef<HostSymbol> getMemoryHooks();
 
 float flushSubnormal(float x);

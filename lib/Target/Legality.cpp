@@ -19,6 +19,8 @@ using Lack = std::string;
 struct HardwareOp {
   StringLiteral prefix;
   int firstComputeCapability = 0;
+  /// The one architecture that has it, if no later one does.
+  StringLiteral onlyOn = "";
 };
 
 } // namespace
@@ -56,6 +58,24 @@ static constexpr HardwareOp kHardwareOps[] = {
     {"div.full"},
     {"prefetch.global.L2"},
     {"griddepcontrol.", 90},
+    {"ff.to.e4m3x2.rn", 90},
+    {"ff.to.e5m2x2.rn", 90},
+    {"e4m3x2.to.f16x2.rn", 90},
+    {"ldmatrix.sync.aligned.m8n8.", 75},
+    {"stmatrix.sync.aligned.m8n8.", 90},
+    {"cp.async.ca.", 80},
+    {"cp.async.cg.", 80},
+    {"cp.async.commit.group", 80},
+    {"cp.async.wait.", 80},
+    // These need PTX 8.0, which the row sm_90 does not ask for.
+    {"cp.async.bulk.", 90, "sm_90a"},
+    {"prefetch.tensormap", 90, "sm_90a"},
+    {"mbarrier.", 90, "sm_90a"},
+    {"fence.mbarrier_init.", 90, "sm_90a"},
+    {"fence.proxy.async", 90, "sm_90a"},
+    {"elect.sync", 90, "sm_90a"},
+    {"wgmma.", 90, "sm_90a"},
+    {"setmaxnreg.", 90, "sm_90a"},
 };
 
 static bool isLegalType(Type *type) {
@@ -65,7 +85,8 @@ static bool isLegalType(Type *type) {
     return false;
   if (type->isPointerTy())
     return is_contained({ADDRESS_SPACE_GENERIC, ADDRESS_SPACE_GLOBAL, ADDRESS_SPACE_SHARED,
-                         ADDRESS_SPACE_CONST, ADDRESS_SPACE_LOCAL},
+                         ADDRESS_SPACE_CONST, ADDRESS_SPACE_LOCAL, ADDRESS_SPACE_SHARED_CLUSTER,
+                         ADDRESS_SPACE_PARAM},
                         type->getPointerAddressSpace());
   return all_of(type->subtypes(), isLegalType);
 }
@@ -109,7 +130,8 @@ static bool hasHardwareOp(const CallInst &call, const Architecture &arch) {
   StringRef name = call.getCalledFunction()->getName();
   if (name.consume_front("llvm.nvvm."))
     return any_of(kHardwareOps, [&](const HardwareOp &op) {
-      return name.starts_with(op.prefix) && arch.computeCapability >= op.firstComputeCapability;
+      return name.starts_with(op.prefix) && arch.computeCapability >= op.firstComputeCapability &&
+             (op.onlyOn.empty() || op.onlyOn == StringRef(arch.name));
     });
   // These instructions are approximate, and for f32 alone.
   Intrinsic::ID id = call.getIntrinsicID();

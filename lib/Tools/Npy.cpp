@@ -21,7 +21,9 @@ constexpr size_t kMaxRank = 64;
 /// NumPy's name for a dtype, without the byte order.
 std::string getTypeCode(TileDType dtype) {
   const DTypeInfo &info = getDTypeInfo(dtype);
-  char letter = dtype == TILE_DTYPE_BFLOAT16           ? 'V'
+  bool isRaw =
+      dtype == TILE_DTYPE_BFLOAT16 || dtype == TILE_DTYPE_FLOAT8_E4M3FN; // As ml_dtypes has it.
+  char letter = isRaw                                  ? 'V'
                 : dtype == TILE_DTYPE_BOOL             ? 'b'
                 : info.isFloat()                       ? 'f'
                 : info.kind == DTypeInfo::Kind::Signed ? 'i'
@@ -30,7 +32,7 @@ std::string getTypeCode(TileDType dtype) {
 }
 
 TileDType findTypeCode(StringRef code) {
-  for (int dtype = TILE_DTYPE_BOOL; dtype <= TILE_DTYPE_FLOAT64; ++dtype)
+  for (int dtype = TILE_DTYPE_BOOL; dtype <= TILE_DTYPE_FLOAT8_E5M2; ++dtype)
     if (code == getTypeCode(static_cast<TileDType>(dtype)))
       return static_cast<TileDType>(dtype);
   return TILE_DTYPE_OTHER;

@@ -1,9 +1,11 @@
 tile_add_room(TileTransforms USES_MLIR
   SOURCES
     Buffers/CarryScalars.cpp
+    Buffers/DotsToGemms.cpp
     Buffers/ElementBuilder.cpp
     Buffers/ExpandCollectives.cpp
     Buffers/ExpandCopies.cpp
+    Buffers/ExpandGemms.cpp
     Buffers/FuseLoops.cpp
     Buffers/SplitTransposes.cpp
     Buffers/ValuesToBuffers.cpp
@@ -13,7 +15,16 @@ tile_add_room(TileTransforms USES_MLIR
     Distribute/TestedVectors.cpp
     Distribute/Vectorize.cpp
     Distribute/WidenAccesses.cpp
+    Distribute/WidenAsyncCopies.cpp
     Distribute/WidenFragments.cpp
+    Gemm/Emit.cpp
+    Gemm/EmitOnThreads.cpp
+    Gemm/EmitOnWarpgroups.cpp
+    Gemm/EmitOnWarps.cpp
+    Gemm/Orientation.cpp
+    Gemm/PlaceOperands.cpp
+    Gemm/StageResults.cpp
+    Gemm/Units.cpp
     IndexBuilder.cpp
     Layouts/AssignLayouts.cpp
     Layouts/InferLayouts.cpp
@@ -27,6 +38,12 @@ tile_add_room(TileTransforms USES_MLIR
     MaskTails/RowEnds.cpp
     MaskTails/SplitTails.cpp
     MaskTails/TrimTiles.cpp
+    Pipeline/BlockOrder.cpp
+    Pipeline/Candidates.cpp
+    Pipeline/CopyAhead.cpp
+    Pipeline/PipelineLoops.cpp
+    Pipeline/Producer.cpp
+    Pipeline/Rings.cpp
     Shared/AllocateShared.cpp
     Shared/ApplySwizzles.cpp
     Shared/ChooseSwizzles.cpp
@@ -36,4 +53,4 @@ tile_add_room(TileTransforms USES_MLIR
     Specialize/MergeBlocks.cpp
     Specialize/Plan.cpp
   LINK
-    TileAnalysis TileTarget MLIRPass MLIRTransformUtils MLIRVectorDialect)
+    TileAnalysis TileTarget MLIRMathDialect MLIRPass MLIRTransformUtils MLIRVectorDialect)

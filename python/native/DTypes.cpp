@@ -14,13 +14,21 @@ struct Spelling {
 };
 
 constexpr Spelling spellings[] = {
-    {Code::Float, 16, TILE_DTYPE_FLOAT16},   {Code::Float, 32, TILE_DTYPE_FLOAT32},
-    {Code::Bfloat, 16, TILE_DTYPE_BFLOAT16}, {Code::Float, 64, TILE_DTYPE_FLOAT64},
-    {Code::Int, 8, TILE_DTYPE_INT8},         {Code::Int, 16, TILE_DTYPE_INT16},
-    {Code::Int, 32, TILE_DTYPE_INT32},       {Code::Int, 64, TILE_DTYPE_INT64},
-    {Code::UInt, 8, TILE_DTYPE_UINT8},       {Code::UInt, 16, TILE_DTYPE_UINT16},
-    {Code::UInt, 32, TILE_DTYPE_UINT32},     {Code::UInt, 64, TILE_DTYPE_UINT64},
+    {Code::Float, 16, TILE_DTYPE_FLOAT16},
+    {Code::Float, 32, TILE_DTYPE_FLOAT32},
+    {Code::Bfloat, 16, TILE_DTYPE_BFLOAT16},
+    {Code::Float, 64, TILE_DTYPE_FLOAT64},
+    {Code::Int, 8, TILE_DTYPE_INT8},
+    {Code::Int, 16, TILE_DTYPE_INT16},
+    {Code::Int, 32, TILE_DTYPE_INT32},
+    {Code::Int, 64, TILE_DTYPE_INT64},
+    {Code::UInt, 8, TILE_DTYPE_UINT8},
+    {Code::UInt, 16, TILE_DTYPE_UINT16},
+    {Code::UInt, 32, TILE_DTYPE_UINT32},
+    {Code::UInt, 64, TILE_DTYPE_UINT64},
     {Code::Bool, 8, TILE_DTYPE_BOOL},
+    {Code::Float8_E4M3FN, 8, TILE_DTYPE_FLOAT8_E4M3FN},
+    {Code::Float8_E5M2, 8, TILE_DTYPE_FLOAT8_E5M2},
 };
 
 TileDType find(Code code, size_t bits) {

@@ -54,7 +54,7 @@ class DType:
         return getattr(importlib.import_module("torch"), self.name)
 
     def as_numpy(self) -> Any:
-        """NumPy knows bfloat16 only once `ml_dtypes` is imported, and otherwise raises."""
+        """NumPy knows bfloat16 and float8 only once `ml_dtypes` is imported, and else raises."""
         return importlib.import_module("numpy").dtype(self.name)
 
 
@@ -72,10 +72,15 @@ uint8 = _define("uint8", "uint", 8, "i8")
 uint16 = _define("uint16", "uint", 16, "i16")
 uint32 = _define("uint32", "uint", 32, "i32")
 uint64 = _define("uint64", "uint", 64, "i64")
+float8_e4m3fn = _define("float8_e4m3fn", "float", 8, "f8E4M3FN")
+float8_e5m2 = _define("float8_e5m2", "float", 8, "f8E5M2")
 float16 = _define("float16", "float", 16, "f16")
 bfloat16 = _define("bfloat16", "float", 16, "bf16")
 float32 = _define("float32", "float", 32, "f32")
 float64 = _define("float64", "float", 64, "f64")
+
+tfloat32 = DType("tfloat32", "float", 32, "f32")
+"""A float32 of which only 10 bits of the fraction count. No array holds it."""
 
 index = DType("index", "int", 64, "index")
 """Sizes and positions inside a kernel, whose arithmetic is exact. No array holds it."""

@@ -13,6 +13,9 @@ _Arguments = TypeVar("_Arguments", bound=Sequence[Any])
 _CACHE_BEATING_BYTES = 256 << 20
 """Several times the L2 cache of any GPU."""
 
+PAUSE_S = 0.2
+"""Lets a GPU's clocks settle, so that no contender inherits another's power state."""
+
 
 def argument_sets(make: Callable[[], _Arguments]) -> list[_Arguments]:
     """From 2 to 64 results of `make`, so that a pass over large ones finds nothing in the cache."""
@@ -22,7 +25,12 @@ def argument_sets(make: Callable[[], _Arguments]) -> list[_Arguments]:
     return [first, *(make() for _ in range(count - 1))]
 
 
-def time_us(run: Callable[..., object], sets: Sequence[Sequence[Any]], repeats: int = 11) -> float:
+def time_us(
+    run: Callable[..., object],
+    sets: Sequence[Sequence[Any]],
+    repeats: int = 11,
+    pause_s: float = PAUSE_S,
+) -> float:
     """The median microseconds of `run(*arguments)`, over `repeats` passes through `sets`.
 
     For CUDA tensors this is the device's time alone: a pass is captured once as a CUDA graph and
@@ -35,8 +43,10 @@ def time_us(run: Callable[..., object], sets: Sequence[Sequence[Any]], repeats: 
             run(*arguments)
 
     on_gpu = any(getattr(argument, "is_cuda", False) for argument in sets[0])
-    measure = replay_times_us if on_gpu else wall_times_us
-    return statistics.median(measure(one_pass, repeats)) / len(sets)
+    times = (
+        replay_times_us(one_pass, repeats, pause_s) if on_gpu else wall_times_us(one_pass, repeats)
+    )
+    return statistics.median(times) / len(sets)
 
 
 def wall_times_us(work: Callable[[], object], repeats: int) -> list[float]:
@@ -49,15 +59,16 @@ def wall_times_us(work: Callable[[], object], repeats: int) -> list[float]:
     return times
 
 
-def replay_times_us(work: Callable[[], object], repeats: int) -> list[float]:
+def replay_times_us(
+    work: Callable[[], object], repeats: int, pause_s: float = PAUSE_S
+) -> list[float]:
     """The device time of each of `repeats` replays of the CUDA work that `work` queues."""
     cuda = importlib.import_module("torch").cuda
     graph = cuda.CUDAGraph()
     with cuda.graph(graph):
         work()
-    # A pause lets the clocks settle, so that no contender inherits another's power state.
     cuda.synchronize()
-    time.sleep(0.2)
+    time.sleep(pause_s)
 
     before, after = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
     times = []

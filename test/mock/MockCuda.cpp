@@ -3,7 +3,7 @@
 //
 //   MOCK_CUDA_VERSION    The driver's version. By default 13000.
 //   MOCK_CUDA_DEVICES    Compute capabilities, such as "90 80". By default "90".
-//   MOCK_CUDA_REFUSE     Words for what fails: cubin, link, ptx, shared, launch.
+//   MOCK_CUDA_REFUSE     Words for what fails: cubin, link, ptx, shared, launch, map.
 //   MOCK_CUDA_CAPTURING  If set, a graph is being captured.
 //   MOCK_CUDA_LOG_LINKS  If set, the log names the first kernel of each PTX that is linked.
 //   MOCK_CUDA_PARAMS     How many 8-byte parameters of a launch to log.
@@ -151,6 +151,8 @@ Code cuDeviceGetName(char *name, int size, int) {
   return kSuccess;
 }
 Code cuDeviceGetAttribute(int *value, int attribute, int device) {
+  if (attribute == kDeviceMultiprocessors)
+    return give(value, 132);
   int capability = getCapabilities().at(device);
   return give(value,
               attribute == kDeviceComputeCapabilityMajor ? capability / 10 : capability % 10);
@@ -262,6 +264,30 @@ Code cuLaunchKernelEx(const LaunchConfig *config, Function function, void **para
   return record("launch ", function->name, " on ", getCurrent()->device, " grid ", config->grid[0],
                 'x', config->grid[1], 'x', config->grid[2], " threads ", config->block[0],
                 " stream ", reinterpret_cast<uintptr_t>(config->stream), rest);
+}
+
+/// An encoded map starts with its address, and the rest of its bits are set.
+Code cuTensorMapEncodeTiled(void *map, int type, unsigned rank, void *base, const uint64_t *extents,
+                            const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
+                            int, int swizzle, int, int) {
+  if (!getCurrent())
+    return kInvalidContext;
+  auto address = reinterpret_cast<uintptr_t>(base);
+  unsigned rowBytes = box[0] << std::min(type, 3);
+  bool isValid = reinterpret_cast<uintptr_t>(map) % 64 == 0 && address % 16 == 0 && rank >= 1 &&
+                 rank <= 5 && rowBytes % 16 == 0 && (!swizzle || rowBytes <= 16U << swizzle);
+  std::string axes;
+  for (unsigned axis = 0; isValid && axis < rank; ++axis) {
+    uint64_t stride = axis ? strides[axis - 1] : 0;
+    isValid = extents[axis] >= 1 && extents[axis] <= 1ULL << 32 && stride % 16 == 0 &&
+              stride < 1ULL << 40 && box[axis] >= 1 && box[axis] <= 256 && steps[axis] == 1;
+    axes += concat(", ", box[axis], " of ", extents[axis], axis ? concat(" by ", stride) : "");
+  }
+  if (!isValid || refuses("map"))
+    return kInvalidValue;
+  std::memset(map, 0xFF, 128);
+  std::memcpy(map, &address, sizeof(address));
+  return record("encode type ", type, " swizzle ", swizzle, axes);
 }
 
 /// Every address but null is on the last device.

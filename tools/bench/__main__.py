@@ -16,10 +16,18 @@ from pathlib import Path
 import torch
 
 import tilec
-from groups import compile_scaling, compile_time, cooperative, elementwise, languages, wheel_size
+from groups import (
+    compile_scaling,
+    compile_time,
+    cooperative,
+    elementwise,
+    gemm,
+    languages,
+    wheel_size,
+)
 from table import HEADER, Row, WrongResultError
 
-GROUPS = (elementwise, cooperative, compile_time, compile_scaling, languages, wheel_size)
+GROUPS = (elementwise, cooperative, gemm, compile_time, compile_scaling, languages, wheel_size)
 """Each module has a `rows()` that yields `Row`s."""
 
 

@@ -15,6 +15,15 @@ ParallelOp getBlockWideLoop(Operation *op);
 /// That loop, or else `op` itself: what the block does as one step.
 Operation *getBlockStep(Operation *op);
 
+/// A `tile.gemm`, a wait for one, or a `tile.store_fragment`. These work on whole fragments, in the
+/// layouts that they have been given.
+inline bool isProductStep(Operation *op) { return isa<GemmOp, WaitGemmsOp, StoreFragmentOp>(op); }
+
+/// Whether a user of a buffer touches it then and there, and gives it no other name.
+inline bool isDirectUse(Operation *user) {
+  return Access::of(user) || Collective::of(user) || isProductStep(user);
+}
+
 /// Whether the access is to a buffer with the shape of its loop, at the iteration's coordinates.
 /// Axes of extent 1 do not count.
 bool isOwnElement(const Access &access);

@@ -31,7 +31,9 @@ public:
 
   /// Every check of every launch comes before the first launch.
   ::tile::Status launch(const ::tile::BoundArguments &arguments, Queue queue) const {
-    ::tile::Evaluation evaluation(plan, arguments);
+    ::tile::Evaluation evaluation(plan, arguments,
+                                  queue.device ? queue.device->getMultiprocessors()
+                                               : ::tile::Evaluation::kSimulatedMultiprocessors);
     if (::tile::Status status = evaluation.check(); status.failed())
       return status;
     return run(evaluation, arguments, queue);

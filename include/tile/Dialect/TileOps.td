@@ -8,7 +8,10 @@ include "tile/Dialect/PointerOps.td"
 include "tile/Dialect/ValueOps.td"
 include "tile/Dialect/CollectiveOps.td"
 include "tile/Dialect/AtomicOps.td"
+include "tile/Dialect/GemmOps.td"
+include "tile/Dialect/MatrixOps.td"
 include "tile/Dialect/DebugOps.td"
 include "tile/Dialect/ScheduleOps.td"
+include "tile/Dialect/AsyncOps.td"
 
 #endif

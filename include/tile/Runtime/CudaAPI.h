@@ -19,6 +19,7 @@ constexpr Code kSuccess = 0;
 constexpr Code kErrorNotInitialized = 3;
 constexpr Code kErrorNoDevice = 100;
 
+constexpr int kDeviceMultiprocessors = 16;
 constexpr int kDeviceComputeCapabilityMajor = 75;
 constexpr int kDeviceComputeCapabilityMinor = 76;
 constexpr int kFunctionLocalBytes = 3;
@@ -33,6 +34,9 @@ constexpr int kJitInputPTX = 1;
 constexpr int kExactTargetBase = 0x10000;
 constexpr int kCaptureModeRelaxed = 2;
 constexpr int kLaunchProgrammaticStreamSerialization = 6;
+constexpr int kTensorUInt8 = 0, kTensorUInt16 = 1, kTensorUInt32 = 2, kTensorUInt64 = 4;
+constexpr int kTensorSwizzle32 = 1, kTensorSwizzle64 = 2, kTensorSwizzle128 = 3;
+constexpr int kTensorPromoteTo128 = 2;
 
 struct LaunchAttribute {
   int id;
@@ -74,6 +78,8 @@ struct LaunchConfig {
   X(functionGetAttribute, cuFuncGetAttribute, int *, int, Function)                                \
   X(functionSetAttribute, cuFuncSetAttribute, Function, int, int)                                  \
   X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Function, void **, void **)              \
+  X(encodeTensorMap, cuTensorMapEncodeTiled, void *, int, unsigned, void *, const uint64_t *,      \
+    const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)                      \
   X(pointerGetAttribute, cuPointerGetAttribute, void *, int, const void *)                         \
   X(memAlloc, cuMemAlloc_v2, void **, size_t)                                                      \
   X(memFree, cuMemFree_v2, void *)                                                                 \

@@ -20,11 +20,12 @@ class CudaDriver;
 class CudaDevice {
 public:
   CudaDevice(const CudaDriver &driver, int ordinal, int handle, std::string name,
-             int computeCapability);
+             int computeCapability, int multiprocessors);
 
   const CudaDriver &getDriver() const { return driver; }
   int getOrdinal() const { return ordinal; }
   const TileDeviceInfo &getInfo() const { return info; }
+  int getMultiprocessors() const { return multiprocessors; }
 
   /// Such as "cuda:0 (NVIDIA H200, compute capability 9.0)".
   std::string describe() const;
@@ -51,6 +52,7 @@ private:
   const CudaDriver &driver;
   int ordinal;
   int handle;
+  int multiprocessors;
   std::string name;
   TileDeviceInfo info;
   /// Retained at first need, since a context takes time and device memory.

@@ -27,7 +27,7 @@ const DTypeInfo &getDTypeInfo(TileDType dtype);
 TileDType findDType(std::string_view name);
 
 /// The bits of the nearest value of a float dtype, ties to even. Each rounds once, which a
-/// conversion by way of `float` or `double` would not.
+/// conversion by way of `float` or `double` would not. An 8-bit float saturates.
 uint64_t roundToFloat(double value, TileDType dtype);
 uint64_t roundIntegerToFloat(bool negative, uint64_t magnitude, TileDType dtype);
 

@@ -4,6 +4,7 @@
 #include "tile/Runtime/BoundArguments.h"
 #include "tile/Runtime/InlineArray.h"
 #include "tile/Runtime/Plan.h"
+#include "tile/Runtime/TensorMap.h"
 
 namespace tile {
 
@@ -15,7 +16,11 @@ namespace tile {
 /// `n != 0` is reported before a later one that divides by `n`.
 class Evaluation {
 public:
-  Evaluation(const Plan &plan, const BoundArguments &arguments);
+  /// The simulated GPU has few, so that the blocks of a small test take turns.
+  static constexpr int kSimulatedMultiprocessors = 2;
+
+  Evaluation(const Plan &plan, const BoundArguments &arguments,
+             int multiprocessors = kSimulatedMultiprocessors);
 
   /// Checks every requirement, then the grid and operands of every launch.
   Status check() const;
@@ -24,7 +29,8 @@ public:
   FactBits getFacts() const;
 
   /// Calls `run(index, grid, params)`, which returns a `Status`, for each launch whose grid is not
-  /// empty. `params` is as for `cuLaunchKernel`. `check` must have succeeded.
+  /// empty. `params` is as for `cuLaunchKernel`. `check` must have succeeded. The last params
+  /// point to the launch's `TensorMap`s, which `run` may overwrite.
   template <typename Run>
   Status forEachLaunch(const Run &run) const {
     for (size_t index = 0; index < plan.launches.size(); ++index) {
@@ -32,7 +38,8 @@ public:
       if (isEmpty(launch))
         continue;
       InlineArray<void *, 256> params(countParams(launch));
-      collectParams(launch, params.data());
+      InlineArray<TensorMap::Bytes, 8> maps(launch.maps.size());
+      collectParams(launch, params.data(), maps.data());
       Grid grid = {values[launch.grid[0]], values[launch.grid[1]], values[launch.grid[2]]};
       if (Status status = run(index, grid, params.data()); status.failed())
         return status;
@@ -40,17 +47,20 @@ public:
     return {};
   }
 
+  size_t countParams(const Launch &launch) const;
+
 private:
   void execute(ValueId id);
   Status checkLaunch(const Launch &launch) const;
   Status explainFailure(const Requirement &requirement) const;
   Status explainUndefined(ValueId id, std::string_view what) const;
   bool isEmpty(const Launch &launch) const;
-  size_t countParams(const Launch &launch) const;
-  void collectParams(const Launch &launch, void **params) const;
+  void collectParams(const Launch &launch, void **params, TensorMap::Bytes *maps) const;
+  TensorMap describe(const TensorMapPlan &map) const;
 
   const Plan &plan;
   const BoundArguments &arguments;
+  int multiprocessors;
   InlineArray<int64_t, 512> values;
   /// 0 for a defined value. Otherwise, 1 plus the instruction that made it undefined.
   InlineArray<uint32_t, 512> blame;

@@ -58,6 +58,8 @@ struct Signature {
 /// Every value is 64 bits. A narrower integer is held sign-extended, and a bool as 0 or 1.
 enum class Opcode : uint8_t {
   Const,
+  /// How many the device has.
+  Multiprocessors,
   // These read an argument.
   Scalar,
   Address,
@@ -162,6 +164,18 @@ struct LaunchOperand {
   bool operator==(const LaunchOperand &) const = default;
 };
 
+/// How to make a `TensorMap` of an array argument. Axes go from the innermost, which is contiguous.
+struct TensorMapPlan {
+  uint32_t argument = 0;
+  std::vector<ValueId> extents;
+  /// In elements, for each axis but the first.
+  std::vector<ValueId> strides;
+  std::vector<int64_t> box;
+  int64_t swizzleBytes = 0;
+
+  bool operator==(const TensorMapPlan &) const = default;
+};
+
 using Grid = std::array<int64_t, 3>;
 constexpr Grid kNoGridLimits = {INT64_MAX, INT64_MAX, INT64_MAX};
 
@@ -176,6 +190,8 @@ struct Launch {
   /// The kernel itself waits for the one before it in the stream, so it may be started early.
   bool overlaps = false;
   std::vector<LaunchOperand> operands;
+  /// One more kernel parameter each, after those of the operands.
+  std::vector<TensorMapPlan> maps;
   CallChain origin;
 
   bool operator==(const Launch &) const = default;
@@ -190,6 +206,9 @@ struct Plan {
 
   bool operator==(const Plan &) const = default;
 };
+
+/// Why no map can have these axes, box and swizzle; empty if one can.
+std::string_view findFlaw(const TensorMapPlan &map, const Signature &signature);
 
 /// Such as "[?, 4]".
 std::string formatExtents(std::span<const int64_t> extents);

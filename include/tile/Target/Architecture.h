@@ -24,6 +24,23 @@ struct Architecture {
   int warpSize = 32;
   int maxThreadsPerBlock = 1024;
   std::array<int64_t, 3> maxGrid = {(int64_t{1} << 31) - 1, 65535, 65535};
+
+  /// A warp's tensor cores multiply f16 and int8, 16 bytes deep.
+  bool multipliesOnWarps() const { return computeCapability >= 75; }
+  /// They also take bf16, tf32 and f64, and go 32 bytes deep.
+  bool multipliesWide() const { return computeCapability >= 80; }
+  /// They also take 8-bit floats.
+  bool multipliesFloat8() const { return computeCapability >= 89 && ptxVersion >= 84; }
+  /// One instruction converts two floats to or from 8 bits.
+  bool convertsFloat8() const { return computeCapability >= 90; }
+  /// Four warps multiply operands in shared memory together.
+  bool multipliesOnWarpgroups() const { return name == "sm_90a"; }
+  /// A warp can store 8 x 8 matrices to shared memory with one instruction.
+  bool storesMatrices() const { return computeCapability >= 90; }
+  /// A thread can start a copy to shared memory, and wait for it later.
+  bool copiesAsync() const { return computeCapability >= 80; }
+  /// A copy engine moves boxes of a tensor map to shared memory.
+  bool loadsBoxes() const { return name == "sm_90a"; }
 };
 
 std::span<const Architecture> getArchitectures();

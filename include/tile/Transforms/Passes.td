@@ -4,8 +4,9 @@
 include "mlir/Pass/PassBase.td"
 
 class TilePass<string name> : Pass<name, "::mlir::ModuleOp"> {
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
-                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
 }
 
 def BindParamsPass : TilePass<"tile-bind-params"> {
@@ -35,6 +36,13 @@ def ExpandCollectivesPass : TilePass<"tile-expand-collectives"> {
   let description = [{
     This is the CPU's lowering, which needs no threads. A reduction combines its elements as a tree,
     so that its rounding error grows as the GPU's does.
+  }];
+}
+
+def ExpandGemmsPass : TilePass<"tile-expand-gemms"> {
+  let summary = "Lower each tile.gemm to plain loops";
+  let description = [{
+    This is the CPU's lowering, which needs no threads. Marks of pipelining are dropped.
   }];
 }
 
@@ -101,6 +109,38 @@ def AlignWindowsPass : TilePass<"tile-align-windows"> {
     element back to a boundary. Each thread's runs of elements are then aligned windows of memory,
     and only those at a row's two ends are accessed element by element.
   }];
+}
+
+def PlaceOperandsPass : TilePass<"tile-place-operands"> {
+  let summary = "Choose the unit for each product, and lay its buffers out for it";
+  let description = [{
+    Operands move to swizzled shared memory or stay in registers, padded where their shapes need it,
+    and the accumulator gets the unit's layout. A remark tells which unit was chosen, and why no
+    faster one.
+  }];
+  let options = [Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">];
+}
+
+def StageResultsPass : TilePass<"tile-stage-results"> {
+  let summary = "Pass what is stored from an accumulator's layout through shared memory";
+  let description = [{
+    In that layout a warp would store 16 bytes or less of each row. So the loop leaves its result in
+    registers, already converted, and slabs of columns go through a swizzled buffer to a loop whose
+    threads follow global memory.
+  }];
+  let options = [Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">];
+}
+
+def PipelineLoopsPass : TilePass<"tile-pipeline-loops"> {
+  let summary = "Let the copies of a loop run ahead of its work";
+  let description = [{
+    A shared buffer that each trip fills from global memory becomes a ring of stages, filled by
+    asynchronous copies. A remark tells how, or why not.
+  }];
+  let options = [
+    Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">,
+    Option<"schedule", "schedule", "std::string", "\"auto\"", "auto or exact">,
+  ];
 }
 
 def InferLayoutsPass : TilePass<"tile-infer-layouts"> {

@@ -202,6 +202,10 @@ LogicalResult checkIsLowerable(AtomicOp op, const LLVMTypeConverter &converter) 
     return op.emitOpError("has a mask or a tile, which must become a guard or a loop first");
   if (!isArrayElementType(op.getType()))
     return op.emitOpError("has no lowering for ") << op.getType();
+  if (op.getType().isFloat(8) &&
+      !llvm::is_contained({AtomicKind::Load, AtomicKind::Exchange, AtomicKind::CompareExchange},
+                          op.getKind()))
+    return emitError(op.getLoc(), "atomic arithmetic on an 8-bit float is not supported");
   if (auto array = dyn_cast<MemRefType>(op.getMemory().getType());
       array && (!array.isStrided() || !converter.convertType(array)))
     return op.emitOpError("has no lowering for ") << array;

@@ -38,7 +38,7 @@ std::string spellNuls(StringRef text) {
 bool isPrintable(Type type) {
   if (auto integer = dyn_cast<IntegerType>(type))
     return integer.isSignless() && integer.getWidth() >= 1 && integer.getWidth() <= 64;
-  return isa<IndexType, PointerType, Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+  return isa<IndexType, PointerType>(type) || isArrayElementType(type);
 }
 
 /// A format for `vprintf`, and its values, each an i64 or an f64.

@@ -1,8 +1,11 @@
 // gpu.module to llvm and nvvm, through upstream's patterns.
 
+#include "../Scalars/Float8.h"
 #include "../ToLLVM/ToLLVM.h"
 #include "BufferScopes.h"
 #include "LaunchOverlap.h"
+#include "Prefetch.h"
+#include "Products.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -53,6 +56,7 @@ static RewritePatternSet getGPUPatterns(const LLVMTypeConverter &converter) {
   populateGpuGlobalIdPatterns(patterns);
   populateNVVMToLLVMConversionPatterns(patterns);
   populatePrefetchPatterns(converter, patterns);
+  populateProductPatterns(converter, patterns);
   return patterns;
 }
 
@@ -76,8 +80,11 @@ static void declareDynamicSharedMemory(gpu::GPUModuleOp module) {
   for (auto global : module.getOps<LLVM::GlobalOp>())
     if (auto array = dyn_cast<LLVM::LLVMArrayType>(global.getType());
         array && array.getNumElements() == 0 &&
-        global.getAddrSpace() == static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared))
+        global.getAddrSpace() == static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared)) {
       global.setLinkage(LLVM::Linkage::External);
+      // The period of the swizzles that tensor cores and copy engines apply to whole addresses.
+      global.setAlignment(1024);
+    }
 }
 
 static bool isKernel(FunctionOpInterface function) {
@@ -92,7 +99,9 @@ static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) 
       waitForEarlierKernel(kernel);
     else
       removeLaunchOverlap(kernel);
+    prefetchForLaterBlock(kernel);
   }
+  lowerFloat8Conversions(module, arch.convertsFloat8());
   noteBuffersInLocations(module);
   if (failed(lowerKernels(module)))
     return failure();

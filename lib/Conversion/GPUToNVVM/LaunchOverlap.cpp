@@ -1,11 +1,9 @@
 #include "LaunchOverlap.h"
 
-#include "mlir/Conversion/LLVMCommon/Pattern.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "Prefetch.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::tile {
 namespace {
@@ -20,9 +18,6 @@ constexpr int32_t kEarlyBlocks = 1024;
 /// A longer grid gains next to nothing from overlap, and can lose: blocks that release the next
 /// kernel start more slowly, and many may prefetch one broadcast row.
 constexpr int32_t kShortGridBlocks = 8 * kEarlyBlocks;
-/// Tells these prefetches, which are known to be global, from hand-written ones.
-constexpr StringLiteral kGlobalAttrName = "tile.global";
-constexpr unsigned kGlobalSpace = static_cast<unsigned>(NVVM::NVVMMemorySpace::Global);
 
 bool isControl(Operation *op, GridDepActionKind kind) {
   auto control = dyn_cast<NVVM::GriddepcontrolOp>(op);
@@ -63,35 +58,6 @@ bool waitsOnEveryPath(Block &entry) {
   return true;
 }
 
-/// Whether a memref or pointer says that it is global, or is generic and comes from the launch.
-bool isGlobal(Value address) {
-  if (auto pointer = dyn_cast<LLVM::LLVMPointerType>(address.getType());
-      pointer && pointer.getAddressSpace() != 0)
-    return pointer.getAddressSpace() == kGlobalSpace;
-  if (auto memref = dyn_cast<BaseMemRefType>(address.getType());
-      memref && memref.getMemorySpace()) {
-    if (auto named = dyn_cast<gpu::AddressSpaceAttr>(memref.getMemorySpace()))
-      return named.getValue() == gpu::AddressSpace::Global;
-    auto number = dyn_cast<IntegerAttr>(memref.getMemorySpace());
-    return number && number.getValue() == kGlobalSpace;
-  }
-  if (auto view = address.getDefiningOp<ViewLikeOpInterface>())
-    return isGlobal(view.getViewSource());
-  auto argument = dyn_cast<BlockArgument>(address);
-  if (!argument || !argument.getOwner()->isEntryBlock())
-    return false;
-  auto kernel = dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
-  return kernel && argument.getArgNumber() < kernel.getNumArguments() &&
-         !kernel.getArgAttr(argument.getArgNumber(), LLVM::LLVMDialect::getByValAttrName());
-}
-
-/// The operands of each of these are a base and then its indices.
-bool isPlainLoad(Operation *op) {
-  if (auto load = dyn_cast<LLVM::LoadOp>(op))
-    return !load.getVolatile_() && load.getOrdering() == LLVM::AtomicOrdering::not_atomic;
-  return isa<memref::LoadOp, vector::LoadOp>(op);
-}
-
 /// The global loads, in the run of loads from `first`, whose addresses depend on none of the run.
 SmallVector<Operation *> findPrefetchableLoads(Operation *first) {
   SmallVector<Operation *> loads;
@@ -103,7 +69,7 @@ SmallVector<Operation *> findPrefetchableLoads(Operation *first) {
     bool isLate = op->getNumRegions() > 0 || llvm::any_of(op->getOperands(), [&](Value operand) {
                     return late.contains(operand.getDefiningOp());
                   });
-    if (isLoad && !isLate && isGlobal(op->getOperand(0)))
+    if (!isLate && isGlobalLoad(op))
       loads.push_back(op);
     if (isLoad || isLate)
       late.insert(op);
@@ -141,16 +107,6 @@ void hoistAddresses(ArrayRef<Operation *> loads, Operation *wait) {
            llvm::make_range(std::next(wait->getIterator()), wait->getBlock()->end())))
     if (needed.contains(&op) && !isPlainLoad(&op))
       op.moveBefore(wait);
-}
-
-void prefetchPointer(OpBuilder &builder, Location loc, Value pointer) {
-  auto global = LLVM::LLVMPointerType::get(builder.getContext(), kGlobalSpace);
-  if (pointer.getType() != global)
-    pointer = LLVM::AddrSpaceCastOp::create(builder, loc, global, pointer);
-  NVVM::PrefetchOp::Properties properties;
-  properties.cacheLevel =
-      NVVM::PrefetchCacheLevelAttr::get(builder.getContext(), NVVM::PrefetchCacheLevel::L2);
-  NVVM::PrefetchOp::create(builder, loc, TypeRange(), pointer, properties);
 }
 
 Value buildIsAtMost(ImplicitLocOpBuilder &builder, Value value, int64_t bound) {
@@ -195,41 +151,15 @@ void placeWait(Block &block) {
   builder.setInsertionPoint(wait);
   builder.setInsertionPointToStart(
       scf::IfOp::create(builder, buildIsEarlyBlock(builder)).thenBlock());
-  for (Operation *load : loads) {
-    if (isa<LLVM::LoadOp>(load))
-      prefetchPointer(builder, load->getLoc(), load->getOperand(0));
-    else
-      memref::PrefetchOp::create(builder, load->getLoc(), load->getOperand(0),
-                                 load->getOperands().drop_front(), /*isWrite=*/false,
-                                 /*localityHint=*/2, /*isDataCache=*/true)
-          ->setDiscardableAttr(kGlobalAttrName, builder.getUnitAttr());
-  }
+  for (Operation *load : loads)
+    buildPrefetch(builder, load, load->getOperands());
 }
-
-struct LowerPrefetch : ConvertOpToLLVMPattern<memref::PrefetchOp> {
-  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
-
-  LogicalResult matchAndRewrite(memref::PrefetchOp op, OpAdaptor adaptor,
-                                ConversionPatternRewriter &rewriter) const override {
-    if (!op->getDiscardableAttr(kGlobalAttrName))
-      return failure();
-    prefetchPointer(rewriter, op.getLoc(),
-                    getStridedElementPtr(rewriter, op.getLoc(), op.getMemRefType(),
-                                         adaptor.getMemref(), adaptor.getIndices()));
-    rewriter.eraseOp(op);
-    return success();
-  }
-};
 
 } // namespace
 
 void waitForEarlierKernel(FunctionOpInterface kernel) {
   if (!waitsOnEveryPath(kernel.front()))
     placeWait(kernel.front());
-}
-
-void populatePrefetchPatterns(const LLVMTypeConverter &converter, RewritePatternSet &patterns) {
-  patterns.add<LowerPrefetch>(converter, /*benefit=*/2);
 }
 
 void releaseLaterKernel(FunctionOpInterface kernel) {

@@ -9,7 +9,6 @@
 #ifndef TILE_CONVERSION_GPUTONVVM_LAUNCHOVERLAP_H
 #define TILE_CONVERSION_GPUTONVVM_LAUNCHOVERLAP_H
 
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
 namespace mlir::tile {
@@ -18,9 +17,6 @@ namespace mlir::tile {
 /// is coherent, so a line that the earlier kernel is still to write does no harm. Call this while
 /// control flow is structured. A kernel that already waits in time on every path is left alone.
 void waitForEarlierKernel(FunctionOpInterface kernel);
-
-/// Lowers the prefetches that `waitForEarlierKernel` leaves on memrefs.
-void populatePrefetchPatterns(const LLVMTypeConverter &converter, RewritePatternSet &patterns);
 
 /// Makes each block of a short grid start with `launch_dependents`. Call this on an `llvm.func`.
 void releaseLaterKernel(FunctionOpInterface kernel);

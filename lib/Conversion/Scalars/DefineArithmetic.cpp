@@ -1,4 +1,5 @@
 #include "DefineArithmetic.h"
+#include "Float8.h"
 
 #include "tile/Conversion/Passes.h"
 
@@ -15,6 +16,7 @@ namespace {
 /// A plain walk: a pattern driver would also fold, and visit every op again.
 struct DefineArithmetic : impl::DefineArithmeticPassBase<DefineArithmetic> {
   void runOnOperation() override {
+    widenFloat8Arithmetic(getOperation());
     getOperation()->walk([](Operation *op) {
       if (!isa_and_present<arith::ArithDialect>(op->getDialect()) ||
           op->getDiscardableAttr(kDefinedAttrName) || isa<TensorType>(op->getResult(0).getType()))

@@ -1,5 +1,6 @@
 // The functions that convert-tile-to-loops makes, to the llvm dialect and the launch's convention.
 
+#include "../Scalars/Float8.h"
 #include "../ToLLVM/ToLLVM.h"
 #include "Markers.h"
 #include "OutlineLoops.h"
@@ -138,6 +139,7 @@ struct ConvertLoopsToLLVM : impl::ConvertLoopsToLLVMPassBase<ConvertLoopsToLLVM>
   void runOnOperation() override {
     ModuleOp module = getOperation();
     MLIRContext *context = &getContext();
+    lowerFloat8Conversions(module, /*hasInstructions=*/false);
     auto group = LLVM::AccessGroupAttr::get(context);
     for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))
       if (function->hasAttr(kBlocksAttr))

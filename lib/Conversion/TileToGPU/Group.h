@@ -12,6 +12,9 @@ namespace mlir::tile {
 /// become views of the group's part of the block's memory.
 LogicalResult lowerBuffers(RewriterBase &rewriter, GroupOp group);
 
+/// Lowers asynchronous copies, signals and the producer, and the barriers of a group that has one.
+void lowerPipelines(GroupOp group);
+
 /// Lowers barriers and shuffles.
 LogicalResult lowerCooperation(RewriterBase &rewriter, GroupOp group);
 

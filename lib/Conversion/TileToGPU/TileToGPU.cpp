@@ -4,6 +4,7 @@
 #include "Group.h"
 #include "tile/Conversion/Passes.h"
 #include "tile/Dialect/TileOps.h"
+#include "tile/Runtime/TensorMap.h"
 #include "tile/Transforms/Lowering.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -20,7 +21,10 @@ namespace mlir::tile {
 namespace {
 
 LogicalResult lowerGroup(RewriterBase &rewriter, GroupOp group) {
-  if (failed(lowerBuffers(rewriter, group)) || failed(lowerCooperation(rewriter, group)))
+  if (failed(lowerBuffers(rewriter, group)))
+    return failure();
+  lowerPipelines(group);
+  if (failed(lowerCooperation(rewriter, group)))
     return failure();
 
   ImplicitLocOpBuilder builder(group.getLoc(), group);
@@ -37,10 +41,28 @@ LogicalResult lowerGroup(RewriterBase &rewriter, GroupOp group) {
   return success();
 }
 
+/// Each map becomes one more parameter, which the copy engine reads where the launch put it.
+void passTensorMaps(RewriterBase &rewriter, KernelOp kernel) {
+  Type bytes = LLVM::LLVMArrayType::get(rewriter.getI8Type(), sizeof(::tile::TensorMap));
+  DictionaryAttr attributes = rewriter.getDictionaryAttr(
+      {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
+       {LLVM::LLVMDialect::getAlignAttrName(),
+        rewriter.getI64IntegerAttr(alignof(::tile::TensorMap))},
+       {NVVM::NVVMDialect::getGridConstantAttrName(), rewriter.getUnitAttr()}});
+  for (auto map : llvm::make_early_inc_range(kernel.getOps<TensorMapOp>())) {
+    (void)kernel.insertArgument(kernel.getNumArguments(), rewriter.getType<LLVM::LLVMPointerType>(),
+                                attributes, map.getLoc());
+    map->replaceAllUsesWith(kernel.getArguments().take_back());
+    rewriter.eraseOp(map);
+  }
+}
+
 LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModuleOp kernels) {
   GridOp grid = kernel.getGrid();
   GroupOp group = getGroup(kernel);
-  auto threads = static_cast<int32_t>(group.getCount() * group.getSize());
+  auto threads = static_cast<int32_t>(getConstantIntValue(grid.getThreads()).value_or(0));
+  unsigned firstMap = kernel.getNumArguments();
+  passTensorMaps(rewriter, kernel);
   if (failed(lowerGroup(rewriter, group)))
     return failure();
 
@@ -58,9 +80,18 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
       gpu::GPUFuncOp::create(rewriter, kernel.getLoc(), kernel.getName(), kernel.getFunctionType());
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), rewriter.getUnitAttr());
   function.setKnownBlockSizeAttr(rewriter.getDenseI32ArrayAttr({threads, 1, 1}));
+  for (unsigned index = firstMap; index < kernel.getNumArguments(); ++index)
+    function.setArgAttrs(index, kernel.getArgAttrDict(index));
   function.getBody().takeBody(kernel.getBody());
   rewriter.setInsertionPointToEnd(&function.front());
   gpu::ReturnOp::create(rewriter, kernel.getLoc());
+  // The launch has made it the grid's extent, and counts on that many blocks fitting.
+  for (auto resident : llvm::make_early_inc_range(function.getOps<ResidentBlocksOp>())) {
+    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                      rewriter.getI32IntegerAttr(static_cast<int32_t>(resident.getEach())));
+    rewriter.setInsertionPoint(resident);
+    rewriter.replaceOpWithNewOp<gpu::GridDimOp>(resident, gpu::Dimension::x);
+  }
   rewriter.eraseOp(kernel);
   return success();
 }
@@ -73,6 +104,8 @@ void lowerLaunch(LaunchOp launch, KernelOp kernel, gpu::GPUModuleOp kernels) {
     // Host code cannot test for overlap: whoever bound that fact answers for it.
     if (isa<UnaliasedOp>(op))
       onHost.map(op.getResult(0), arith::ConstantIntOp::create(builder, 1, 1));
+    else if (auto resident = dyn_cast<ResidentBlocksOp>(op))
+      onHost.map(resident.getResult(), onHost.lookup(resident.getWanted()));
     else if (!isa<ExpectOp>(op))
       builder.clone(op, onHost);
   }
@@ -116,6 +149,14 @@ struct ConvertTileToGPUPass : impl::ConvertTileToGPUPassBase<ConvertTileToGPUPas
 
     IRRewriter rewriter(module.getContext());
     SymbolTable symbols(module);
+    WalkResult launchable = module.walk([&](LaunchOp launch) -> WalkResult {
+      if (symbols.lookup<KernelOp>(launch.getKernel()).getOps<TensorMapOp>().empty())
+        return WalkResult::advance();
+      return launch.emitOpError("needs tensor maps, which only a launch plan can pass; answer 0 to "
+                                "the facts about them");
+    });
+    if (launchable.wasInterrupted())
+      return failure();
     auto kernels = gpu::GPUModuleOp::create(rewriter, module.getLoc(), "kernels");
     symbols.insert(kernels, module.getBody()->begin());
     module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(), rewriter.getUnitAttr());

@@ -76,6 +76,10 @@ static TileDType getDType(Type type) {
     return TILE_DTYPE_INT64;
   if (type.isSignlessInteger())
     return ::tile::findDType(::tile::concat("int", type.getIntOrFloatBitWidth()));
+  if (isa<Float8E4M3FNType>(type))
+    return TILE_DTYPE_FLOAT8_E4M3FN;
+  if (isa<Float8E5M2Type>(type))
+    return TILE_DTYPE_FLOAT8_E5M2;
   if (type.isBF16())
     return TILE_DTYPE_BFLOAT16;
   if (type.isF16() || type.isF32() || type.isF64())

@@ -143,6 +143,11 @@ std::optional<ValueId> ExpressionLowering::lowerOne(Value value) {
   }
   if (isa<UnaliasedOp>(op))
     return lowerUnaliased(op->getOperand(0));
+  if (auto resident = dyn_cast<ResidentBlocksOp>(op)) {
+    ValueId each = builder.constant(static_cast<int64_t>(resident.getEach()));
+    ValueId room = builder.add({Opcode::Mul, {builder.add({Opcode::Multiprocessors}), each}});
+    return builder.add({Opcode::Min, {lowered[resident.getWanted()], room}});
+  }
   if (auto compare = dyn_cast<arith::CmpIOp>(op))
     return lowerComparison(compare);
   if (isa<arith::ExtSIOp, arith::IndexCastOp, arith::TruncIOp>(op)) {

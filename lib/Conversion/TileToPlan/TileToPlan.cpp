@@ -141,6 +141,25 @@ static LogicalResult setGPUSchedule(::tile::Launch &launch, KernelOp kernel,
   return success();
 }
 
+static LogicalResult addTensorMaps(::tile::Launch &launch, Call call) {
+  for (auto op : call.kernel.getOps<TensorMapOp>()) {
+    ::tile::TensorMapPlan map{
+        .argument = call.operands[cast<BlockArgument>(op.getSource()).getArgNumber()].index,
+        .box = op.getBox(),
+        .swizzleBytes = static_cast<int64_t>(op.getSwizzle())};
+    for (auto [values, ids] :
+         {std::pair(op.getExtents(), &map.extents), std::pair(op.getStrides(), &map.strides)})
+      for (Value value : values) {
+        FailureOr<ValueId> id = call.values.lower(value, op);
+        if (failed(id))
+          return failure();
+        ids->push_back(*id);
+      }
+    launch.maps.push_back(std::move(map));
+  }
+  return success();
+}
+
 FailureOr<Plan> mlir::tile::buildLaunchPlan(FunctionOpInterface entry,
                                             const ::tile::Architecture *arch) {
   PlanBuilder builder;
@@ -158,6 +177,8 @@ FailureOr<Plan> mlir::tile::buildLaunchPlan(FunctionOpInterface entry,
       extent = *id;
     }
     if (arch && failed(setGPUSchedule(launch, call.kernel, *arch)))
+      return failure();
+    if (failed(addTensorMaps(launch, call)))
       return failure();
     builder.plan.launches.push_back(std::move(launch));
     return success();

@@ -8,7 +8,7 @@
 namespace mlir::tile {
 
 static bool isWrittenBy(Operation *user, Value memref) {
-  if (isa<LaunchOp>(user))
+  if (isa<LaunchOp, TensorMapOp>(user))
     return false;
   if (!isMemoryEffectFree(user))
     return !isa<MemoryEffectOpInterface>(user) || hasEffect<MemoryEffects::Write>(user, memref);

@@ -10,9 +10,11 @@
 //     tile.parallel (%i) { tile.store (%x[%i] * %x[%i]), out(%i) }
 //
 // Each access keeps its place in program order. A buffer is written once each time its op runs,
-// except one that a loop carries, which is written only when the trip's other work is done.
+// except one that a loop carries, which is written only when the trip's other work is done. A
+// product may also add to a buffer that nothing else reads.
 
 #include "CarryScalars.h"
+#include "DotsToGemms.h"
 #include "ElementBuilder.h"
 #include "tile/Transforms/Passes.h"
 
@@ -48,6 +50,7 @@ public:
           .Case<LoadOp, StoreOp, GatherOp, ScatterOp, ReadOp, WriteOp, PrintOp, AssertOp, AtomicOp,
                 scf::ForOp, scf::IfOp, scf::WhileOp>([&](auto typed) { convert(typed); })
           .Case<ReduceOp, ScanOp>([&](Operation *other) { convert(*Collective::of(other)); })
+          .Case([&](DotOp dot) { convertDot(dot, builder, elements); })
           .Default([&](Operation *other) { convertOther(other); });
     }
   }
@@ -324,7 +327,7 @@ private:
     builder.setInsertionPoint(yield);
     SmallVector<std::pair<Value, Value>> staged;
     for (auto [next, carried] : llvm::zip(yield->getOperands(), op.getRegionIterArgs()))
-      if (isTile(next) && next != carried)
+      if (isTile(next) && elements.getBuffer(next) != elements.getBuffer(carried))
         staged.emplace_back(carried, copyToNewBuffer(next));
     for (auto [carried, next] : staged) {
       Value buffer = elements.getBuffer(carried);
@@ -368,6 +371,9 @@ struct ValuesToBuffersPass : impl::ValuesToBuffersPassBase<ValuesToBuffersPass> 
       if (getGroup(kernel))
         return;
       kernel.walk(carryScalars);
+      SmallVector<DotOp> dots;
+      kernel.walk([&](DotOp dot) { dots.push_back(dot); });
+      llvm::for_each(dots, absorbAddition);
       Converter converter(kernel.getGrid());
       converter.convert(kernel.getGrid().getRegion());
       converter.finish();

@@ -40,6 +40,18 @@ SmallVector<int64_t> chooseChunk(ParallelOp loop, int64_t threads) {
   return chunk;
 }
 
+/// A rotation takes a loop's own index, which a chunk's is not.
+void expandRotations(ParallelOp loop, unsigned axis) {
+  while (RotateOp rotation = findRotation(loop, axis)) {
+    IndexBuilder builder(rotation);
+    Value moved = builder.sub(rotation.getIndex(), rotation.getSkew());
+    Value wrapped = builder.add(moved, static_cast<int64_t>(rotation.getExtent()));
+    rotation.replaceAllUsesWith(
+        builder.select(builder.less(moved, builder.constant(0)), wrapped, moved));
+    rotation.erase();
+  }
+}
+
 void cut(ParallelOp loop, ArrayRef<int64_t> chunk) {
   IndexBuilder builder(loop);
   SmallVector<int64_t> shape = loop.getShape();
@@ -60,6 +72,7 @@ void cut(ParallelOp loop, ArrayRef<int64_t> chunk) {
   for (auto [axis, start] : llvm::enumerate(starts)) {
     Value index = piece.getIndices()[axis];
     if (start) {
+      expandRotations(loop, axis);
       index = builder.add(start, index);
       inside = builder.both(inside, builder.less(index, loop.getExtents()[axis]));
     }

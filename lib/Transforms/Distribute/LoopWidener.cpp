@@ -30,6 +30,7 @@ LoopWidener::LoopWidener(ParallelOp loop, const ThisThread &thread)
       lanes(loop, facts, layout.getVector().axis, width), builder(loop), inside(numPacks) {}
 
 void LoopWidener::emit() {
+  asyncLoad = findAsyncLoad();
   Value runs = thread.isOwner(builder, layout);
   if (llvm::any_of(collectAccesses(loop),
                    [](const Access &access) { return access.isToFragment() && access.isStore(); }))
@@ -86,7 +87,7 @@ SmallVector<LoopWidener::Packs> LoopWidener::emitBlock(Block &block, const Packs
   for (Operation &op : block.without_terminator()) {
     builder.setLoc(op.getLoc());
     if (Value condition = getBranchCondition(&op)) {
-      if (Value invariant = getInvariant(condition))
+      if (Value invariant = getInvariant(condition); invariant && !asyncLoad)
         emitBranch(&op, invariant, mask);
       else
         emitPredicated(&op, mask);
@@ -111,6 +112,8 @@ void LoopWidener::emitOp(Operation *op, const Packs &mask) {
   std::optional<Access> access = Access::of(op);
   if (access && access->isToFragment())
     return emitFragmentAccess(*access, mask);
+  if (access && asyncLoad)
+    return emitAsyncAccess(*access, mask);
   Form form = access ? decideForm(*access) : Form::Scalar;
   if (access && form == Form::Tested)
     return emitTestedAccess(*access, mask);

@@ -68,6 +68,11 @@ private:
   SmallVector<int64_t> findRegisters(const Access &access);
   void emitFragmentAccess(const Access &access, const Packs &mask);
 
+  // WidenAsyncCopies.cpp
+  /// The loop's load, if each pack of it and of its store can be one `tile.async_copy`.
+  std::optional<Access> findAsyncLoad();
+  void emitAsyncAccess(const Access &access, const Packs &mask);
+
   // TestedVectors.cpp
   class TestedAccess;
   bool canTest(const Access &access);
@@ -115,6 +120,9 @@ private:
   Value isOwner;
   /// The guards whose fills their loads have taken care of.
   DenseSet<Operation *> filled;
+  /// The load that its store will do, and where it reads.
+  std::optional<Access> asyncLoad;
+  Packs asyncMask;
 };
 
 } // namespace mlir::tile

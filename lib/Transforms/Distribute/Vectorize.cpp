@@ -1,6 +1,7 @@
 // Turns a group's code into each thread's. LoopWidener.h does the parallel loops, and
 // Collectives.h the reductions and scans.
 
+#include "../Gemm/Emit.h"
 #include "Collectives.h"
 #include "LoopWidener.h"
 #include "tile/Analysis/Fragments.h"
@@ -31,12 +32,13 @@ LogicalResult check(Operation *op, GroupOp group) {
     return failure();
   if (auto buffer = dyn_cast<AllocOp>(op);
       buffer && buffer.getSpace() == Space::Fragment && !buffer->use_empty()) {
-    if (!llvm::all_of(op->getUsers(),
-                      [](Operation *user) { return Access::of(user) || Collective::of(user); }))
+    if (!llvm::all_of(op->getUsers(), isDirectUse))
       return op->emitOpError(
           "is a fragment that goes by another name; run tile-infer-layouts first");
     return checkLayout(op, buffer.getLayoutAttr(), group);
   }
+  if (isProductStep(op))
+    return checkProductStep(op);
   std::optional<Collective> collective = Collective::of(op);
   bool sharesResult = isa<AtomicOp>(op) && !op->use_empty() && group.getThreads() > 1;
   if (sharesResult || (collective && !isReadyToEmit(*collective)) ||
@@ -92,7 +94,8 @@ LogicalResult distribute(GroupOp group) {
       return WalkResult::interrupt();
     if (auto buffer = dyn_cast<AllocOp>(op); buffer && buffer.getSpace() == Space::Fragment)
       fragments.push_back(buffer);
-    if (!isa<ParallelOp, ReduceOp, ScanOp, PrintOp, AssertOp>(op) && !Access::of(op))
+    if (!isa<ParallelOp, ReduceOp, ScanOp, PrintOp, AssertOp>(op) && !Access::of(op) &&
+        !isProductStep(op))
       return WalkResult::advance();
     steps.push_back(op);
     return WalkResult::skip();
@@ -117,6 +120,8 @@ LogicalResult distribute(GroupOp group) {
     } else if (std::optional<Collective> collective = Collective::of(op)) {
       emitCollective(*collective, thread);
       op->erase();
+    } else if (isProductStep(op)) {
+      emitProductStep(op, thread);
     } else {
       emitScalarOp(op, thread);
     }

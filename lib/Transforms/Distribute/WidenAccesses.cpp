@@ -29,6 +29,9 @@ LoopWidener::Form LoopWidener::decideForm(const Access &access) {
         name, place, width * access.getElementBytes());
     return Form::Tested;
   }
+  // Shared memory serves scalars well, so they are no missed chance.
+  if (access.getBuffer())
+    return Form::Scalar;
   if (auto missed = remark::missed(access.op->getLoc(), options)) {
     // A scalar layout is an effect. The cause shows in the vector that it passed over.
     LaneAnalysis pairs(loop, facts, LoopProfile::of(loop, Masks::Respected).order.front(), 2);

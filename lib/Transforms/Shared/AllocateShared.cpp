@@ -5,8 +5,6 @@
 #include "tile/Target/Architecture.h"
 #include "tile/Transforms/Passes.h"
 
-#include "mlir/IR/Remarks.h"
-
 namespace mlir::tile {
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
 #include "tile/Transforms/Passes.h.inc"
@@ -17,6 +15,8 @@ namespace {
 /// there is no more than this of them.
 constexpr int64_t kMostUnsharedBytes = 4 << 10;
 constexpr size_t kMostBuffersListed = 4;
+/// Tensor cores and copy engines swizzle whole addresses, in a pattern that repeats after this.
+constexpr int64_t kPatternBytes = 1024;
 
 int64_t getOffset(Lifetime life) { return life.buffer.getOffsetAttr().getInt(); }
 
@@ -24,15 +24,14 @@ std::string getName(AllocOp buffer) { return buffer.getLabel().value_or("a buffe
 
 void place(Lifetime life, SmallVector<Lifetime> &placed) {
   int64_t offset = 0, bytes = getBufferBytes(life.buffer);
+  int64_t alignment = life.buffer.getSwizzle() ? kPatternBytes : kBufferAlignment;
   for (const Lifetime &other : placed)
     if (life.overlaps(other) && getOffset(other) < offset + bytes)
-      offset = std::max(offset, getOffset(other) + getBufferBytes(other.buffer));
+      offset = std::max(offset, llvm::divideCeilSigned(getOffset(other) + getBufferBytes(other.buffer), alignment) * alignment);
   life.buffer.setOffset(offset);
   placed.insert(
       llvm::partition_point(placed, [&](Lifetime other) { return getOffset(other) < offset; }),
       life);
-  remark::passed(life.buffer.getLoc(), remark::RemarkOpts::name("shared").category("tile"))
-      << remark::add("{0} takes {1} bytes at offset {2}", getName(life.buffer), bytes, offset);
 }
 
 LogicalResult allocate(KernelOp kernel, GroupOp group, const ::tile::Architecture &arch) {

@@ -126,6 +126,13 @@ struct Use {
     return llvm::TypeSwitch<Operation *, std::optional<Use>>(memory.getOwner())
         .Case<memref::LoadOp, memref::StoreOp, AtomicOp>(
             [&](auto access) { return Use{&memory, access.getIndicesMutable()}; })
+        .Case([&](LoadBoxOp load) { return Use{&memory, load.getIndicesMutable()}; })
+        .Case([&](AsyncCopyOp copy) {
+          int64_t element = getElementBytes(getStoredType(memory.get().getType()));
+          return Use{&memory, copy.getIndicesMutable(), copy.getBytesAttr().getInt() / element};
+        })
+        .Case<LoadMatricesOp, StoreMatricesOp, DescribeMatrixOp>(
+            [&](auto access) { return Use{&memory, access.getIndicesMutable()}; })
         .Case<vector::LoadOp, vector::StoreOp>([&](auto access) -> std::optional<Use> {
           VectorType type = access.getVectorType();
           int64_t bytes = type.getNumElements() * getElementBytes(type.getElementType());
@@ -159,7 +166,11 @@ public:
     flat.setOffsetAttr(buffer.getOffsetAttr());
     for (Use &use : uses) {
       IndexBuilder atUse(use.memory->getOwner());
-      Value index = swizzle(atUse, locate(atUse, use));
+      Sum position = locate(atUse, use);
+      // The tensor cores swizzle the addresses of a matrix that they are only told of.
+      Value index = isa<DescribeMatrixOp>(use.memory->getOwner())
+                        ? atUse.add(position.variable, static_cast<int64_t>(position.constant))
+                        : swizzle(atUse, position);
       use.memory->set(flat);
       use.indices.assign(index);
     }

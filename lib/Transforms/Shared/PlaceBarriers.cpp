@@ -2,6 +2,7 @@
 
 #include "tile/Analysis/Accesses.h"
 #include "tile/Analysis/Aliasing.h"
+#include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Lowering.h"
 #include "tile/Transforms/Passes.h"
 
@@ -17,13 +18,57 @@ namespace {
 Footprint getSharedFootprint(Operation *op) {
   Footprint footprint;
   op->walk([&](Operation *inner) {
+    // A pipeline brings its own barriers.
+    if (inner->getParentOfType<StartCopiesOp>())
+      return;
     if (std::optional<Access> access = Access::of(inner); access && access->isVisible())
       footprint.add(*access);
     if (std::optional<Collective> collective = Collective::of(inner))
       for (Value scratch : collective->scratch)
         footprint.add(scratch, /*isWrite=*/true);
+    if (auto store = dyn_cast<StoreFragmentOp>(inner))
+      footprint.add(store.getTarget(), /*isWrite=*/true);
+    if (auto gemm = dyn_cast<GemmOp>(inner))
+      for (Value operand : {gemm.getA(), gemm.getB()})
+        if (operand.getDefiningOp<AllocOp>().getSpace() == Space::Shared)
+          footprint.add(operand, /*isWrite=*/false);
   });
   return footprint;
+}
+
+/// What async products may have been reading until `op` waited for them.
+Footprint getAwaitedFootprint(Operation *op) {
+  Footprint footprint;
+  if (auto wait = dyn_cast<WaitGemmsOp>(op); wait && wait.getPending() == 0)
+    op->getParentOfType<GroupOp>().walk([&](GemmOp gemm) {
+      if (gemm.getAsync())
+        footprint.add(getSharedFootprint(gemm));
+    });
+  return footprint;
+}
+
+/// Warpgroups read shared memory by another path than stores take, so a barrier is not enough.
+void fenceOperands(GroupOp group) {
+  auto isRead = [&](const Access &access) {
+    return access.isStore() && access.isVisible() &&
+           !access.op->getParentOfType<StartCopiesOp>() &&
+           llvm::any_of(access.memory.getUsers(), [](Operation *user) {
+             return isa<GemmOp>(user) && cast<GemmOp>(user).getUnit() == MatrixUnit::Warpgroups;
+           });
+  };
+  llvm::SetVector<Operation *> steps;
+  for (const Access &access : llvm::filter_to_vector(collectAccesses(group), isRead))
+    steps.insert(getBlockStep(access.op));
+  for (Operation *step : steps) {
+    // One fence serves a run of such steps.
+    Operation *next = step->getNextNode();
+    while (next && (isMemoryEffectFree(next) || isa<AllocOp>(next)))
+      next = next->getNextNode();
+    if (steps.contains(next) || isa_and_present<FenceStoresOp>(next))
+      continue;
+    OpBuilder builder(step->getNextNode());
+    FenceStoresOp::create(builder, step->getLoc());
+  }
 }
 
 /// A collective that goes through memory holds a barrier between its stores and its loads.
@@ -40,6 +85,7 @@ Footprint getCarriedFootprint(Operation *loop) {
       if (waitsForAll(&op))
         footprint = {};
       footprint.add(getSharedFootprint(&op));
+      footprint.add(getAwaitedFootprint(&op));
     }
   return footprint;
 }
@@ -71,6 +117,7 @@ Footprint placeBarriers(Region &region, Footprint pending) {
       if (waitsForAll(&op))
         pending = {};
       pending.add(footprint);
+      pending.add(getAwaitedFootprint(&op));
     }
   }
   return pending;
@@ -88,6 +135,7 @@ struct PlaceBarriersPass : impl::PlaceBarriersPassBase<PlaceBarriersPass> {
             collectAccesses(guard).size() > 1)
           lowerGuard(rewriter, guard);
       });
+      fenceOperands(group);
       placeBarriers(group.getRegion(), {});
     });
   }

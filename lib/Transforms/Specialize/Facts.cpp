@@ -7,6 +7,7 @@
 #include "../MaskTails/RowEnds.h"
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Fragments.h"
+#include "tile/Analysis/Rectangles.h"
 #include "tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -40,6 +41,16 @@ bool dependsOnBlock(Value value) {
       return true;
   }
   return false;
+}
+
+void addFact(SmallVectorImpl<Fact> &facts, Fact fact) {
+  for (Fact &asked : facts)
+    if (asked.quantity == fact.quantity && asked.modulus.has_value() == fact.modulus.has_value()) {
+      asked.modulus = std::max(asked.modulus, fact.modulus);
+      asked.forTails &= fact.forTails;
+      return;
+    }
+  facts.push_back(fact);
 }
 
 /// Collects what would make the accesses wide along one axis of one loop.
@@ -136,16 +147,7 @@ private:
       ask({quantity, modulus, forTails});
   }
 
-  void ask(Fact fact) {
-    for (Fact &asked : facts)
-      if (asked.quantity == fact.quantity &&
-          asked.modulus.has_value() == fact.modulus.has_value()) {
-        asked.modulus = std::max(asked.modulus, fact.modulus);
-        asked.forTails &= fact.forTails;
-        return;
-      }
-    facts.push_back(fact);
-  }
+  void ask(Fact fact) { addFact(facts, fact); }
 
   static constexpr size_t kMaxTerms = 64;
   LaneAnalysis lanes;
@@ -213,6 +215,48 @@ void expectShortRows(IndexBuilder &builder, KernelOp kernel) {
   }
 }
 
+/// The arrays that a kernel with products moves matrices of. Asks what would align their rows.
+llvm::SetVector<Value> findMatrixSources(KernelOp kernel, SmallVectorImpl<Fact> &facts) {
+  llvm::SetVector<Value> sources;
+  if (!kernel.walk([](GemmOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return sources;
+  for (ParallelOp loop : collectBlockWideLoops(kernel))
+    for (const Access &access : collectAccesses(loop)) {
+      SmallVector<Value, 2> roots = getRoots(access.memory);
+      if (loop.getExtents().size() != 2 || access.getBuffer() || access.isAtomic() ||
+          roots.size() != 1 || (!access.isRaw() && access.indices.size() < 2))
+        continue;
+      sources.insert(roots.front());
+      if (access.isRaw())
+        addFact(facts, {{roots.front(), Quantity::Address}, kVectorBytes});
+      for (Quantity factor : findUnalignedFactors(loop, access))
+        addFact(facts, {factor, kVectorBytes / access.getElementBytes()});
+    }
+  return sources;
+}
+
+void expectMappable(IndexBuilder &builder, BlockArgument array) {
+  auto measure = [&](Quantity::Kind kind, unsigned axis = 0) {
+    return Quantity{array, kind, axis}.materialize(builder, builder.getLoc());
+  };
+  Value address = measure(Quantity::Address);
+  Value alignment =
+      arith::ConstantOp::create(builder, builder.getIntegerAttr(address.getType(), kVectorBytes));
+  Value holds = builder.compare(arith::CmpIPredicate::eq, builder.rem(address, alignment),
+                                builder.zero(address.getType()));
+  auto type = dyn_cast<MemRefType>(array.getType());
+  for (unsigned axis = 0; type && axis < type.getRank(); ++axis) {
+    Value extent = measure(Quantity::Extent, axis);
+    holds = builder.both(holds, builder.less(builder.constant(0), extent));
+    holds = builder.both(holds, builder.less(extent, builder.constant(kMaxMappedExtent)));
+    holds = builder.both(
+        holds, builder.less(measure(Quantity::Stride, axis), builder.constant(kMaxMappedStride)));
+  }
+  ExpectOp::create(builder, holds, Quantity{array}.describe() + " suits a tensor map",
+                   /*launch_only=*/true)
+      ->setDiscardableAttr(kMappableAttr, builder.getI64IntegerAttr(array.getArgNumber()));
+}
+
 struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
   void runOnOperation() override {
     getOperation().walk([](KernelOp kernel) {
@@ -224,6 +268,7 @@ struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
         for (unsigned axis = 0; axis < loop.getExtents().size(); ++axis)
           FactCollector(LaneAnalysis(loop, known, axis, kVectorBytes), facts).collect();
       }
+      llvm::SetVector<Value> matrices = findMatrixSources(kernel, facts);
       IndexBuilder builder(kernel.getGrid());
       for (const Fact &fact : facts)
         expect(builder, fact);
@@ -231,6 +276,8 @@ struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
         ExpectOp::create(builder, UnaliasedOp::create(builder, builder.getI1Type(), argument),
                          Quantity{argument}.describe() + " overlaps no other argument",
                          /*launch_only=*/true);
+      for (Value array : matrices)
+        expectMappable(builder, cast<BlockArgument>(array));
       expectShortRows(builder, kernel);
     });
   }
@@ -259,7 +306,8 @@ struct BindFactsPass : impl::BindFactsPassBase<BindFactsPass> {
         llvm::replace(message, '{', '(');
         llvm::replace(message, '}', ')');
         IndexBuilder builder(op);
-        RequireOp::create(builder, op.getCondition(), message, ValueRange());
+        RequireOp::create(builder, op.getCondition(), message, ValueRange())
+            ->setDiscardableAttrs(op->getDiscardableAttrDictionary());
       }
       op.erase();
     }

@@ -15,7 +15,7 @@
 //
 // Merged blocks run in separate groups, not in lockstep, so any body can be merged.
 
-#include "../IndexBuilder.h"
+#include "BlockNumbers.h"
 #include "tile/Transforms/Lowering.h"
 #include "tile/Transforms/Passes.h"
 
@@ -38,6 +38,12 @@ constexpr int64_t kLongLoopTrips = 8;
 constexpr int64_t kMaxMergedSharedBytes = 16 << 10;
 
 int64_t chooseCount(GroupOp group) {
+  // Only the first group's shared memory is aligned as warpgroups need it.
+  auto stopAtWarpgroups = [](GemmOp gemm) {
+    return gemm.getUnit() == MatrixUnit::Warpgroups ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  if (group.walk(stopAtWarpgroups).wasInterrupted())
+    return 1;
   int64_t threads = kBlockThreads, size = group.getThreads();
   group.walk([&](Operation *op) {
     if (Collective::of(op))
@@ -57,16 +63,7 @@ void merge(GroupOp single, int64_t count) {
   int64_t size = single.getThreads();
   IndexBuilder builder(logical);
   ValueRange extents = logical.getExtents();
-  // One negative extent empties the grid, and so must two.
-  Value total = extents.back();
-  for (Value extent : extents.drop_back()) {
-    Value blocks = builder.createOrFold<arith::MaxSIOp>(extent, builder.constant(0));
-    Value room = builder.div(builder.constant(INT64_MAX / 2),
-                             builder.createOrFold<arith::MaxSIOp>(extent, builder.constant(1)));
-    RequireOp::create(builder, builder.less(total, room),
-                      "the grid has too many blocks: {} times {}", ValueRange{total, blocks});
-    total = builder.mul(blocks, total);
-  }
+  Value total = countBlocks(builder, extents);
   if (count > 1)
     total = builder.createOrFold<arith::CeilDivSIOp>(total, builder.constant(count));
   auto physical = GridOp::create(builder, ValueRange(total), builder.constant(count * size));
@@ -78,18 +75,8 @@ void merge(GroupOp single, int64_t count) {
   builder.setInsertionPointToStart(group.getBody());
   Value rest = count == 1 ? block : builder.add(builder.mul(block, count), group.getIndex());
 
-  // The inner extents are positive wherever a block runs. Saying so lets the analysis bound
-  // each remainder.
   SmallVector<Value> indices;
-  Value exists;
-  for (Value extent : extents.drop_back()) {
-    exists = builder.both(exists, builder.less(builder.constant(0), extent));
-    indices.push_back(builder.rem(rest, extent));
-    rest = builder.div(rest, extent);
-  }
-  indices.push_back(rest);
-  exists = builder.both(exists, builder.less(rest, extents.back()));
-
+  Value exists = locateBlock(builder, rest, extents, indices);
   auto branch = scf::IfOp::create(builder, exists);
   builder.setInsertionPoint(branch);
   IRRewriter rewriter(single);

@@ -8,6 +8,7 @@
 //       tile.group (%g) in 1 of 32 threads mergeable { body }
 //     }
 
+#include "../Gemm/Units.h"
 #include "../IndexBuilder.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Analysis/Lifetimes.h"
@@ -89,6 +90,8 @@ int64_t countLiveBytes(GridOp grid) {
 int64_t chooseReducingThreads(int64_t elements, int64_t liveBytes, const Architecture &arch) {
   int64_t runs = llvm::divideCeilSigned(elements, kRunElements);
   int64_t share = elements > kLongRowElements ? kLongRowShare : kMaxFragmentShare;
+  if (const char *knob = getenv("TILEC_Y")) // TEMPORARY
+    return elements / atoi(knob);
   if (elements <= kShortRowElements)
     share = kShortRowShare;
   int64_t ideal = std::max(std::min(liveBytes / kThreadFragmentBytes, runs),
@@ -111,6 +114,8 @@ int64_t chooseReducingThreads(int64_t elements, int64_t liveBytes, const Archite
 
 /// A group is a power of two within a warp, or whole warps, so that it has a barrier of its own.
 int64_t chooseGroupSize(GridOp grid, int64_t hint, const Architecture &arch) {
+  if (std::optional<int64_t> forProducts = chooseProductThreads(grid, hint, arch))
+    return *forProducts;
   int64_t reduced = 0, threads = 1;
   grid.walk([&](Operation *op) {
     if (std::optional<Collective> collective = Collective::of(op))

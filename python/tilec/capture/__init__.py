@@ -8,6 +8,7 @@
 | `tiles`, `memory`, `grid` | Tiles as values: their shapes, loads and stores, and their kernel |
 | `subscripts`, `indexing`, `rearrange` | Reading and assigning parts of a tile, and joining tiles |
 | `collectives`, `combiners`, `atomics` | Reductions, scans and atomic updates |
+| `products` | Matrix products |
 | `source`, `function` | A function's syntax tree, names and parameters |
 | `values`, `language` | What a language provides: its run-time values and its rules |
 | `flow`, `loops` | Assignments, branches, loops and early exits as SSA values and regions |

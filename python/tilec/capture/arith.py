@@ -7,9 +7,11 @@ broadcasting are a language's business, and so is choosing among the divisions.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 from tilec import dtypes
+from tilec.capture import floats
 from tilec.capture.builder import current
 from tilec.capture.ir import Attribute, EnumAttr, Number, Op, Type, Value
 from tilec.dtypes import DType
@@ -37,6 +39,11 @@ _DIVISIONS = frozenset(
     for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
 )
 
+_NEVER_ROUND = frozenset(
+    [f"arith.{name}f" for name in ("minimum", "minnum", "maximum", "maxnum")]
+    + ["math.absf", "math.copysign"]
+)
+
 
 def is_speculatable(op: Op) -> bool:
     """Whether the op is cheap and safe to run where the program would not have run it."""
@@ -50,11 +57,22 @@ def like(number: int | float, value: Value) -> Value:
     return current().constant(number, value.type)
 
 
+def _compute(
+    name: str, operands: Sequence[Value], properties: dict[str, Attribute] | None = None
+) -> Value:
+    """An op whose operands and result have one type. 8-bit floats compute in float32."""
+    type = operands[0].type
+    if not floats.is_float8(type.dtype) or name in _NEVER_ROUND:
+        return current().value(name, operands, type, properties)
+    wide = [cast(operand, dtypes.float32) for operand in operands]
+    return cast(_compute(name, wide, properties), type.dtype)
+
+
 def _by_kind(what: str, a: Value, b: Value, signed: str, unsigned: str, floating: str) -> Value:
     name = floating if a.dtype.is_float else signed if a.dtype.is_signed else unsigned
     if not name or a.type != b.type:
         raise KernelTypeError(f"{what} does not take {a.type} and {b.type}")
-    return current().value(f"arith.{name}", (a, b), a.type)
+    return _compute(f"arith.{name}", (a, b))
 
 
 def add(a: Value, b: Value) -> Value:
@@ -73,7 +91,7 @@ def true_div(a: Value, b: Value, *, approximate: bool = False) -> Value:
     """Division of floats, which is IEEE's unless `approximate`."""
     if not a.dtype.is_float or a.type != b.type:
         raise KernelTypeError(f"true division does not take {a.type} and {b.type}")
-    return current().value("arith.divf", (a, b), a.type, _APPROXIMATE if approximate else None)
+    return _compute("arith.divf", (a, b), _APPROXIMATE if approximate else None)
 
 
 def trunc_div(a: Value, b: Value) -> Value:
@@ -182,30 +200,51 @@ def is_nan(a: Value) -> Value:
     return compare("ne", a, a)
 
 
+def _widen_float8(a: Value) -> Value:
+    return cast(a, dtypes.float32) if floats.is_float8(a.dtype) else a
+
+
+def infinity(dtype: DType) -> Value:
+    """A constant cannot stand for it in 8 bits, where constants saturate."""
+    if not floats.has_infinity(dtype):
+        raise KernelTypeError(f"{dtype} has no infinity")
+    if floats.is_float8(dtype):
+        return bitcast(current().constant(0x7C, Type(dtypes.uint8)), dtype)
+    return current().constant(math.inf, Type(dtype))
+
+
 def is_infinite(a: Value) -> Value:
+    a = _widen_float8(a)
     return compare("eq", absolute(a), like(math.inf, a))
 
 
 def is_finite(a: Value) -> Value:
+    a = _widen_float8(a)
     return compare("lt", absolute(a), like(math.inf, a))
 
 
 def math_op(name: str, *operands: Value, approximate: bool = False) -> Value:
     """The op `math.<name>`, whose operands and result have one type."""
     flags = _APPROXIMATE if approximate else None
-    return current().value(f"math.{name}", operands, operands[0].type, flags)
+    return _compute(f"math.{name}", operands, flags)
 
 
 def cast(a: Value, dtype: DType) -> Value:
     """Converts as C does: to nearest even for floats, toward zero for integers, `!= 0` for bool.
 
-    The source's signedness picks the extension.
+    The source's signedness picks the extension. An 8-bit float saturates.
     """
     source = a.dtype
     if source is dtype:
         return a
+    if dtype is dtypes.tfloat32:  # Its spare bits stay, so a product can load it unchanged.
+        return bitcast(cast(a, dtypes.float32), dtype)
+    if source is dtypes.tfloat32:
+        return cast(_round_tfloat32(a), dtype)
     if dtype is dtypes.bool_:
         return compare("ne", a, like(0, a))
+    if floats.is_float8(dtype):
+        return current().value("arith.truncf", (_saturate(a, dtype),), a.type.with_dtype(dtype))
     if dtypes.index in (source, dtype):
         if source.is_float or dtype.is_float:
             return cast(cast(a, dtypes.int64), dtype)
@@ -222,10 +261,27 @@ def cast(a: Value, dtype: DType) -> Value:
     return current().value(f"arith.{name}", (a,), a.type.with_dtype(dtype))
 
 
+def _saturate(a: Value, dtype: DType) -> Value:
+    """A float32 or float64 that is NaN or within the finite range of `dtype`."""
+    wide, limit = a if a.dtype is dtypes.float64 else cast(a, dtypes.float32), floats.largest(dtype)
+    raised = maximum(wide, like(-limit, wide), propagate_nan=True)
+    return minimum(raised, like(limit, wide), propagate_nan=True)
+
+
+def _round_tfloat32(a: Value) -> Value:
+    """The float32 that has no spare bits and is nearest, with ties to even."""
+    bits, full = bitcast(a, dtypes.uint32), bitcast(a, dtypes.float32)
+    is_odd = bit_and(shift_right(bits, like(13, bits)), like(1, bits))
+    rounded = bit_and(add(bits, add(is_odd, like(0xFFF, bits))), like(0xFFFFE000, bits))
+    return select(is_nan(full), full, bitcast(rounded, dtypes.float32))
+
+
 def narrow(a: Value, dtype: DType, rounding: Rounding) -> Value:
     """Converts to a narrower float type, and rounds once."""
     if rounding == "nearest_even":
         return cast(a, dtype)
+    if floats.is_float8(dtype):
+        a = _saturate(a, dtype)
     mode = Number(_ROUNDING_MODES[rounding], Type(dtypes.int32))
     return current().value("arith.truncf", (a,), a.type.with_dtype(dtype), {"roundingmode": mode})
 

@@ -26,6 +26,7 @@ from tilec.capture.flow import (
 )
 from tilec.capture.ir import BOOL, INDEX, Block, Value
 from tilec.capture.language import Thunk
+from tilec.capture.tiles import constant_int
 from tilec.capture.values import RuntimeValue, children, is_same, map_parts, with_children
 from tilec.errors import Diagnostic, KernelSyntaxError, KernelTypeError, Location
 
@@ -48,6 +49,10 @@ class Counted(NamedTuple):
     item: Callable[[Value], object]
     """Makes the loop variable from the counter."""
     name: str = "range"
+    stages: int = 0
+    """How many trips' loads to keep in flight, as a hint. With 0, the compiler decides."""
+    product_stages: int = 0
+    """Stands in for `stages` if the loop multiplies matrices."""
 
 
 class Parallel(NamedTuple):
@@ -91,6 +96,23 @@ def assigned_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
             yield from assigned_names([node.iter, *node.ifs])
         elif not isinstance(node, ast.Lambda):
             yield from assigned_names(ast.iter_child_nodes(node))
+
+
+def stage_count(given: object) -> int:
+    """Checks a `num_stages`."""
+    count = 0 if given is None else constant_int(given, "`num_stages`")
+    if not 0 <= count < 2**31:
+        raise KernelTypeError(f"`num_stages` cannot be {count}")
+    return count
+
+
+def _multiplies(body: Block) -> bool:
+    """Whether it holds a product, other than in an inner loop."""
+    return any(
+        op.name == "tile.dot"
+        or (op.name == "scf.if" and any(map(_multiplies, filter(None, op.regions))))
+        for op in body.ops
+    )
 
 
 class _FromEarlierIteration(Mark):
@@ -312,6 +334,9 @@ class LoopTracer:
 
         if broken is None:
             region.block.arguments.append(counter)
+            if stages := loop.stages or (loop.product_stages if _multiplies(region.block) else 0):
+                with self.builder.inside(region.block):
+                    self.builder.create("tile.pipelined", properties={"stages": stages})
             slots = list(self.slots.values())
             self._yield(region.block, slots)
             self._create("scf.for", (start, stop, step), [region.block], slots)

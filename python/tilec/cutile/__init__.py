@@ -110,6 +110,7 @@ from tilec.cutile.options import (
     compiler_timeout,
 )
 from tilec.cutile.printing import assert_, print, printf
+from tilec.cutile.products import matmul, mma
 from tilec.cutile.reductions import (
     argmax,
     argmin,
@@ -247,10 +248,12 @@ __all__ = [
     "load",
     "log",
     "log2",
+    "matmul",
     "max",
     "maximum",
     "min",
     "minimum",
+    "mma",
     "mod",
     "mul",
     "negative",

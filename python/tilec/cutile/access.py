@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 
 from tilec import dtypes
-from tilec.capture import arith, atomics, memory, tiles
+from tilec.capture import arith, atomics, floats, memory, tiles
 from tilec.capture.ir import Value
 from tilec.cutile import ordering
 from tilec.cutile.context import builtin, tracing
@@ -180,7 +180,12 @@ def _elements(origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape) -> lis
 def _padding(mode: PaddingMode, dtype: dtypes.DType) -> Value:
     if mode in _FLOAT_PADDINGS and not dtype.is_float:
         raise TileTypeError(f"{mode} is for floats, but the array holds {dtype}")
-    return tiles.full(_FLOAT_PADDINGS.get(mode, 0), dtype)
+    fill = _FLOAT_PADDINGS.get(mode, 0)
+    if math.isinf(fill) and floats.is_float8(dtype):
+        if not floats.has_infinity(dtype):
+            raise TileTypeError(f"{mode} cannot pad {dtype}, which has no infinity")
+        return arith.infinity(dtype) if fill > 0 else arith.negate(arith.infinity(dtype))
+    return tiles.full(fill, dtype)
 
 
 def _mask(mask: object) -> Value:

@@ -40,10 +40,10 @@ int32, uint32 = DType("int32", 32), DType("uint32", 32)
 int64, uint64 = DType("int64", 64), DType("uint64", 64)
 float16, bfloat16 = DType("float16", 16), DType("bfloat16", 16)
 float32, float64 = DType("float32", 32), DType("float64", 64)
-
-# No tile can have these yet, but a kernel may compare a dtype with them.
 tfloat32 = DType("tfloat32", 32)
 float8_e4m3fn, float8_e5m2 = DType("float8_e4m3fn", 8), DType("float8_e5m2", 8)
+
+# No tile can have these yet, but a kernel may compare a dtype with them.
 float8_e8m0fnu, float8_e5m3fnu = DType("float8_e8m0fnu", 8), DType("float8_e5m3fnu", 8)
 float4_e2m1fn = DType("float4_e2m1fn", 4)
 
@@ -63,7 +63,7 @@ def element(spec: object) -> core.DType:
     dtype = adopt(spec)
     if not isinstance(dtype, DType):
         raise TileTypeError(f"expected a dtype such as `ct.float32`, but got {describe(spec)}")
-    found = core.BY_NAME.get(dtype.name.rstrip("_"))
+    found = core.tfloat32 if dtype is tfloat32 else core.BY_NAME.get(dtype.name.rstrip("_"))
     if found is None:
         raise TileUnsupportedFeatureError(f"`ct.{dtype}` is not supported by tilec")
     return found

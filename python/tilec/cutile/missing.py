@@ -4,7 +4,7 @@ from tilec.capture.missing import words
 
 PACKAGE_NAMES = words(
     """
-    matmul mma mma_scaled pack_to_bytes unpack_from_bytes
+    mma_scaled pack_to_bytes unpack_from_bytes
     load_advanced_indexing store_advanced_indexing ListAnnotation Slice TiledView
     grid_dependency_control_launch_dependents grid_dependency_control_wait
     """

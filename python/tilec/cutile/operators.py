@@ -166,7 +166,7 @@ def apply(
         return power
 
     operation, dtype = _OPERATIONS[name], _compute_dtype(name, operands)
-    if dtype.kind not in operation.kinds:
+    if dtype.kind not in operation.kinds or dtype is dtypes.tfloat32:
         raise TileTypeError(
             f"`{_SYMBOLS.get(name, name.split()[0])}` does not take {dtype}; convert with `astype`"
         )

@@ -21,7 +21,7 @@ from tilec.capture.ir import Value
 from tilec.capture.language import Exit, Language
 from tilec.capture.loops import Counted, Loop, Unrolled, assigned_names
 from tilec.capture.values import RuntimeValue, describe
-from tilec.cutile import dtypes, elementwise, printing, shapes
+from tilec.cutile import dtypes, elementwise, printing, products, shapes
 from tilec.cutile.context import LANGUAGE
 from tilec.cutile.errors import (
     TileRecursionError,
@@ -131,6 +131,9 @@ class CuTile(Language):
 
     def _from_python(self, value: object) -> object:
         return value if self.static_keyword else constant(value)
+
+    def matmul(self, a: object, b: object) -> Tile:
+        return products.matmul(a, b)
 
     def unary(self, op: Callable[[Any], object], operand: object) -> object:
         if op is operator.invert and isinstance(operand, bool) and not self.static_keyword:

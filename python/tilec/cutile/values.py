@@ -12,7 +12,8 @@ from tilec.capture.ir import Value
 from tilec.capture.missing import attribute
 from tilec.capture.values import describe
 from tilec.cutile import dtypes, missing, operators, subtiles
-from tilec.cutile.errors import TileTypeError, TileUnsupportedFeatureError
+from tilec.cutile.context import tracing
+from tilec.cutile.errors import TileTypeError
 from tilec.cutile.options import RoundingMode, expect
 from tilec.cutile.promotion import Operand, known, operand, strong, widen
 
@@ -53,7 +54,7 @@ class Tile(indexing.IndexableTile):
 
     def apply(self, op: str, *operands: Any) -> Any:
         if op == "matmul":
-            raise TileUnsupportedFeatureError("`@` is not supported by tilec")
+            return tracing("@").matmul(*operands)
         return wrap(operators.apply(op, *map(operand, operands)))
 
     def __index__(self) -> int:
@@ -112,7 +113,7 @@ class Tile(indexing.IndexableTile):
             return Tile(arith.cast(self.value, target))
         if rounding_mode not in _ROUNDINGS:
             raise TileTypeError(f"`astype` does not take {rounding_mode}")
-        exact = arith.cast(self.value, core.float32) if source.bits == 16 else self.value
+        exact = arith.cast(self.value, core.float32) if source.bits <= 16 else self.value
         if exact.dtype.bits <= target.bits:
             return Tile(arith.cast(exact, target))
         return Tile(arith.narrow(exact, target, _ROUNDINGS[rounding_mode]))

@@ -11,6 +11,7 @@ from tilec.tilelang.decorator import jit
 from tilec.tilelang.hints import PassConfigKey
 from tilec.tilelang.launch import JITKernel
 from tilec.tilelang.operations import ceildiv as cdiv
+from tilec.tilelang.products import GemmWarpPolicy
 
 __all__ = [
     "Fragment",
@@ -50,7 +51,8 @@ sys.meta_path.append(
         __name__,
         provided={
             **{name: globals()[name] for name in __all__},
-            "make_swizzled_layout": hints.Layout,
+            **dict.fromkeys(hints.LAYOUT_MAKERS, hints.Layout),
+            "GemmWarpPolicy": GemmWarpPolicy,
         },
         exports={
             "autotuner": ("AutoTuner", "autotune", "set_autotune_inputs"),

@@ -20,13 +20,13 @@ _ALIASES = {
     "float": "float32",
     "double": "float64",
     "boolean": "bool",
+    "float8_e4m3": "float8_e4m3fn",
 }
 
 # Scripts list and compare these outside kernels, so they exist until something is made of one.
 _LACKING = words(
     """int4 uint4 tfloat32 handle float4_e2m1fn float4_e2m1_unpacked float6_e2m3fn float6_e3m2fn
-    float8_e3m4 float8_e4m3 float8_e4m3b11fnuz float8_e4m3fn float8_e4m3fnuz float8_e5m2
-    float8_e5m2fnuz float8_e8m0fnu"""
+    float8_e3m4 float8_e4m3b11fnuz float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu"""
 )
 
 NAMES = (*dtypes.BY_NAME, *_ALIASES)

@@ -4,6 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from tilec.capture.missing import words
+
+LAYOUT_MAKERS = words(
+    """
+    make_swizzled_layout make_volta_swizzled_layout make_wgmma_swizzled_layout
+    make_tcgen05mma_swizzled_layout make_full_bank_swizzled_layout make_half_bank_swizzled_layout
+    make_quarter_bank_swizzled_layout make_linear_layout make_mma_swizzle_layout
+    make_fully_replicated_layout_fragment
+    """
+)
+"""Each gives a `Layout`, for `T.annotate_layout`."""
+
 
 def ignore(*args: object, **kwargs: object) -> None:
     """Stands for each call that changes no result."""

@@ -222,8 +222,11 @@ def align_up(x: Any, y: Any) -> Any:
 
 
 def infinity(dtype: object) -> Any:
-    if not element_of(dtype).is_float:
+    element = element_of(dtype)
+    if not floats.has_infinity(element):
         raise KernelTypeError(f"{dtype} has no infinity")
+    if floats.is_float8(element):
+        return Scalar(arith.infinity(element), element)
     return cast(math.inf, dtype)
 
 

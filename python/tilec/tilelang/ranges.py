@@ -1,4 +1,4 @@
-"""What a `for` can loop over. Options that only schedule a loop are accepted and ignored."""
+"""What a `for` can loop over. Its options are hints, and all but `num_stages` are ignored."""
 
 from __future__ import annotations
 
@@ -22,10 +22,13 @@ from tilec.tilelang.scalars import (
 class Range:
     """A serial loop. With constant bounds, it is also Python's `range`."""
 
-    def __init__(self, name: str, start: object, stop: object, step: object) -> None:
+    def __init__(
+        self, name: str, start: object, stop: object, step: object, stages: int = 0
+    ) -> None:
         if stop is None:
             start, stop = 0, start
         self.name = name
+        self.stages = stages
         self.bounds = [
             integer(bound, f"a bound of `{name}`")
             for bound in (start, stop, 1 if step is None else step)
@@ -56,6 +59,7 @@ class Range:
             step,
             lambda counter: Index(counter, None, (low, max(low, high))),
             self.name,
+            0 if kernel_scope().in_parallel else self.stages,
         )
 
 
@@ -123,4 +127,4 @@ def pipelined(
     group: object = None,
     annotations: object = None,
 ) -> Range:
-    return Range("T.Pipelined", start, stop, None)
+    return Range("T.Pipelined", start, stop, None, loops.stage_count(num_stages))

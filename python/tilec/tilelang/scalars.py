@@ -22,7 +22,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from tilec import dtypes
-from tilec.capture import arith, builder, literals
+from tilec.capture import arith, builder, floats, literals
 from tilec.capture.ir import INDEX, Block, Type, Value
 from tilec.capture.values import RuntimeValue, describe
 from tilec.dtypes import DType
@@ -379,9 +379,11 @@ def element_type(value: Expr | int | float) -> DType:
 
 
 def common_type(a: DType, b: DType) -> DType:
-    """A float beats an integer, then the wider wins, then unsigned. bfloat16 is the last float."""
+    """A float beats an integer, then the wider wins, then unsigned. float16 beats bfloat16."""
+    if a is not b and floats.is_float8(a) and floats.is_float8(b):
+        return dtypes.float16
     return max(
-        a, b, key=lambda t: (t.is_float, t is not dtypes.bfloat16 and t.bits, not t.is_signed)
+        a, b, key=lambda t: (t.is_float, 15 if t is dtypes.bfloat16 else t.bits, not t.is_signed)
     )
 
 

@@ -154,9 +154,8 @@ class const:
 BY_NAME = {type.codegen_name(): type for type in map(dtype, (*_FLOATS, *_INTEGERS, "void"))}
 """Under their names in `triton.language`."""
 
-_ELEMENTS = {
-    BY_NAME["int1" if name == "bool" else name]: element for name, element in dtypes.BY_NAME.items()
-}
+_RENAMED = {"bool": "int1", "float8_e4m3fn": "float8e4nv", "float8_e5m2": "float8e5"}
+_ELEMENTS = {BY_NAME[_RENAMED.get(name, name)]: element for name, element in dtypes.BY_NAME.items()}
 _TYPES = {element: type for type, element in _ELEMENTS.items()}
 
 

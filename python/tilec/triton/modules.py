@@ -25,7 +25,7 @@ MISSING_IN_PACKAGE = words(
 
 MISSING_IN_LANGUAGE = words(
     """
-    dot dot_scaled expect_zero inline_asm_elementwise map_elementwise
+    dot_scaled expect_zero inline_asm_elementwise map_elementwise
 
     advance make_block_ptr load_tensor_descriptor make_tensor_descriptor store_tensor_descriptor
     tensor_descriptor tensor_descriptor_type aggregate_replace constexpr_type slice tuple_type

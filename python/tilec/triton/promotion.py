@@ -80,7 +80,14 @@ def common_type(a: DType, b: DType, *, divides: bool = False) -> DType:
     if a.is_float or b.is_float:
         if divides or dtypes.float32 in pair:
             return dtypes.float32
-        return dtypes.float16 if dtypes.float16 in pair else a if a is b else dtypes.float32
+        is_mixed_float8 = a is not b and all(map(floats.is_float8, pair))
+        return (
+            dtypes.float16
+            if dtypes.float16 in pair or is_mixed_float8
+            else a
+            if a is b
+            else dtypes.float32
+        )
     if divides and a.is_signed != b.is_signed:
         raise KernelTypeError(
             f"`/`, `//` and `%` do not take {a} and {b}, which differ in signedness; cast one"

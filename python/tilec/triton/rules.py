@@ -60,11 +60,18 @@ class Triton(Language):
     returns_results = False
 
     def __init__(
-        self, function: PythonFunction, grid_rank: int, *, debug: bool, sanitize_overflow: bool
+        self,
+        function: PythonFunction,
+        grid_rank: int,
+        *,
+        debug: bool,
+        sanitize_overflow: bool,
+        stages: int,
     ) -> None:
         self.kernel = GridKernel(self, function, grid_rank)
         self.debug = debug
         self.sanitize_overflow = sanitize_overflow
+        self.stages = stages
         self.watches = Watches()
         self._declared: set[tuple[Frame, str]] = set()
         """The names that `name: tl.constexpr` has declared, and that await their value."""
@@ -184,7 +191,7 @@ class Triton(Language):
 
     def loop(self, iterable: object) -> loops.Loop:
         if isinstance(iterable, ranges.Range):
-            return iterable.loop()
+            return iterable.loop(self.stages)
         missing.reject(iterable)
         raise KernelTypeError(
             f"`for` takes `range`, `tl.range` or `tl.static_range`, not {describe(iterable)}"

@@ -85,9 +85,8 @@ EXPRESSIONS = [
     (TYPE, "needs a `memory_scope`", lambda a, h, i: ct.load(a, 0, 8, memory_order=ORDER.ACQUIRE)),
     (TYPE, "RELAXED or RELEASE", lambda a, h, i: ct.store(a, 0, h, memory_order=ORDER.ACQUIRE)),
     (STATIC, "`ct.atomic_add` cannot", lambda a, h, i: ct.static_eval(ct.atomic_add(a, 0, 1))),
-    (MISSING, "`ct.matmul` is not supported", lambda a, h, i: ct.matmul(h, h)),
-    (MISSING, "`@`", lambda a, h, i: h @ h),
-    (MISSING, "`ct.float8_e5m2`", lambda a, h, i: h.astype(ct.float8_e5m2)),
+    (MISSING, "`ct.mma_scaled` is not supported", lambda a, h, i: ct.mma_scaled(h, h)),
+    (MISSING, "`ct.float8_e8m0fnu`", lambda a, h, i: h.astype(ct.float8_e8m0fnu)),
     (MISSING, "`ct.sum` with RoundingMode.RZ", lambda a, h, i: ct.sum(h, rounding_mode=RZ)),
     (MISSING, "`Array.slice`", lambda a, h, i: a.slice(0, 0, 4)),
     (MISSING, "RoundingMode.RZ", lambda a, h, i: ct.add(h, h, rounding_mode=RZ)),
@@ -234,11 +233,11 @@ def test_hints_are_checked():
 
 
 def test_missing_names_import():
-    from tilec.cutile import mma
+    from tilec.cutile import mma_scaled
     from tilec.cutile.compilation import KernelSignature
     from tilec.cutile.tune import exhaustive_search
 
-    for function in (mma, KernelSignature, exhaustive_search, ct.tune.exhaustive_search):
+    for function in (mma_scaled, KernelSignature, exhaustive_search, ct.tune.exhaustive_search):
         with pytest.raises(MISSING, match="is not supported by tilec") as caught:
             function()
         assert caught.value.location.file == __file__

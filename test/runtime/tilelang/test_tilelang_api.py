@@ -164,7 +164,7 @@ def test_a_kernel_can_have_any_name(target, name):
         ("", "autotune"),
         (".autotuner", "AutoTuner"),
         (".carver.arch.driver", "get_num_sms"),
-        (".language", "gemm"),
+        (".language", "gemm_sp"),
         (".language.fp8", "determine_fp8_type"),
         (".profiler", "do_bench"),
     ],

@@ -40,7 +40,7 @@ BAD_BODIES = [
     (UnsupportedError, "`T.warp_reduce_sum` is not supported", "x = T.warp_reduce_sum(n) #!"),
     (UnsupportedError, "`T.sync_grid` is not supported", "T.sync_grid #!"),
     (UnsupportedError, "`T.ws` is not supported", "with T.ws(0): #!\n  pass"),
-    (UnsupportedError, "float8_e4m3fn is not", "A[0] = T.cast(A[1], T.float8_e4m3fn) #!"),
+    (UnsupportedError, "float8_e3m4 is not", "A[0] = T.cast(A[1], T.float8_e3m4) #!"),
     (KernelSyntaxError, "`nothing` is not defined", "A[0] = nothing #!"),
     (KernelSyntaxError, "outside a `for`", "T.Parallel(8) #!"),
     (KernelSyntaxError, "inside another", "with T.Kernel(1): #!\n  pass"),

@@ -110,11 +110,11 @@ BAD_BODIES = [
     (UnsupportedError, "no `return` inside", "for i in range(n):\n  if i > 2:\n    return"),
     (UnsupportedError, "chained", "0 < n < 2"),
     (UnsupportedError, "nested functions", "g = lambda: 1"),
-    (UnsupportedError, "`tl.dot` is not supported", "tl.dot(f, f)"),
+    (UnsupportedError, "`tl.dot_scaled` is not supported", "tl.dot_scaled(f, f)"),
     (UnsupportedError, "advance` is not supported", "p.advance(1)"),
     (UnsupportedError, "`libdevice.j0` is not supported", "libdevice.j0(f)"),
     (UnsupportedError, "gdc_wait` is not supported", "tl.extra.cuda.gdc_wait()"),
-    (UnsupportedError, "`tl.float8e4nv` is not supported", "f.to(tl.float8e4nv)"),
+    (UnsupportedError, "`tl.float8e4b8` is not supported", "f.to(tl.float8e4b8)"),
     (CompileTimeAssertionFailure, "4 is few", "tl.static_assert(False, f'{r.numel} is few')"),
     (CompilationError, "ZeroDivisionError", "inverse(0)"),
 ]

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import functools
-import importlib.machinery
-import importlib.util
 from collections.abc import Callable, Iterator
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import torch
 
-import _tilec_alias
+from groups import loading
 from groups.timing import copy_bytes_per_us, time_in_turns
 from table import Row, Times, WrongResultError
 from tilec import testing
 from tilec.errors import TileError
 
-LANGUAGES = ("triton", "cutile", "tilelang")
 EPSILON = 1e-6
 
 # The ratios were set on an H200. Where memory is slower, kernels crowd up against the copy rate.
@@ -57,10 +53,10 @@ CASES = (
 
 def rows(device: str = "cuda") -> Iterator[Row]:
     no_gpu = "a GPU" if device == "cuda" and not torch.cuda.is_available() else None
-    no_triton = no_gpu or (None if device == "cuda" and _has_real_triton() else "Triton")
+    no_triton = no_gpu or (None if device == "cuda" and loading.has_real_triton() else "Triton")
 
     for case in CASES:
-        for language in LANGUAGES:
+        for language in loading.LANGUAGES:
             name = f"{case} {language}"
             measure = functools.partial(_beside_triton, device, case, language)
             yield Row(name, "Triton", measure, *case.of_triton, no_triton)
@@ -80,7 +76,7 @@ def _beside_triton(device: str, case: Case, language: str) -> Times:
 @functools.cache
 def _beside_copy(device: str, case: Case, language: str) -> Times:
     sets, expected = _problem(device, case)
-    run = getattr(_kernels()[language], case.kernel)
+    run = getattr(loading.kernels("cooperative_kernels", language), case.kernel)
     try:
         _check(run, sets[0], expected)
     except TileError as error:
@@ -93,7 +89,7 @@ def _beside_copy(device: str, case: Case, language: str) -> Times:
 @functools.cache
 def _best_triton_us(device: str, case: Case) -> float:
     sets, expected = _problem(device, case)
-    kernel = getattr(_kernels()["real"], case.kernel)
+    kernel = getattr(loading.kernels("cooperative_kernels", "real"), case.kernel)
     times = {}
     for warps in case.warps:
         run = functools.partial(kernel, num_warps=warps)
@@ -135,27 +131,3 @@ def _check(run: Callable[..., object], arguments: list[Any], expected: Any) -> N
     run(*arguments)
     if wrong := int((~torch.isclose(output, expected, rtol=2e-3, atol=1.2e-7)).sum()):
         raise WrongResultError(f"{wrong} of {output.numel()} elements differ from PyTorch's")
-
-
-def _has_real_triton() -> bool:
-    spec = importlib.machinery.PathFinder.find_spec("triton")
-    return spec is not None and spec.origin is not None
-
-
-@functools.cache
-def _kernels() -> dict[str, ModuleType]:
-    """Each language's kernels on tilec, and under "real" the same Triton file on Triton itself."""
-    real = {"real": _execute("triton")} if _has_real_triton() else {}
-    if real and real["real"].triton.__name__ != "triton":
-        raise WrongResultError("`import triton` gives tilec's; unset TILEC_ALIAS")
-    _tilec_alias.install()
-    return real | {language: _execute(language) for language in LANGUAGES}
-
-
-def _execute(language: str) -> ModuleType:
-    """A fresh copy of the module, whose imports are answered as the aliases now stand."""
-    spec = importlib.util.find_spec(f"groups.cooperative_kernels.in_{language}")
-    assert spec is not None and spec.loader is not None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module

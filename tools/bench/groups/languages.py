@@ -105,6 +105,11 @@ def _settle_files(is_real: bool) -> None:
 
 def run_process(language: str, device: str, *options: str) -> dict[str, float]:
     _settle_files("--real" in options)
+    return run_fresh("groups.language_process", language, device, *options)
+
+
+def run_fresh(module: str, *arguments: str) -> dict[str, float]:
+    """Runs a module with empty caches, and reads the JSON that it prints last."""
     with tempfile.TemporaryDirectory() as cache:
         folders = [Path(__file__).parents[1], Path(tilec.__file__).parents[1]]
         environment = {
@@ -115,7 +120,7 @@ def run_process(language: str, device: str, *options: str) -> dict[str, float]:
             "TRITON_CACHE_DIR": f"{cache}/triton",
             "CUDA_CACHE_DISABLE": "1",
         }
-        command = [sys.executable, "-m", "groups.language_process", language, device, *options]
+        command = [sys.executable, "-m", module, *arguments]
         result = subprocess.run(
             command, cwd=cache, env=environment, capture_output=True, text=True, check=False
         )

@@ -15,9 +15,11 @@ COPY_BYTES = 512 << 20
 ROUNDS = 3
 
 
-def time_in_turns(sets: list[list[Any]], *runs: Callable[..., object]) -> list[float]:
+def time_in_turns(
+    sets: list[list[Any]], *runs: Callable[..., object], pause_s: float = testing.PAUSE_S
+) -> list[float]:
     """Each run's median over several graphs, since one graph's time is off by up to 3%."""
-    rounds = [[testing.time_us(run, sets) for run in runs] for _ in range(ROUNDS)]
+    rounds = [[testing.time_us(run, sets, pause_s=pause_s) for run in runs] for _ in range(ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 

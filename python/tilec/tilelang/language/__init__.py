@@ -15,6 +15,7 @@ from tilec.tilelang import hints as _hints
 from tilec.tilelang import math_functions as _math
 from tilec.tilelang import missing as _missing
 from tilec.tilelang import operations as _operations
+from tilec.tilelang import products as _products
 from tilec.tilelang import program as _program
 from tilec.tilelang import ranges as _ranges
 from tilec.tilelang import reducers as _reducers
@@ -78,6 +79,7 @@ _NAMES: dict[str, _Any] = {
     **_names(_copies, "clear copy fill transpose"),
     **_names(_views, "reshape view"),
     # Threads that cooperate
+    **_names(_products, "gemm GemmWarpPolicy"),
     **_reductions.REDUCTIONS,
     **_names(_reductions, "reduce reduce_argmax reduce_argmin all_of any_of"),
     **_names(_reductions, "associative_scan cummax cumsum"),

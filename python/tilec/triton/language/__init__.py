@@ -15,6 +15,7 @@ from tilec.triton.language import (
     hints,
     math,
     operations,
+    products,
     rearrange,
     reductions,
 )
@@ -27,7 +28,16 @@ _NAMES = {
     "tuple": tuple,
     **{
         name: getattr(module, name)
-        for module in (access, elementwise, hints, math, operations, rearrange, reductions)
+        for module in (
+            access,
+            elementwise,
+            hints,
+            math,
+            operations,
+            products,
+            rearrange,
+            reductions,
+        )
         for name in module.__all__
     },
 }

@@ -1,4 +1,4 @@
-"""What a `for` can loop over. Options that only schedule a loop are accepted and ignored."""
+"""What a `for` can loop over. Its options are hints, and all but `num_stages` are ignored."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Range:
         if isinstance(step, int) and step == 0:
             raise KernelTypeError("a loop's step cannot be zero")
 
-    def loop(self) -> loops.Loop:
+    def loop(self, launch_stages: int) -> loops.Loop:
         raise NotImplementedError
 
 
@@ -42,20 +42,23 @@ class range(Range):
         disable_licm: bool = False,
     ) -> None:
         super().__init__(arg1, arg2, step)
+        self.stages = loops.stage_count(num_stages)
 
-    def loop(self) -> loops.Loop:
+    def loop(self, launch_stages: int) -> loops.Loop:
         bounds = [_scalar_integer(bound) for bound in self.bounds]
         dtype = reduce(promotion.common_type, map(promotion.type_of, bounds))
         start, stop, step = (promotion.convert(bound, dtype) for bound in bounds)
         if not dtype.is_signed:  # A negative step still counts down.
             step = promotion.convert(bounds[2], dtypes.int64)
-        return loops.Counted(start, stop, step, tensor)
+        return loops.Counted(
+            start, stop, step, tensor, stages=self.stages, product_stages=launch_stages
+        )
 
 
 class static_range(Range):
     """An unrolled loop, whose variable is a constant."""
 
-    def loop(self) -> loops.Loop:
+    def loop(self, launch_stages: int) -> loops.Loop:
         bounds = [tiles.constant_int(b, "a bound of `tl.static_range`") for b in self.bounds]
         return loops.Unrolled(map(constexpr, builtins.range(*bounds)))
 

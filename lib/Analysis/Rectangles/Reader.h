@@ -1,0 +1,65 @@
+// Reads a loop's integers and pointers as polynomials.
+//
+// Sums and products that wrap still agree with their polynomial in all the bits they have. So a
+// wrap matters only where a value is widened, compared or divided, and each such place adds a
+// *demand*: a polynomial that must not be negative.
+
+#ifndef TILE_LIB_ANALYSIS_RECTANGLES_READER_H
+#define TILE_LIB_ANALYSIS_RECTANGLES_READER_H
+
+#include "Symbols.h"
+
+namespace mlir::tile {
+
+/// `position % bound`, read as `position`. The reader's caller must demand `position < bound`.
+struct Wrap {
+  Polynomial position, bound;
+};
+
+class PolynomialReader {
+public:
+  /// `indices`, which may be null or of another loop than the list's, are the symbols 0 and 1.
+  PolynomialReader(SymbolList &symbols, ArrayRef<Value> indices);
+
+  /// Equal to the value, as signed or as unsigned, where the demands are met.
+  std::optional<Polynomial> readExact(Value value, bool isUnsigned = false);
+  /// How many elements a pointer is past `source`, which it sets to an argument of the kernel.
+  std::optional<Polynomial> readPointer(Value pointer, Value &source);
+
+  SmallVector<Polynomial, 0> demands;
+  SmallVector<Wrap, 0> wraps;
+
+private:
+  /// Agrees with the value in all its bits.
+  std::optional<Polynomial> read(Value value);
+  std::optional<Polynomial> expand(Value value);
+  std::optional<Polynomial> readRemainder(Value dividend, Value divisor);
+
+  SymbolList &symbols;
+  DenseMap<Value, std::optional<Polynomial>> known;
+  unsigned depth = 0;
+};
+
+/// Demands, as tests that a block can make before its serial loop.
+class UniformTests {
+public:
+  /// Fails unless each demand is proved, or linear in the loop's indices and the trip's number.
+  LogicalResult add(SymbolList &symbols, ArrayRef<Polynomial> demands);
+
+  bool empty() const { return tests.empty(); }
+  /// Null if there is none.
+  Value build(OpBuilder &builder, const SymbolList &symbols) const;
+
+private:
+  LogicalResult addAtWorst(SymbolList &symbols, Polynomial demand);
+  void narrow(SymbolList &symbols, unsigned symbol, const Interval &range);
+  LogicalResult preventOverflow(SymbolList &symbols, const Polynomial &test);
+  void addTest(const Polynomial &test);
+
+  /// None may be negative. In them, the trip is the last.
+  SmallVector<Polynomial, 0> tests;
+};
+
+} // namespace mlir::tile
+
+#endif

@@ -1,0 +1,469 @@
+// An access's place is read as polynomials, one for each axis of a memref or one for a pointer.
+// Each mask must then bound one axis by a number that the launch knows. A pointer has no axes of
+// its own: it gets one for each of the loop's, which starts where its mask says, and what is left
+// of its offset becomes a third axis with the least stride that a map may have.
+
+#include "tile/Analysis/Rectangles.h"
+
+#include "Reader.h"
+#include "UnusedLines.h"
+#include "tile/Analysis/Aliasing.h"
+
+#include "mlir/IR/Matchers.h"
+
+namespace mlir::tile {
+
+using Number = Polynomial::Number;
+
+namespace {
+
+struct Axis {
+  /// In elements.
+  Polynomial stride;
+  /// The loop's axis that goes along it.
+  std::optional<unsigned> index;
+  /// The first coordinate, times `scale`. A pointer's is not known until its masks are.
+  std::optional<Polynomial> start;
+  int64_t scale = 1;
+  /// The extent is the least of these.
+  SmallVector<Polynomial, 0> bounds;
+  /// Whether the loop masks negative coordinates, as a map does.
+  bool masksNegatives = false;
+  /// Whether the start may be too far outside for 32 bits.
+  bool isClamped = false;
+
+  Polynomial getIndex() const { return index ? Polynomial::symbol(*index) : 0; }
+  Polynomial getPosition() const { return *start + getIndex(); }
+};
+
+} // namespace
+
+struct Rectangle::Parts {
+  Parts(ParallelOp loop, scf::ForOp serial) : symbols(loop, serial), shape(loop.getShape()) {}
+
+  SymbolList symbols;
+  SmallVector<int64_t> shape;
+  Value source;
+  SmallVector<Axis, 0> axes;
+  UniformTests tests;
+};
+
+namespace {
+
+constexpr unsigned kMaxRank = 5;
+
+SmallVector<Value> getIndices(ParallelOp loop) {
+  return {loop.getIndices().begin(), loop.getIndices().end()};
+}
+
+bool isMatrix(ParallelOp loop) {
+  return loop.getExtents().size() == 2 &&
+         llvm::all_of(loop.getShape(), [](int64_t n) { return n > 0 && n <= kMaxTileElements; });
+}
+
+bool isMappable(Value source) {
+  auto argument = cast<BlockArgument>(source);
+  return llvm::any_of(argument.getOwner()->getOps<RequireOp>(), [&](RequireOp require) {
+    auto number = require->getAttrOfType<IntegerAttr>(kMappableAttr);
+    return number && number.getInt() == argument.getArgNumber();
+  });
+}
+
+/// Each step gives the obstacle that it met, or nothing.
+class Matcher {
+public:
+  Matcher(Rectangle::Parts &parts, const Access &access)
+      : symbols(parts.symbols), axes(parts.axes), parts(parts), access(access),
+        reader(symbols, getIndices(symbols.getLoop())),
+        unit(kVectorBytes / access.getElementBytes()) {}
+
+  /// `fill` is the store that a load's element goes to.
+  StringRef match(std::optional<Access> fill) {
+    if (StringRef obstacle = access.isRaw() ? readPointer() : readMemRef(); !obstacle.empty())
+      return obstacle;
+    if (!isMappable(parts.source))
+      return "no launch has found that the array is aligned and not empty";
+    if (!readMasks())
+      return "a mask is not a bound on one axis that the launch knows";
+    if (!readWraps(fill))
+      return "a remainder is not of one axis by a number that the launch knows";
+    if (access.isRaw())
+      placeOffset();
+    if (!isAligned())
+      return "its rows may not start on 16-byte boundaries";
+    for (Axis &axis : axes)
+      demandLimits(axis);
+    if (failed(parts.tests.add(symbols, reader.demands)))
+      return "one test for all trips cannot tell that its indices stay in range";
+    for (Axis &axis : axes)
+      axis.isClamped =
+          !axis.bounds.empty() && symbols.getRange(*axis.start).getMagnitude() > kMaxMappedExtent;
+    return "";
+  }
+
+  /// The launch's numbers that keep a pointer's rows from being aligned.
+  SmallVector<Quantity> findUnalignedFactors() {
+    SmallVector<Quantity> factors;
+    if (!readPointer().empty())
+      return factors;
+    Polynomial rows = offset - axes.front().getIndex();
+    for (const Polynomial::Term &term : rows.getTerms())
+      if (!symbols.isMultiple(term, unit))
+        for (unsigned symbol : term.first)
+          if (symbol > SymbolList::kTrip && symbols.getQuantity(symbol).isKnownAtLaunch())
+            factors.push_back(symbols.getQuantity(symbol));
+    return factors;
+  }
+
+private:
+  StringRef readMemRef() {
+    parts.source = access.memory;
+    if (!Quantity{access.memory}.isKnownAtLaunch() || access.indices.size() > kMaxRank)
+      return "the array is not an argument of at most 5 axes";
+    for (auto [number, index] : llvm::enumerate(access.indices)) {
+      std::optional<Polynomial> position = reader.readExact(index);
+      if (!position)
+        return kIrregular;
+      auto measure = [&](Quantity::Kind kind) {
+        return symbols.get({access.memory, kind, static_cast<unsigned>(number)});
+      };
+      Axis axis{.stride = measure(Quantity::Stride),
+                .bounds = {measure(Quantity::Extent)},
+                .masksNegatives = true};
+      for (unsigned symbol : {0, 1})
+        if (position->getFactorOf(symbol) == 1)
+          axis.index = symbol;
+      axis.start = *position - axis.getIndex();
+      if (!symbols.isWithin(*axis.start, Scope::Trip))
+        return kIrregular;
+      axes.insert(axes.begin(), std::move(axis));
+    }
+    return orderAxes();
+  }
+
+  StringRef readPointer() {
+    std::optional<Polynomial> distance = reader.readPointer(access.memory, parts.source);
+    if (!distance)
+      return kIrregular;
+    offset = *distance;
+    for (unsigned symbol : {1, 0}) {
+      axes.push_back({.stride = offset.getFactorOf(symbol), .index = symbol});
+      if (!symbols.isWithin(axes.back().stride, Scope::Launch))
+        return "the launch does not know its strides";
+    }
+    return orderAxes();
+  }
+
+  StringRef orderAxes() {
+    auto rank = [](const Axis &axis) { return axis.index ? axis.stride != 1 : 2; };
+    llvm::sort(axes, [&](const Axis &a, const Axis &b) { return rank(a) < rank(b); });
+    if (llvm::count_if(axes, [](const Axis &axis) { return axis.index; }) != 2 ||
+        axes[0].index == axes[1].index)
+      return kIrregular;
+    return axes[0].stride == 1 ? "" : "neither axis is contiguous";
+  }
+
+  bool readMasks() {
+    SmallVector<Claim> masks;
+    Value own;
+    if (auto load = dyn_cast<LoadOp>(access.op))
+      own = load.getMask();
+    if (auto store = dyn_cast<StoreOp>(access.op))
+      own = store.getMask();
+    if (own)
+      masks = getConjuncts({own});
+    for (Operation *op = access.op->getParentOp(); op != symbols.getLoop();
+         op = op->getParentOp()) {
+      if (!isa<GuardOp>(op))
+        return false;
+      llvm::append_range(masks, getConjuncts({getBranchCondition(op)}));
+    }
+
+    // Upper bounds come first, as they say where a pointer's axes start.
+    SmallVector<Polynomial, 0> others;
+    for (Claim mask : masks) {
+      if (symbols.getFacts().proves(mask))
+        continue;
+      std::optional<Comparison> comparison = getComparison(mask);
+      if (!comparison || comparison->predicate == arith::CmpIPredicate::eq ||
+          comparison->predicate == arith::CmpIPredicate::ne)
+        return false;
+      std::optional<Polynomial> lhs = reader.readExact(comparison->lhs);
+      std::optional<Polynomial> rhs = reader.readExact(comparison->rhs, comparison->isUnsigned());
+      if (!lhs || !rhs)
+        return false;
+      if (comparison->isUnsigned())
+        others.push_back(*lhs);
+      Polynomial room = *rhs - *lhs + (comparison->isStrict() ? 0 : 1);
+      if (!bound(room))
+        others.push_back(room - 1);
+    }
+    return llvm::all_of(others, [&](const Polynomial &live) { return boundBelow(live); });
+  }
+
+  /// Makes `room > 0` the upper bound of an axis, if it is one.
+  Axis *bound(const Polynomial &room) {
+    for (Axis &axis : axes) {
+      Polynomial left = room + axis.getIndex();
+      if (!symbols.isWithin(left, Scope::Trip))
+        continue;
+      Polynomial extent = axis.start ? left + *axis.start : symbols.keepOnly(left, Scope::Launch);
+      if (!symbols.isWithin(extent, Scope::Launch) || symbols.getRange(extent).high <= 0)
+        continue;
+      axis.start = extent - left;
+      if (!llvm::is_contained(axis.bounds, extent))
+        axis.bounds.push_back(extent);
+      return &axis;
+    }
+    return nullptr;
+  }
+
+  /// For the mask `live >= 0`. One that masks all of a block's elements or none can be tested.
+  bool boundBelow(const Polynomial &live) {
+    for (Axis &axis : axes)
+      if (axis.start && axis.getPosition() == live)
+        return axis.masksNegatives = true;
+    reader.demands.push_back(live);
+    return symbols.isWithin(live, Scope::Block) || symbols.getRange(live).low >= 0;
+  }
+
+  bool readWraps(std::optional<Access> fill) {
+    for (const Wrap &wrap : reader.wraps) {
+      Polynomial room = wrap.bound - wrap.position;
+      Axis *axis = bound(room);
+      if (!axis)
+        return false;
+      // The map gives zeros where the loop would start again from the first line.
+      bool mayDiffer = false;
+      if (fill && axis->index && fill->indices.size() == 2) {
+        bool isRow = fill->indices[0] == symbols.getLoop().getIndices()[*axis->index];
+        mayDiffer = areWrappedLinesUnused(fill->getBuffer(), isRow ? 0 : 1, wrap, *axis->index,
+                                          symbols, reader.demands);
+      }
+      reader.demands.push_back(mayDiffer ? wrap.bound - 1 : room - 1);
+    }
+    return true;
+  }
+
+  /// Shares out a pointer's offset among the axes that no mask has placed.
+  void placeOffset() {
+    Polynomial rest = offset;
+    for (const Axis &axis : axes)
+      rest = rest - axis.stride * (axis.start.value_or(0) + axis.getIndex());
+    if (Axis &outer = axes[1]; !outer.start) {
+      const auto &stride = outer.stride.getTerms();
+      outer.start = stride.size() == 1 ? rest.divideTerms(*stride.begin()) : 0;
+      rest = rest - outer.stride * *outer.start;
+    }
+    if (Axis &inner = axes[0]; !inner.start) {
+      // What no stride multiplies is a place in the row.
+      inner.start =
+          rest.keepOnly([&](unsigned symbol) { return symbols.getScope(symbol) != Scope::Launch; });
+      rest = rest - *inner.start;
+    }
+    if (rest != 0)
+      axes.push_back({.stride = unit, .start = rest, .scale = unit});
+  }
+
+  bool isAligned() {
+    return symbols.isMultiple(*axes[0].start, unit) &&
+           llvm::all_of(llvm::drop_begin(axes), [&](const Axis &axis) {
+             return symbols.isMultiple(axis.stride, unit) &&
+                    symbols.isMultiple(*axis.start, axis.scale);
+           });
+  }
+
+  void demandLimits(const Axis &axis) {
+    auto demandWithin = [&](const Polynomial &value, int64_t low, int64_t high) {
+      reader.demands.append({value - low, -value + high});
+    };
+    demandWithin(axis.stride, 0, kMaxMappedStride);
+    for (const Polynomial &extent : axis.bounds)
+      demandWithin(extent, 1, kMaxMappedExtent);
+    if (axis.bounds.empty())
+      demandWithin(axis.getPosition(), 0, (kMaxMappedExtent - 1) * axis.scale);
+    else if (!axis.masksNegatives || access.isStore())
+      reader.demands.push_back(*axis.start);
+    // A memref's index is exact. Any other start must be computed without overflow.
+    if (access.isRaw())
+      demandWithin(*axis.start, -INT64_MAX, INT64_MAX);
+  }
+
+  static constexpr StringLiteral kIrregular = "its addresses do not form a rectangle";
+
+  SymbolList &symbols;
+  SmallVector<Axis, 0> &axes;
+  Rectangle::Parts &parts;
+  Access access;
+  PolynomialReader reader;
+  /// The elements in 16 bytes.
+  int64_t unit;
+  /// Of a pointer, from the source.
+  Polynomial offset;
+};
+
+bool isZeroBits(Value value) {
+  return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
+}
+
+/// The load whose result, or else zero, an element is.
+std::optional<Access> findLoad(Value element) {
+  while (auto guard = element.getDefiningOp<GuardOp>()) {
+    unsigned number = cast<OpResult>(element).getResultNumber();
+    element = guard.getBody()->getTerminator()->getOperand(number);
+    if (!isZeroBits(guard.getFills()[number]) || isDefinedOutside(element, guard))
+      return std::nullopt;
+  }
+  if (auto load = element.getDefiningOp<LoadOp>();
+      load && load.getMask() && !isZeroBits(load.getFill()))
+    return std::nullopt;
+  if (!isa_and_nonnull<LoadOp, memref::LoadOp>(element.getDefiningOp()))
+    return std::nullopt;
+  return Access::of(element.getDefiningOp());
+}
+
+/// The one effect of a loop, if that is to fill the last two axes of a buffer.
+std::optional<Access> findFill(ParallelOp loop) {
+  memref::StoreOp store;
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    if (!store && isa<memref::StoreOp>(op))
+      store = cast<memref::StoreOp>(op);
+    else if (!wouldOpBeTriviallyDead(&op))
+      return std::nullopt;
+  }
+  std::optional<Access> fill = store ? Access::of(store) : std::nullopt;
+  if (!fill || !fill->getBuffer() || fill->indices.size() < 2)
+    return std::nullopt;
+  SmallVector<Value> indices = getIndices(loop);
+  SmallVector<int64_t> shape = loop.getShape();
+  if (fill->indices.back() == indices.front()) {
+    std::swap(indices[0], indices[1]);
+    std::swap(shape[0], shape[1]);
+  }
+  bool isWhole = llvm::equal(fill->indices.take_back(2), indices) &&
+                 llvm::equal(store.getMemRefType().getShape().take_back(2), shape);
+  auto isUniform = [&](Value index) { return isDefinedOutside(index, loop); };
+  return isWhole && llvm::all_of(fill->indices.drop_back(2), isUniform) ? fill : std::nullopt;
+}
+
+/// A bool is changed on its way to or from memory.
+bool hasWholeBytes(const Access &access) {
+  Type element = access.getElementType();
+  return element.isIntOrFloat() && element.getIntOrFloatBitWidth() % 8 == 0;
+}
+
+} // namespace
+
+std::optional<Rectangle> Rectangle::ofCopy(ParallelOp copy, scf::ForOp serial,
+                                           StringRef &obstacle) {
+  std::optional<Access> fill = isMatrix(copy) ? findFill(copy) : std::nullopt;
+  std::optional<Access> load = fill ? findLoad(fill->op->getOperand(0)) : std::nullopt;
+  obstacle = "the loop is not a plain copy of a matrix with zeros for a fill";
+  if (!load || load->getBuffer() || !copy->isAncestor(load->op) || !hasWholeBytes(*load) ||
+      (serial && serial.getUnsignedCmp()))
+    return std::nullopt;
+
+  Footprint read;
+  read.add(*load);
+  obstacle = "the kernel may write the array";
+  if (read.conflictsWith(Footprint::of(copy->getParentOfType<GridOp>())))
+    return std::nullopt;
+
+  auto parts = std::make_shared<Parts>(copy, serial);
+  obstacle = Matcher(*parts, *load).match(fill);
+  if (obstacle.empty() && fill->indices.back() != copy.getIndices()[*parts->axes[0].index])
+    obstacle = "the copy transposes";
+  return obstacle.empty() ? std::optional(Rectangle(parts)) : std::nullopt;
+}
+
+std::optional<Rectangle> Rectangle::ofStore(ParallelOp loop, const Access &store,
+                                            StringRef &obstacle) {
+  obstacle = "it is not a plain store of a matrix";
+  if (!isMatrix(loop) || !store.isStore() || store.isAtomic() || store.getBuffer() ||
+      !hasWholeBytes(store))
+    return std::nullopt;
+
+  Footprint written, others;
+  written.add(store);
+  for (const Access &access : collectAccesses(loop->getParentOfType<GridOp>()))
+    if (access.op != store.op)
+      others.add(access);
+  obstacle = "the kernel may touch the array elsewhere";
+  if (written.conflictsWith(others))
+    return std::nullopt;
+
+  auto parts = std::make_shared<Parts>(loop, nullptr);
+  obstacle = Matcher(*parts, store).match(std::nullopt);
+  return obstacle.empty() ? std::optional(Rectangle(parts)) : std::nullopt;
+}
+
+unsigned Rectangle::getRank() const { return parts->axes.size(); }
+
+unsigned Rectangle::getContiguousLoopAxis() const { return *parts->axes[0].index; }
+
+SmallVector<int64_t> Rectangle::getShape() const {
+  SmallVector<int64_t> shape;
+  for (const Axis &axis : parts->axes)
+    shape.push_back(axis.index ? parts->shape[*axis.index] : 1);
+  return shape;
+}
+
+std::optional<SmallVector<int64_t>> Rectangle::getAdvance() const {
+  SmallVector<int64_t> advance;
+  for (const Axis &axis : parts->axes) {
+    Polynomial step = axis.start->getFactorOf(SymbolList::kTrip);
+    Polynomial first = *axis.start - step * Polynomial::symbol(SymbolList::kTrip);
+    if (!step.isConstant() || abs(step.getConstantTerm()) > kMaxMappedExtent ||
+        !parts->symbols.isWithin(first, Scope::Block))
+      return std::nullopt;
+    advance.push_back(static_cast<int64_t>(step.getConstantTerm()) / axis.scale);
+  }
+  return advance;
+}
+
+TensorDescription Rectangle::buildTensor(OpBuilder &builder) const {
+  PolynomialBuilder polynomials(builder, parts->symbols, Scope::Launch);
+  TensorDescription tensor{parts->source};
+  for (const Axis &axis : parts->axes) {
+    Value extent = polynomials.build(axis.bounds.empty() ? kMaxMappedExtent : axis.bounds.front());
+    for (size_t next = 1; next < axis.bounds.size(); ++next)
+      extent = builder.createOrFold<arith::MinSIOp>(extent.getLoc(), extent,
+                                                    polynomials.build(axis.bounds[next]));
+    if (!tensor.extents.empty())
+      tensor.strides.push_back(polynomials.toIndex(polynomials.build(axis.stride)));
+    tensor.extents.push_back(polynomials.toIndex(extent));
+  }
+  return tensor;
+}
+
+SmallVector<Value> Rectangle::buildStart(OpBuilder &builder, Value trip) const {
+  PolynomialBuilder polynomials(builder, parts->symbols, Scope::Trip, trip);
+  SmallVector<Value> start;
+  for (const Axis &axis : parts->axes) {
+    Value value = polynomials.build(*axis.start);
+    Location loc = value.getLoc();
+    auto constant = [&](int64_t number) { return polynomials.constant(Number(number)); };
+    value = builder.createOrFold<arith::ShRSIOp>(loc, value, constant(llvm::Log2_64(axis.scale)));
+    if (axis.isClamped) {
+      value = builder.createOrFold<arith::MinSIOp>(loc, value, constant(kMaxMappedExtent));
+      value = builder.createOrFold<arith::MaxSIOp>(loc, value, constant(-kMaxMappedExtent));
+    }
+    start.push_back(polynomials.toIndex(value));
+  }
+  return start;
+}
+
+bool Rectangle::hasCondition() const { return !parts->tests.empty(); }
+
+Value Rectangle::buildCondition(OpBuilder &builder) const {
+  return hasCondition() ? parts->tests.build(builder, parts->symbols) : Value();
+}
+
+SmallVector<Quantity> findUnalignedFactors(ParallelOp loop, const Access &access) {
+  if (!isMatrix(loop) || !access.isRaw() || !hasWholeBytes(access))
+    return {};
+  Rectangle::Parts parts(loop, loop->getParentOfType<scf::ForOp>());
+  return Matcher(parts, access).findUnalignedFactors();
+}
+
+} // namespace mlir::tile

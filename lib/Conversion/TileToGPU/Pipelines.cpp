@@ -1,0 +1,197 @@
+// Batches of copies become cp.async, boxes TMA, signals mbarriers, and a producer a warp.
+
+#include "Group.h"
+
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::tile {
+namespace {
+
+using NVVM::NVVMMemorySpace;
+
+/// The barrier of the group without its producer.
+constexpr int64_t kGroupBarrier = 1;
+
+class PipelineLowering : ImplicitLocOpBuilder {
+public:
+  explicit PipelineLowering(GroupOp group)
+      : ImplicitLocOpBuilder(group.getLoc(), group), group(group), converter(getContext()),
+        hasProducer(!group.getOps<ProducerOp>().empty()) {
+    configureGpuToNVVMTypeConverter(converter);
+  }
+
+  void run() {
+    SmallVector<Operation *> ops;
+    group.walk([&](Operation *op) {
+      if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, ReleaseOp, StartCopiesOp, WaitCopiesOp>(op) ||
+          (hasProducer && isa<BarrierOp>(op)))
+        ops.push_back(op);
+    });
+    // Last, since it moves the others.
+    if (hasProducer)
+      ops.push_back(*group.getOps<ProducerOp>().begin());
+    for (Operation *op : ops) {
+      setLoc(op->getLoc());
+      setInsertionPoint(op);
+      llvm::TypeSwitch<Operation *>(op)
+          .Case<AsyncCopyOp, AwaitOp, BarrierOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp,
+                StartCopiesOp, WaitCopiesOp>([&](auto typed) { lower(typed); });
+      op->erase();
+    }
+  }
+
+private:
+  Value word(int64_t value) {
+    return arith::ConstantIntOp::create(*this, static_cast<int32_t>(value), 32);
+  }
+  Value getThread() {
+    return arith::IndexCastOp::create(*this, getI32Type(),
+                                      gpu::ThreadIdOp::create(*this, gpu::Dimension::x));
+  }
+  Value isEqual(Value value, int64_t number) {
+    return arith::CmpIOp::create(*this, arith::CmpIPredicate::eq, value, word(number));
+  }
+  void enterIf(Value condition) {
+    setInsertionPointToStart(scf::IfOp::create(*this, condition).thenBlock());
+  }
+  Value elect() { return NVVM::ElectSyncOp::create(*this, getI1Type(), Value()); }
+
+  Value castTo(NVVMMemorySpace space, Value pointer) {
+    return LLVM::AddrSpaceCastOp::create(
+        *this, getType<LLVM::LLVMPointerType>(static_cast<unsigned>(space)), pointer);
+  }
+
+  /// The casts vanish once memrefs and pointers are lowered too.
+  Value getAddress(Value memory, ValueRange indices) {
+    auto array = dyn_cast<MemRefType>(memory.getType());
+    Type lowered = array ? converter.convertType(array) : getType<LLVM::LLVMPointerType>();
+    Value view = UnrealizedConversionCastOp::create(*this, lowered, memory).getResult(0);
+    if (!array)
+      return view;
+    auto numbers = llvm::map_to_vector(indices, [&](Value index) -> Value {
+      return arith::IndexCastOp::create(*this, getI64Type(), index);
+    });
+    return LLVM::getStridedElementPtr(*this, getLoc(), converter, array, view, numbers);
+  }
+
+  void fenceProxies() {
+    NVVM::FenceProxyOp::create(*this, NVVM::ProxyKind::async_shared,
+                               getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+  }
+
+  void moveHere(Block &block, Block::iterator first, Block::iterator end) {
+    getInsertionBlock()->getOperations().splice(getInsertionPoint(), block.getOperations(), first,
+                                                end);
+  }
+
+  void lower(StartCopiesOp batch) {
+    moveHere(*batch.getBody(), batch.getBody()->begin(), batch.getBody()->end());
+    NVVM::CpAsyncCommitGroupOp::create(*this);
+  }
+
+  void lower(AsyncCopyOp copy) {
+    auto bytes = static_cast<int32_t>(copy.getBytes());
+    Value source = getAddress(copy.getSource(), copy.getSourceIndices()), read;
+    if (copy.getMask())
+      read = arith::SelectOp::create(*this, copy.getMask(), word(bytes), word(0));
+    // Only the widest copies can go round L1.
+    NVVM::CpAsyncOp::create(
+        *this, getAddress(copy.getTarget(), copy.getIndices()),
+        castTo(NVVMMemorySpace::Global, source), bytes,
+        bytes == 16 ? NVVM::LoadCacheModifierKind::CG : NVVM::LoadCacheModifierKind::CA, read);
+  }
+
+  void lower(WaitCopiesOp wait) {
+    NVVM::CpAsyncWaitGroupOp::create(*this, wait.getPending());
+    if (wait.getFenced())
+      fenceProxies();
+  }
+
+  void lower(BarrierOp /*barrier*/) {
+    NVVM::BarrierOp::create(*this, /*res=*/Type(), word(kGroupBarrier), word(group.getThreads()),
+                            /*reductionOp=*/nullptr, /*reductionPredicate=*/Value());
+  }
+
+  void lower(AwaitOp await) {
+    Value signal = getAddress(await.getSignals(), await.getStage());
+    auto spin = scf::WhileOp::create(*this, TypeRange(), ValueRange());
+    createBlock(&spin.getBefore());
+    Value passed =
+        NVVM::MBarrierTryWaitOp::create(*this, getI1Type(), signal, await.getParity(), Value());
+    Value again = arith::XOrIOp::create(*this, passed, arith::ConstantIntOp::create(*this, 1, 1));
+    scf::ConditionOp::create(*this, again, ValueRange());
+    createBlock(&spin.getAfter());
+    scf::YieldOp::create(*this);
+  }
+
+  /// One thread arrives for each warp.
+  void lower(ReleaseOp release) {
+    if (release.getFenced())
+      fenceProxies();
+    NVVM::SyncWarpOp::create(*this, word(-1));
+    Value signal = getAddress(release.getSignals(), release.getStage());
+    enterIf(isEqual(arith::AndIOp::create(*this, getThread(), word(kWarpSize - 1)), 0));
+    NVVM::MBarrierArriveOp::create(*this, /*res=*/Type(), signal, /*count=*/Value());
+  }
+
+  void lower(ExpectBytesOp expect) {
+    NVVM::MBarrierArriveExpectTxOp::create(
+        *this, /*res=*/Type(), getAddress(expect.getSignals(), expect.getStage()),
+        word(expect.getBytesAttr().getInt()), NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
+  }
+
+  /// The map has become a pointer, which the op's typed accessor would not accept.
+  void lower(LoadBoxOp load) {
+    maps.insert(load->getOperand(0));
+    Value target = getAddress(load.getTarget(), load.getIndices());
+    NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+        *this, castTo(NVVMMemorySpace::SharedCluster, target), load->getOperand(0),
+        load.getOrigin(), getAddress(load.getSignals(), load.getStage()), ValueRange(), Value(),
+        Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, /*group=*/nullptr, Value());
+  }
+
+  void lower(ProducerOp producer) {
+    // The shuffle shows the assembler that a warp's threads all take one way.
+    Value warp = NVVM::ShflOp::create(
+        *this, getI32Type(), word(-1), arith::DivUIOp::create(*this, getThread(), word(kWarpSize)),
+        word(0), word(kWarpSize - 1), NVVM::ShflKind::idx, nullptr);
+    int64_t warps = group.getThreads() / kWarpSize;
+    enterIf(isEqual(getThread(), group.getThreads()));
+    for (Value map : maps)
+      LLVM::CallIntrinsicOp::create(*this, getStringAttr("llvm.nvvm.prefetch.tensormap"), map);
+    for (int64_t stage = 0; stage < producer.getFull().getType().getNumElements(); ++stage) {
+      Value index = arith::ConstantIndexOp::create(*this, stage);
+      NVVM::MBarrierInitOp::create(*this, getAddress(producer.getFull(), index), word(1), Value());
+      NVVM::MBarrierInitOp::create(*this, getAddress(producer.getEmpty(), index), word(warps),
+                                   Value());
+    }
+    NVVM::FenceMbarrierInitOp::create(*this);
+
+    setInsertionPoint(producer);
+    gpu::BarrierOp::create(*this);
+    auto roles = scf::IfOp::create(*this, isEqual(warp, warps), /*withElseRegion=*/true);
+    setInsertionPointToStart(roles.thenBlock());
+    enterIf(elect());
+    moveHere(*producer.getBody(), producer.getBody()->begin(), producer.getBody()->end());
+    setInsertionPointToStart(roles.elseBlock());
+    moveHere(*group.getBody(), std::next(producer->getIterator()),
+             group.getBody()->getTerminator()->getIterator());
+  }
+
+  GroupOp group;
+  LLVMTypeConverter converter;
+  bool hasProducer;
+  SetVector<Value> maps;
+};
+
+} // namespace
+
+void lowerPipelines(GroupOp group) { PipelineLowering(group).run(); }
+
+} // namespace mlir::tile

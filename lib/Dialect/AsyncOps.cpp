@@ -1,0 +1,64 @@
+#include "tile/Dialect/TileOps.h"
+
+using namespace mlir;
+using namespace mlir::tile;
+
+static LogicalResult verifyIndexCount(Operation *op, Value memory, size_t count) {
+  auto array = dyn_cast<MemRefType>(memory.getType());
+  int64_t rank = array ? array.getRank() : 0;
+  if (std::cmp_equal(count, rank))
+    return success();
+  return op->emitOpError() << "has " << count << " indices for " << memory.getType();
+}
+
+LogicalResult StartCopiesOp::verify() {
+  if (!(*this)->getParentOfType<GroupOp>() || (*this)->getParentOfType<ParallelOp>())
+    return emitOpError("must be inside a tile.group and outside any tile.parallel");
+  return success();
+}
+
+LogicalResult AsyncCopyOp::verify() {
+  if (getBytes() != 4 && getBytes() != 8 && getBytes() != 16)
+    return emitOpError() << "moves 4, 8 or 16 bytes, not " << getBytes();
+  if (!isa<MemRefType, PointerType>(getSource().getType()))
+    return emitOpError("reads a memref or through a pointer");
+  auto group = (*this)->getParentOfType<GroupOp>();
+  if (!group || !group.getDistributed() || !(*this)->getParentOfType<StartCopiesOp>())
+    return emitOpError("must be inside a tile.start_copies of a distributed tile.group");
+  return failure(failed(verifyIndexCount(*this, getSource(), getSourceIndices().size())) ||
+                 failed(verifyIndexCount(*this, getTarget(), getIndices().size())));
+}
+
+LogicalResult TensorMapOp::verify() {
+  if (!isa<BlockArgument>(getSource()) || !isa<MemRefType, PointerType>(getSource().getType()))
+    return emitOpError("must describe one of the kernel's arrays");
+  size_t rank = getBox().size();
+  if (rank < 1 || rank > 5 || getExtents().size() != rank || getStrides().size() + 1 != rank)
+    return emitOpError("needs a box of 1 to 5 axes, an extent for each, and one stride fewer");
+  if (llvm::any_of(getBox(), [](int64_t side) { return side < 1 || side > 256; }))
+    return emitOpError("needs a box with sides of 1 to 256");
+  if (!llvm::is_contained({0U, 32U, 64U, 128U}, getSwizzle()))
+    return emitOpError("needs a swizzle of 0, 32, 64 or 128 bytes");
+  int64_t row = getBox().front() * getElementBytes(getStoredType(getSource().getType()));
+  if (row % 16 != 0 || (getSwizzle() != 0 && std::cmp_greater(row, getSwizzle())))
+    return emitOpError() << "has rows of " << row
+                         << " bytes, but needs a multiple of 16 within its swizzle";
+  return success();
+}
+
+LogicalResult ProducerOp::verify() {
+  auto group = cast<GroupOp>((*this)->getParentOp());
+  if (group.getCount() != 1 || group.getThreads() % kWarpSize != 0 || group.getMergeable() ||
+      !llvm::hasSingleElement(group.getOps<ProducerOp>()))
+    return emitOpError("must be the only one of a block that is one group of whole warps");
+  return success();
+}
+
+LogicalResult LoadBoxOp::verify() {
+  if (!(*this)->getParentOfType<ProducerOp>())
+    return emitOpError("must be inside a tile.producer");
+  if (auto map = getMap().getDefiningOp<TensorMapOp>();
+      !map || map.getBox().size() != getOrigin().size())
+    return emitOpError("needs a tile.tensor_map, and a coordinate for each of its axes");
+  return verifyIndexCount(*this, getTarget(), getIndices().size());
+}

@@ -1,0 +1,33 @@
+// Turns the steps of a product into one thread's code. Each emits before the op and leaves it.
+
+#ifndef TILE_LIB_TRANSFORMS_GEMM_EMIT_H
+#define TILE_LIB_TRANSFORMS_GEMM_EMIT_H
+
+#include "../Distribute/ThisThread.h"
+#include "Units.h"
+
+namespace mlir::tile {
+
+/// Checks that a `tile.gemm`, `tile.wait_gemms` or `tile.store_fragment` has been laid out.
+LogicalResult checkProductStep(Operation *op);
+
+/// Replaces such an op.
+void emitProductStep(Operation *op, const ThisThread &thread);
+
+void emitOnThreads(GemmOp gemm, const ThisThread &thread);
+void emitOnWarps(GemmOp gemm, const Tiling &tiling, const ThisThread &thread);
+void emitOnWarpgroups(GemmOp gemm, const Tiling &tiling, const ThisThread &thread);
+
+/// Loads `count` registers from `first` on.
+SmallVector<Value> loadRegisters(IndexBuilder &builder, Value registers, int64_t first, int64_t count);
+void storeRegisters(IndexBuilder &builder, Value registers, ValueRange values);
+
+/// Loads `count` words from `first` on, each made of two 16-bit registers.
+SmallVector<Value> loadWords(IndexBuilder &builder, Value registers, int64_t first, int64_t count);
+
+/// The coordinates of the first element of this thread's warp.
+SmallVector<Value> locateWarp(IndexBuilder &builder, const ::tile::Layout &layout, const ThisThread &thread);
+
+} // namespace mlir::tile
+
+#endif

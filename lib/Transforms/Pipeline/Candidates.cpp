@@ -1,0 +1,174 @@
+// Finds the copies of a loop that may run ahead without changing any result.
+
+#include "Pipeline.h"
+#include "tile/Analysis/Aliasing.h"
+#include "tile/Analysis/Fragments.h"
+
+#include "mlir/IR/Remarks.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace mlir::tile {
+
+/// `IndexBuilder::recompute` goes no deeper than about this.
+constexpr size_t kMaxArithmetic = 120;
+
+bool isArithmeticOn(Value value, function_ref<bool(Value)> isGiven) {
+  SetVector<Value> needed;
+  needed.insert(value);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    if (isGiven(needed[next]))
+      continue;
+    Operation *op = needed[next].getDefiningOp();
+    if (!op || op->getNumRegions() != 0 || !isMemoryEffectFree(op) || next > kMaxArithmetic)
+      return false;
+    needed.insert_range(op->getOperands());
+  }
+  return true;
+}
+
+std::optional<Access> findCopiedLoad(Value stored) {
+  while (auto guard = stored.getDefiningOp<GuardOp>()) {
+    unsigned number = cast<OpResult>(stored).getResultNumber();
+    Value fill = guard.getFills()[number];
+    stored = guard.getBody()->getTerminator()->getOperand(number);
+    if ((!matchPattern(fill, m_Zero()) && !matchPattern(fill, m_PosZeroFloat())) ||
+        isDefinedOutside(stored, guard))
+      return std::nullopt;
+  }
+  std::optional<Access> load =
+      stored.getDefiningOp() ? Access::of(stored.getDefiningOp()) : std::nullopt;
+  return load && !load->isStore() && !load->getBuffer() ? load : std::nullopt;
+}
+
+/// The shared buffer that a loop writes, if it also reads global memory.
+static AllocOp findFilledBuffer(ParallelOp loop) {
+  AllocOp filled;
+  bool readsGlobal = false;
+  for (const Access &access : collectAccesses(loop)) {
+    readsGlobal |= !access.getBuffer() && !access.isStore();
+    if (access.isStore() && access.getBuffer() && access.isVisible())
+      filled = access.getBuffer();
+  }
+  return readsGlobal ? filled : nullptr;
+}
+
+static bool isKnownAhead(ParallelOp loop, scf::ForOp serial) {
+  auto isInvariant = [&](Value value) { return isDefinedOutside(value, serial); };
+  auto isKnown = [&](Value value) {
+    if (isInvariant(value) || value == serial.getInductionVar())
+      return true;
+    std::optional<Induction> induction = matchInduction(value);
+    return induction && induction->loop == serial && isArithmeticOn(induction->step, isInvariant);
+  };
+  SetVector<Value> used(loop->operand_begin(), loop->operand_end());
+  getUsedValuesDefinedAbove(loop.getRegion(), used);
+  return llvm::all_of(used, [&](Value value) {
+    return isa<MemRefType>(value.getType()) || isArithmeticOn(value, isKnown);
+  });
+}
+
+static StringRef findObstacle(StagedCopy copy, scf::ForOp serial) {
+  if (copy.loop->getParentOp() != serial)
+    return "not every trip fills it";
+  SmallVector<Access> accesses = collectAccesses(copy.loop);
+  WalkResult walked = copy.loop.getRegion().walk([](Operation *op) {
+    return WalkResult(success(Access::of(op) || isa<GuardOp>(op) ||
+                              (op->getNumRegions() == 0 && isMemoryEffectFree(op))));
+  });
+  if (walked.wasInterrupted() || accesses.size() != 2 || !isa<memref::StoreOp>(accesses[1].op) ||
+      !findCopiedLoad(accesses[1].op->getOperand(0)))
+    return "its loop does more than copy and pad with zeros";
+  if (!overwrites(copy.loop, copy.buffer))
+    return "a trip may fill only a part of it";
+
+  for (OpOperand &use : copy.buffer->getUses()) {
+    Operation *user = use.getOwner();
+    if (user == accesses[1].op)
+      continue;
+    Operation *step = serial.getBody()->findAncestorOpInBlock(*user);
+    if (!step)
+      return "it is used outside the loop";
+    auto product = dyn_cast<GemmOp>(user);
+    if (product ? &use == &product.getCMutable() : !isa<memref::LoadOp>(user))
+      return "it is not only read after the copy";
+    if (!copy.loop->isBeforeInBlock(step))
+      return "a trip reads what the one before it copied";
+  }
+  Footprint source;
+  source.add(accesses[0]);
+  if (source.conflictsWith(Footprint::of(serial)))
+    return "the loop may write what it copies";
+  if (serial.getUnsignedCmp() || !isKnownAhead(copy.loop, serial))
+    return "where it copies from is not known ahead of its trip";
+  return "";
+}
+
+static bool feedsProduct(AllocOp buffer) {
+  return llvm::any_of(buffer->getUsers(), llvm::IsaPred<GemmOp>);
+}
+
+Pipeline Pipeline::find(scf::ForOp serial, bool hinted) {
+  Pipeline pipeline = {serial, {}};
+  for (ParallelOp loop : collectBlockWideLoops(serial)) {
+    StagedCopy copy = {loop, findFilledBuffer(loop)};
+    if (!copy.buffer || loop->getParentOfType<scf::ForOp>() != serial ||
+        loop->getParentOfType<StartCopiesOp>() || !(hinted || feedsProduct(copy.buffer)))
+      continue;
+    if (StringRef obstacle = findObstacle(copy, serial); obstacle.empty())
+      pipeline.copies.push_back(copy);
+    else
+      remark::missed(loop.getLoc(), remark::RemarkOpts::name("pipeline").category("tile"))
+          << remark::add("the copy to {0} does not run ahead: {1}",
+                         copy.buffer.getLabel().value_or("a tile"), obstacle);
+  }
+  return pipeline;
+}
+
+static bool isOnWarpgroups(Operation *op) {
+  auto product = dyn_cast<GemmOp>(op);
+  return product && product.getUnit() == MatrixUnit::Warpgroups;
+}
+
+bool Pipeline::feedsProducts() const {
+  return llvm::any_of(copies, [](StagedCopy copy) { return feedsProduct(copy.buffer); });
+}
+
+bool Pipeline::feedsWarpgroups() const {
+  return llvm::any_of(copies, [](StagedCopy copy) {
+    return llvm::any_of(copy.buffer->getUsers(), isOnWarpgroups);
+  });
+}
+
+bool Pipeline::feedsThreads() const {
+  return llvm::any_of(copies, [](StagedCopy copy) {
+    return llvm::any_of(copy.buffer->getUsers(), [](Operation *user) {
+      return isa<memref::LoadOp, GemmOp>(user) && !isOnWarpgroups(user);
+    });
+  });
+}
+
+SmallVector<GemmOp> Pipeline::findAsyncProducts() const {
+  auto isStaged = [&](Value buffer) {
+    return llvm::any_of(copies, [&](StagedCopy copy) { return copy.buffer == buffer; });
+  };
+  SmallVector<GemmOp> products;
+  for (Operation &op : scf::ForOp(serial).getBody()->without_terminator()) {
+    auto product = dyn_cast<GemmOp>(op);
+    if (isOnWarpgroups(&op) && isStaged(product.getA()) && isStaged(product.getB()) &&
+        isDefinedOutside(product.getC(), serial))
+      products.push_back(product);
+    else if (!isMemoryEffectFree(&op) && !isa<AllocOp>(op) &&
+             llvm::none_of(copies, [&](StagedCopy copy) { return copy.loop == &op; }))
+      return {};
+  }
+  return products;
+}
+
+int64_t Pipeline::getStageBytes() const {
+  int64_t bytes = 0;
+  for (StagedCopy copy : copies)
+    bytes += getBufferBytes(copy.buffer);
+  return bytes;
+}
+
+} // namespace mlir::tile

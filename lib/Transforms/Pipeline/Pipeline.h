@@ -1,0 +1,96 @@
+// A serial loop whose copies can run ahead of its work, and the two ways to run them.
+
+#ifndef TILE_LIB_TRANSFORMS_PIPELINE_PIPELINE_H
+#define TILE_LIB_TRANSFORMS_PIPELINE_PIPELINE_H
+
+#include "../IndexBuilder.h"
+#include "tile/Analysis/Rectangles.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::tile {
+
+/// A parallel loop that fills a shared buffer on each trip.
+struct StagedCopy {
+  ParallelOp loop;
+  AllocOp buffer;
+};
+
+struct Pipeline {
+  scf::ForOp serial;
+  SmallVector<StagedCopy, 2> copies;
+
+  // Candidates.cpp
+  /// If the loop is `hinted` or a buffer feeds a product, a remark says why a copy is left out.
+  static Pipeline find(scf::ForOp serial, bool hinted);
+  bool feedsProducts() const;
+  /// Whether warpgroups read a buffer, and whether anything else does.
+  bool feedsWarpgroups() const;
+  bool feedsThreads() const;
+  /// The loop's products, if they are all of its work and may stay in flight into the next trip.
+  SmallVector<GemmOp> findAsyncProducts() const;
+  int64_t getStageBytes() const;
+
+  // Rings.cpp
+  /// Gives each buffer a leading axis of stages, at the start of the group.
+  void makeRings(int64_t stages);
+  /// Makes the uses of the rings inside `root`, which still lack their first index, use a stage.
+  void selectStage(Operation *root, Value stage) const;
+};
+
+/// The load whose value is stored, if it passes through nothing but guards that fill with zero.
+std::optional<Access> findCopiedLoad(Value stored);
+
+/// Whether a value is arithmetic on those that `isGiven`.
+bool isArithmeticOn(Value value, function_ref<bool(Value)> isGiven);
+
+/// Makes products async, and waits for them after the loop. The builder moves to behind that wait.
+void keepInFlight(IndexBuilder &builder, scf::ForOp serial, ArrayRef<GemmOp> products);
+
+Value castInteger(IndexBuilder &builder, Value value, Type type);
+
+/// A place in a ring, which each thread keeps for itself. It counts twice round, for the parity.
+class Cursor {
+public:
+  /// Starts at stage 0 of parity 0.
+  Cursor(IndexBuilder &builder, int64_t stages);
+
+  /// The stage so many after this one, for a `distance` of at least 0.
+  Value getStage(IndexBuilder &builder, int64_t distance = 0) const;
+  Value getPreviousStage(IndexBuilder &builder) const { return getStage(builder, stages - 1); }
+  /// The parity of this time round, or of the time before.
+  Value getParity(IndexBuilder &builder, bool isPrevious = false) const;
+  void advance(IndexBuilder &builder) const;
+
+private:
+  Value position;
+  int64_t stages;
+};
+
+// CopyAhead.cpp
+/// Has the group's own threads start the copies of later trips.
+void copyAhead(Pipeline &pipeline, int64_t stages);
+
+// Producer.cpp
+/// A rectangle for each copy, if a producer can load them all. Else none, and `obstacle` says why.
+SmallVector<Rectangle> findBoxes(const Pipeline &pipeline, StringRef &obstacle);
+
+/// Has the copy engine fill the rings. The producer's code is left where the loop is, inside the
+/// op that this returns, so that the block can still be rearranged.
+ProducerOp produceBoxes(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages);
+
+/// Moves a producer to the start of its group, with copies of the loops and branches around it.
+void hoistProducer(ProducerOp producer);
+
+// BlockOrder.cpp
+/// Renumbers the blocks of a grid of two or more axes so that those which run together lie in a
+/// square, and so share more of their operands in the cache.
+void visitInBands(GroupOp group);
+
+/// Gives the grid one axis. With a number of `resident` blocks for each multiprocessor, only those
+/// are launched, and they take turns at the logical blocks.
+void flattenGrid(GroupOp group, std::optional<int64_t> resident);
+
+} // namespace mlir::tile
+
+#endif
