@@ -54,11 +54,34 @@ LogicalResult ProducerOp::verify() {
   return success();
 }
 
+static LogicalResult verifyOrigin(Operation *op, Value map, ValueRange origin) {
+  if (auto made = map.getDefiningOp<TensorMapOp>(); !made || made.getBox().size() != origin.size())
+    return op->emitOpError("needs a tile.tensor_map, and a coordinate for each of its axes");
+  return success();
+}
+
 LogicalResult LoadBoxOp::verify() {
-  if (!(*this)->getParentOfType<ProducerOp>())
+  auto producer = (*this)->getParentOfType<ProducerOp>();
+  if (!producer)
     return emitOpError("must be inside a tile.producer");
-  if (auto map = getMap().getDefiningOp<TensorMapOp>();
-      !map || map.getBox().size() != getOrigin().size())
-    return emitOpError("needs a tile.tensor_map, and a coordinate for each of its axes");
-  return verifyIndexCount(*this, getTarget(), getIndices().size());
+  if (getMulticast() && !producer.getPaired())
+    return emitOpError("can multicast only if its producer is paired");
+  return failure(failed(verifyOrigin(*this, getMap(), getOrigin())) ||
+                 failed(verifyIndexCount(*this, getTarget(), getIndices().size())));
+}
+
+LogicalResult SendFragmentOp::verify() {
+  if (failed(verifyOrigin(*this, getMap(), getOrigin())))
+    return failure();
+  ArrayRef<int64_t> slots = getSlots().getType().getShape();
+  ArrayRef<int64_t> box = getMap().getDefiningOp<TensorMapOp>().getBox();
+  if (getSource().getType().getRank() != 2 || slots.size() != 3 || box.size() < 2 ||
+      slots[1] != box[1] || slots[2] != box[0])
+    return emitOpError("needs a matrix, and a row of slots that are each one of the map's boxes");
+  return success();
+}
+
+LogicalResult StoreBoxOp::verify() {
+  return failure(failed(verifyOrigin(*this, getMap(), getOrigin())) ||
+                 failed(verifyIndexCount(*this, getBuffer(), getIndices().size())));
 }

@@ -114,16 +114,21 @@ def Tile_ProducerOp : Tile_Op<"producer", [NoRegionArguments, NoTerminator, Sing
     does so when the bytes of a `tile.expect_bytes` have landed, and one that is `empty` when the
     whole group has run `tile.release`.
 
+    If it is `paired`, blocks `2n` and `2n + 1` run side by side and can fill each other's rings. A
+    signal is then `empty` after two releases, and neither block ends before the other.
+
     ```mlir
     tile.producer full %full empty %empty : memref<4xi64> {
       ...
     }
     ```
   }];
-  let arguments = (ins MemRefRankOf<[I64], [1]>:$full, MemRefRankOf<[I64], [1]>:$empty);
+  let arguments = (ins MemRefRankOf<[I64], [1]>:$full, MemRefRankOf<[I64], [1]>:$empty,
+                       UnitAttr:$paired);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    `full` $full `empty` $empty `:` type($full) `,` type($empty) $region attr-dict
+    `full` $full `empty` $empty (`paired` $paired^)? `:` type($full) `,` type($empty)
+    $region attr-dict
   }];
   let hasVerifier = 1;
 }
@@ -145,14 +150,18 @@ def Tile_ReleaseOp : Tile_Op<"release"> {
   let summary = "Says that the group has finished reading a stage";
   let description = [{
     All threads of the group run it. It is `fenced` if the stage was read by more than products
-    `on warpgroups`.
+    `on warpgroups`. Under a `paired` producer it is said twice: to this block, and to block 0 or 1
+    of the pair.
 
     ```mlir
     tile.release %empty[%stage] : memref<4xi64>
     ```
   }];
-  let arguments = (ins MemRefRankOf<[I64], [1]>:$signals, Index:$stage, UnitAttr:$fenced);
-  let assemblyFormat = "$signals `[` $stage `]` (`fenced` $fenced^)? attr-dict `:` type($signals)";
+  let arguments = (ins MemRefRankOf<[I64], [1]>:$signals, Index:$stage, UnitAttr:$fenced,
+                       Optional<I32>:$partner);
+  let assemblyFormat = [{
+    $signals `[` $stage `]` (`and` $partner^)? (`fenced` $fenced^)? attr-dict `:` type($signals)
+  }];
 }
 
 def Tile_ExpectBytesOp : Tile_Op<"expect_bytes"> {
@@ -171,7 +180,8 @@ def Tile_LoadBoxOp : Tile_Op<"load_box", [AttrSizedOperandSegments]> {
   let summary = "Has the copy engine move a box of an array to a shared buffer";
   let description = [{
     The box starts at `origin` in the array and at `indices` in the buffer, whose swizzle is the
-    map's. Its bytes count towards the signal as they land.
+    map's. Its bytes count towards the signal as they land. With `multicast`, all this happens in both
+    blocks of a pair.
 
     ```mlir
     tile.load_box %map[%column, %row] to %ring[%stage, %c0, %c0] on %full[%stage]
@@ -180,12 +190,61 @@ def Tile_LoadBoxOp : Tile_Op<"load_box", [AttrSizedOperandSegments]> {
   }];
   let arguments = (ins Tile_TensorMapType:$map, Variadic<I32>:$origin,
                        AnyStaticShapeMemRef:$target, Variadic<Index>:$indices,
-                       MemRefRankOf<[I64], [1]>:$signals, Index:$stage);
+                       MemRefRankOf<[I64], [1]>:$signals, Index:$stage, UnitAttr:$multicast);
   let assemblyFormat = [{
-    $map `[` $origin `]` `to` $target `[` $indices `]` `on` $signals `[` $stage `]` attr-dict
-    `:` type($target) `,` type($signals)
+    $map `[` $origin `]` `to` $target `[` $indices `]` `on` $signals `[` $stage `]`
+    (`multicast` $multicast^)? attr-dict `:` type($target) `,` type($signals)
   }];
   let hasVerifier = 1;
+}
+
+def Tile_SendFragmentOp : Tile_Op<"send_fragment", [AllElementTypesMatch<["source", "slots"]>]> {
+  let summary = "Has the copy engine store a product's result";
+  let description = [{
+    The fragment is laid out as an accumulator of the tensor cores, and goes to the map's array from
+    `origin` on. Each warp sends its part box by box, through its own share of `slots`, and meets no
+    other warp. The slots stay in use until a `tile.wait_boxes`, or this op's next run.
+
+    ```mlir
+    tile.send_fragment %c through %slots to %map[%column, %row]
+        : memref<64x128xf16>, memref<8x16x64xf16>
+    ```
+  }];
+  let arguments = (ins AnyStaticShapeMemRef:$source, AnyStaticShapeMemRef:$slots,
+                       Tile_TensorMapType:$map, Variadic<I32>:$origin);
+  let assemblyFormat = [{
+    $source `through` $slots `to` $map `[` $origin `]` attr-dict `:` type($source) `,` type($slots)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_StoreBoxOp : Tile_Op<"store_box", [AttrSizedOperandSegments]> {
+  let summary = "Has the copy engine move a box that a warp has written to an array";
+  let description = [{
+    All threads of the warp run it, with the same operands. What lies outside the array is dropped.
+
+    ```mlir
+    tile.store_box %slots[%slot, %c0, %c0] to %map[%column, %row] : memref<8x16x64xf16>
+    ```
+  }];
+  let arguments = (ins AnyStaticShapeMemRef:$buffer, Variadic<Index>:$indices,
+                       Tile_TensorMapType:$map, Variadic<I32>:$origin);
+  let assemblyFormat = "$buffer `[` $indices `]` `to` $map `[` $origin `]` attr-dict `:` type($buffer)";
+  let hasVerifier = 1;
+}
+
+def Tile_WaitBoxesOp : Tile_Op<"wait_boxes"> {
+  let summary = "Waits until at most so many of the boxes that a warp stored are still being read";
+  let description = [{
+    The array is only sure to have them when the kernel has ended.
+
+    ```mlir
+    tile.wait_boxes 1 %slots : memref<8x16x64xf16>
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
+                       AnyStaticShapeMemRef:$slots);
+  let assemblyFormat = "$pending $slots attr-dict `:` type($slots)";
 }
 
 #endif

@@ -98,7 +98,7 @@ private:
       return decline("it asks for one stage");
 
     StringRef obstacle = "the block's producer serves another loop";
-    bool wantsBoxes = false && arch.loadsBoxes() && pipeline.feedsProducts();
+    bool wantsBoxes = arch.loadsBoxes() && pipeline.feedsProducts();
     SmallVector<Rectangle> rectangles;
     if (wantsBoxes && !producer)
       rectangles = findBoxes(pipeline, obstacle);

@@ -202,7 +202,7 @@ private:
       Block &body = batch.getRegion().emplaceBlock();
       loop->moveBefore(&body, body.end());
     }
-    ReleaseOp::create(builder, empty, stage, /*fenced=*/true);
+    ReleaseOp::create(builder, empty, stage, /*fenced=*/true, /*partner=*/Value());
     cursor.advance(builder);
     scf::YieldOp::create(builder, plain->getResults());
 
@@ -220,7 +220,7 @@ private:
     pipeline.selectStage(serial, stage);
     builder.setInsertionPoint(serial.getBody()->getTerminator());
     if (products.empty()) {
-      ReleaseOp::create(builder, empty, stage, pipeline.feedsThreads());
+      ReleaseOp::create(builder, empty, stage, pipeline.feedsThreads(), /*partner=*/Value());
       return cursor.advance(builder);
     }
 
@@ -228,7 +228,7 @@ private:
       Value ran = builder.less(serial.getLowerBound(), induction);
       OpBuilder::InsertionGuard insertion(builder);
       builder.setInsertionPointToStart(scf::IfOp::create(builder, ran).thenBlock());
-      ReleaseOp::create(builder, empty, cursor.getPreviousStage(builder), /*fenced=*/false);
+      ReleaseOp::create(builder, empty, cursor.getPreviousStage(builder), /*fenced=*/false, /*partner=*/Value());
     };
     WaitGemmsOp::create(builder, products.size(), ValueRange());
     releasePreviousIfPast(serial.getInductionVar());
