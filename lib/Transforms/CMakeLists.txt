@@ -21,6 +21,7 @@ tile_add_room(TileTransforms USES_MLIR
     Gemm/EmitOnThreads.cpp
     Gemm/EmitOnWarpgroups.cpp
     Gemm/EmitOnWarps.cpp
+    Gemm/EmitStores.cpp
     Gemm/Orientation.cpp
     Gemm/PlaceOperands.cpp
     Gemm/StageResults.cpp
@@ -41,8 +42,10 @@ tile_add_room(TileTransforms USES_MLIR
     Pipeline/BlockOrder.cpp
     Pipeline/Candidates.cpp
     Pipeline/CopyAhead.cpp
+    Pipeline/Pairs.cpp
     Pipeline/PipelineLoops.cpp
     Pipeline/Producer.cpp
+    Pipeline/Repack.cpp
     Pipeline/Rings.cpp
     Shared/AllocateShared.cpp
     Shared/ApplySwizzles.cpp
@@ -50,6 +53,7 @@ tile_add_room(TileTransforms USES_MLIR
     Shared/PlaceBarriers.cpp
     Specialize/BindParams.cpp
     Specialize/Facts.cpp
+    Specialize/MapFacts.cpp
     Specialize/MergeBlocks.cpp
     Specialize/Plan.cpp
   LINK

@@ -15,9 +15,11 @@ ParallelOp getBlockWideLoop(Operation *op);
 /// That loop, or else `op` itself: what the block does as one step.
 Operation *getBlockStep(Operation *op);
 
-/// A `tile.gemm`, a wait for one, or a `tile.store_fragment`. These work on whole fragments, in the
-/// layouts that they have been given.
-inline bool isProductStep(Operation *op) { return isa<GemmOp, WaitGemmsOp, StoreFragmentOp>(op); }
+/// A `tile.gemm`, an op that takes its result away, or a wait for either. These work on whole
+/// fragments, in the layouts that they have been given.
+inline bool isProductStep(Operation *op) {
+  return isa<GemmOp, WaitGemmsOp, StoreFragmentOp, SendFragmentOp, WaitBoxesOp>(op);
+}
 
 /// Whether a user of a buffer touches it then and there, and gives it no other name.
 inline bool isDirectUse(Operation *user) {

@@ -73,16 +73,20 @@ def Tile_TensorMapOp : Tile_Op<"tensor_map", [AttrSizedOperandSegments, HasParen
     swizzle of so many bytes: 0, 32, 64 or 128. Each map is a parameter of the kernel, in order, so
     one that has no use stays.
 
+    The copy engine needs rows that start on 16-byte boundaries. For other rows, `repack` names a
+    kernel that the launch runs first, to copy them to scratch memory, which the map then describes.
+
     ```mlir
     %map = tile.tensor_map %a extents [%k, %m] strides [%k] box [64, 128] swizzle 128 : memref<?x?xf16>
     ```
   }];
   let arguments = (ins AnyType:$source, Variadic<Index>:$extents, Variadic<Index>:$strides,
-                       DenseI64ArrayAttr:$box, I64Attr:$swizzle);
+                       DenseI64ArrayAttr:$box, I64Attr:$swizzle,
+                       OptionalAttr<FlatSymbolRefAttr>:$repack);
   let results = (outs Tile_TensorMapType:$result);
   let assemblyFormat = [{
     $source `extents` `[` $extents `]` `strides` `[` $strides `]` `box` $box
-    `swizzle` $swizzle attr-dict `:` type($source)
+    `swizzle` $swizzle (`repack` $repack^)? attr-dict `:` type($source)
   }];
   let hasVerifier = 1;
 }

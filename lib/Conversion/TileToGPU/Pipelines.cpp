@@ -29,7 +29,7 @@ public:
   void run() {
     SmallVector<Operation *> ops;
     group.walk([&](Operation *op) {
-      if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, ReleaseOp, StartCopiesOp, WaitCopiesOp>(op) ||
+      if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, ReleaseOp, StartCopiesOp, StoreBoxOp, WaitBoxesOp, WaitCopiesOp>(op) ||
           (hasProducer && isa<BarrierOp>(op)))
         ops.push_back(op);
     });
@@ -41,7 +41,7 @@ public:
       setInsertionPoint(op);
       llvm::TypeSwitch<Operation *>(op)
           .Case<AsyncCopyOp, AwaitOp, BarrierOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp,
-                StartCopiesOp, WaitCopiesOp>([&](auto typed) { lower(typed); });
+                StartCopiesOp, StoreBoxOp, WaitBoxesOp, WaitCopiesOp>([&](auto typed) { lower(typed); });
       op->erase();
     }
   }
@@ -62,9 +62,9 @@ private:
   }
   Value elect() { return NVVM::ElectSyncOp::create(*this, getI1Type(), Value()); }
 
+  Type getPointerType(NVVMMemorySpace space) { return getType<LLVM::LLVMPointerType>(static_cast<unsigned>(space)); }
   Value castTo(NVVMMemorySpace space, Value pointer) {
-    return LLVM::AddrSpaceCastOp::create(
-        *this, getType<LLVM::LLVMPointerType>(static_cast<unsigned>(space)), pointer);
+    return LLVM::AddrSpaceCastOp::create(*this, getPointerType(space), pointer);
   }
 
   /// The casts vanish once memrefs and pointers are lowered too.
@@ -130,13 +130,19 @@ private:
     scf::YieldOp::create(*this);
   }
 
-  /// One thread arrives for each warp.
+  /// One thread arrives for each warp, and another at the partner.
   void lower(ReleaseOp release) {
     if (release.getFenced())
       fenceProxies();
     NVVM::SyncWarpOp::create(*this, word(-1));
     Value signal = getAddress(release.getSignals(), release.getStage());
-    enterIf(isEqual(arith::AndIOp::create(*this, getThread(), word(kWarpSize - 1)), 0));
+    Value lane = arith::AndIOp::create(*this, getThread(), word(kWarpSize - 1));
+    if (Value partner = release.getPartner()) {
+      Value own = NVVM::ClusterId::create(*this, getI32Type());
+      signal = NVVM::MapaOp::create(*this, getPointerType(NVVMMemorySpace::SharedCluster), signal,
+                                    arith::SelectOp::create(*this, isEqual(lane, 0), own, partner));
+    }
+    enterIf(arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, lane, word(release.getPartner() ? 2 : 1)));
     NVVM::MBarrierArriveOp::create(*this, /*res=*/Type(), signal, /*count=*/Value());
   }
 
@@ -150,17 +156,29 @@ private:
   void lower(LoadBoxOp load) {
     maps.insert(load->getOperand(0));
     Value target = getAddress(load.getTarget(), load.getIndices());
+    Value receivers = load.getMulticast() ? arith::ConstantIntOp::create(*this, 0b11, 16) : Value();
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
         *this, castTo(NVVMMemorySpace::SharedCluster, target), load->getOperand(0),
-        load.getOrigin(), getAddress(load.getSignals(), load.getStage()), ValueRange(), Value(),
-        Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, /*group=*/nullptr, Value());
+        load.getOrigin(), getAddress(load.getSignals(), load.getStage()), ValueRange(), receivers, Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, /*group=*/nullptr, Value());
+  }
+
+  /// A warp always elects the same thread, which is the one that `tile.wait_boxes` then waits in.
+  void lower(StoreBoxOp store) {
+    Value map = store->getOperand(store.getIndices().size() + 1);
+    Value source = getAddress(store.getBuffer(), store.getIndices());
+    fenceProxies();
+    NVVM::SyncWarpOp::create(*this, word(-1));
+    enterIf(elect());
+    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(*this, map, source, store.getOrigin(), Value(), NVVM::TMAStoreMode::TILE, Value());
+    NVVM::CpAsyncBulkCommitGroupOp::create(*this);
+  }
+
+  void lower(WaitBoxesOp wait) {
+    NVVM::CpAsyncBulkWaitGroupOp::create(*this, wait.getPending(), /*read=*/getUnitAttr());
+    NVVM::SyncWarpOp::create(*this, word(-1));
   }
 
   void lower(ProducerOp producer) {
-    // The shuffle shows the assembler that a warp's threads all take one way.
-    Value warp = NVVM::ShflOp::create(
-        *this, getI32Type(), word(-1), arith::DivUIOp::create(*this, getThread(), word(kWarpSize)),
-        word(0), word(kWarpSize - 1), NVVM::ShflKind::idx, nullptr);
     int64_t warps = group.getThreads() / kWarpSize;
     enterIf(isEqual(getThread(), group.getThreads()));
     for (Value map : maps)
@@ -168,13 +186,22 @@ private:
     for (int64_t stage = 0; stage < producer.getFull().getType().getNumElements(); ++stage) {
       Value index = arith::ConstantIndexOp::create(*this, stage);
       NVVM::MBarrierInitOp::create(*this, getAddress(producer.getFull(), index), word(1), Value());
-      NVVM::MBarrierInitOp::create(*this, getAddress(producer.getEmpty(), index), word(warps),
+      NVVM::MBarrierInitOp::create(*this, getAddress(producer.getEmpty(), index), word(warps * (producer.getPaired() ? 2 : 1)),
                                    Value());
     }
     NVVM::FenceMbarrierInitOp::create(*this);
 
     setInsertionPoint(producer);
-    gpu::BarrierOp::create(*this);
+    if (producer.getPaired()) {
+      NVVM::ClusterArriveRelaxedOp::create(*this, /*aligned=*/nullptr);
+      NVVM::ClusterWaitOp::create(*this, /*aligned=*/nullptr);
+    } else {
+      gpu::BarrierOp::create(*this);
+    }
+    // The shuffle shows the assembler that a warp's threads all take one way.
+    Value warp = NVVM::ShflOp::create(
+        *this, getI32Type(), word(-1), arith::DivUIOp::create(*this, getThread(), word(kWarpSize)),
+        word(0), word(kWarpSize - 1), NVVM::ShflKind::idx, nullptr);
     auto roles = scf::IfOp::create(*this, isEqual(warp, warps), /*withElseRegion=*/true);
     setInsertionPointToStart(roles.thenBlock());
     enterIf(elect());

@@ -62,6 +62,7 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
   GroupOp group = getGroup(kernel);
   auto threads = static_cast<int32_t>(getConstantIntValue(grid.getThreads()).value_or(0));
   unsigned firstMap = kernel.getNumArguments();
+  bool isPaired = llvm::any_of(group.getOps<ProducerOp>(), [](ProducerOp producer) { return producer.getPaired(); });
   passTensorMaps(rewriter, kernel);
   if (failed(lowerGroup(rewriter, group)))
     return failure();
@@ -80,6 +81,8 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
       gpu::GPUFuncOp::create(rewriter, kernel.getLoc(), kernel.getName(), kernel.getFunctionType());
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), rewriter.getUnitAttr());
   function.setKnownBlockSizeAttr(rewriter.getDenseI32ArrayAttr({threads, 1, 1}));
+  if (isPaired)
+    function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(), rewriter.getDenseI32ArrayAttr({2, 1, 1}));
   for (unsigned index = firstMap; index < kernel.getNumArguments(); ++index)
     function.setArgAttrs(index, kernel.getArgAttrDict(index));
   function.getBody().takeBody(kernel.getBody());

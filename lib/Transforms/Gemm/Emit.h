@@ -8,7 +8,7 @@
 
 namespace mlir::tile {
 
-/// Checks that a `tile.gemm`, `tile.wait_gemms` or `tile.store_fragment` has been laid out.
+/// Checks that an op that `isProductStep` has been laid out.
 LogicalResult checkProductStep(Operation *op);
 
 /// Replaces such an op.
@@ -17,6 +17,9 @@ void emitProductStep(Operation *op, const ThisThread &thread);
 void emitOnThreads(GemmOp gemm, const ThisThread &thread);
 void emitOnWarps(GemmOp gemm, const Tiling &tiling, const ThisThread &thread);
 void emitOnWarpgroups(GemmOp gemm, const Tiling &tiling, const ThisThread &thread);
+
+void emitStore(StoreFragmentOp store, const ThisThread &thread);
+void emitSend(SendFragmentOp send, const ThisThread &thread);
 
 /// Loads `count` registers from `first` on.
 SmallVector<Value> loadRegisters(IndexBuilder &builder, Value registers, int64_t first, int64_t count);

@@ -9,11 +9,15 @@
 //     tile.parallel (%i, %j) { %out[%i, %j] = %slab[%i, %j] }
 //     tile.store_fragment %result from 64 to %slab
 //     tile.parallel (%i, %j) { %out[%i, %j + 64] = %slab[%i, %j] }
+//
+// Where the store is a rectangle and there is a copy engine, a `tile.send_fragment` takes the place
+// of all but the first loop.
 
 #include "Operand.h"
 #include "Units.h"
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/ElementMap.h"
+#include "tile/Analysis/Rectangles.h"
 #include "tile/Transforms/Passes.h"
 
 #include "mlir/IR/Remarks.h"
@@ -111,6 +115,73 @@ Operation *hoistValue(Operation *store, ParallelOp loop) {
   return place;
 }
 
+AllocOp allocateResult(IndexBuilder &builder, const Access &store, ParallelOp loop) {
+  builder.setLoc(store.op->getLoc());
+  auto result = AllocOp::create(builder, MemRefType::get(loop.getShape(), store.getElementType()), Space::Fragment);
+  result.setLayoutAttr(loop.getLayoutAttr());
+  builder.setInsertionPointAfter(loop);
+  return result;
+}
+
+void redirect(Operation *store, ParallelOp loop, AllocOp result) {
+  IndexBuilder builder(hoistValue(store, loop));
+  memref::StoreOp::create(builder, store->getLoc(), store->getOperand(0), result, loop.getIndices());
+  store->erase();
+}
+
+/// Returns whether the copy engine now does the store.
+bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Architecture &arch) {
+  auto group = loop->getParentOfType<GroupOp>();
+  StringRef obstacle;
+  std::optional<Rectangle> rectangle = Rectangle::ofStore(loop, store, obstacle);
+  int64_t bytes = store.getElementBytes(), ownColumns = tiling.tilesAcross * kMatrixRows;
+  int64_t columns = std::gcd(ownColumns, SharedLayout::kLineBytes / bytes);
+  // With two slots, a warp fills one while the other is read.
+  int64_t slotCount = tiling.warpsDown * tiling.warpsAcross * (tiling.tilesDown * ownColumns / columns % 2 == 0 ? 2 : 1);
+  if (!rectangle || rectangle->getContiguousLoopAxis() != 1 || bytes > kWideBytes || getenv("TILEC_NOSEND") || // TEMPORARY
+      countLiveBytes(loop, group) + slotCount * tiling.height * columns * bytes > arch.maxSharedBytes)
+    return false;
+
+  IndexBuilder builder(loop);
+  AllocOp result = allocateResult(builder, store, loop);
+  if (Value fits = rectangle->buildCondition(builder)) {
+    auto branch = scf::IfOp::create(builder, fits, /*withElseRegion=*/true);
+    builder.setInsertionPointToStart(branch.elseBlock());
+    ParallelOp direct = buildDrain(builder, store.op, loop, result, 0);
+    if (!direct) {
+      branch.erase();
+      result.erase();
+      return false;
+    }
+    direct.setLayoutAttr(loop.getLayoutAttr());
+    builder.setInsertionPointToStart(branch.thenBlock());
+  }
+
+  // The slots are in use until the block ends, so that nothing waits for the copy engine before.
+  IndexBuilder around(&group.getBody()->front());
+  around.setLoc(store.op->getLoc());
+  auto slots = AllocOp::create(around, MemRefType::get({slotCount, tiling.height, columns}, store.getElementType()),
+                               Space::Shared, around.getStringAttr("a product's result"));
+  slots.setSwizzleAttr(getPanelSwizzle(store.getElementType(), columns * bytes));
+  around.setInsertionPoint(group.getBody()->getTerminator());
+  WaitBoxesOp::create(around, 0, slots);
+
+  around.setInsertionPoint(group->getParentOp());
+  TensorDescription tensor = rectangle->buildTensor(around);
+  SmallVector<int64_t> box = {columns, tiling.height};
+  box.resize(rectangle->getRank(), 1);
+  Value map = TensorMapOp::create(around, around.getType<TensorMapType>(), tensor.source, tensor.extents, tensor.strides, box,
+                                  columns * bytes > kVectorBytes ? columns * bytes : 0, /*repack=*/nullptr);
+  auto origin = llvm::map_to_vector(rectangle->buildStart(builder, nullptr), [&](Value start) -> Value {
+    return builder.createOrFold<arith::IndexCastOp>(builder.getI32Type(), start);
+  });
+  SendFragmentOp::create(builder, result, slots, map, origin);
+  redirect(store.op, loop, result);
+  remark::passed(builder.getLoc(), remark::RemarkOpts::name("gemm").category("tile"))
+      << remark::add("the copy engine stores this result");
+  return true;
+}
+
 void stage(const Access &store, ParallelOp loop, const Tiling &tiling, const Architecture &arch) {
   auto group = loop->getParentOfType<GroupOp>();
   Type element = store.getElementType();
@@ -120,10 +191,7 @@ void stage(const Access &store, ParallelOp loop, const Tiling &tiling, const Arc
     return;
 
   IndexBuilder builder(loop);
-  builder.setLoc(store.op->getLoc());
-  auto result = AllocOp::create(builder, MemRefType::get(loop.getShape(), element), Space::Fragment);
-  result.setLayoutAttr(loop.getLayoutAttr());
-  builder.setInsertionPointAfter(loop);
+  AllocOp result = allocateResult(builder, store, loop);
   auto slab = AllocOp::create(builder, MemRefType::get({rows, columns}, element), Space::Shared,
                               builder.getStringAttr("a product's result"));
   slab.setSwizzleAttr(getPanelSwizzle(element, columns * bytes));
@@ -137,25 +205,23 @@ void stage(const Access &store, ParallelOp loop, const Tiling &tiling, const Arc
     OpBuilder before(drain);
     StoreFragmentOp::create(before, builder.getLoc(), result, column, slab, arch.storesMatrices());
   }
-  builder.setInsertionPoint(hoistValue(store.op, loop));
-  memref::StoreOp::create(builder, store.op->getOperand(0), result, loop.getIndices());
-  store.op->erase();
+  redirect(store.op, loop, result);
   remark::passed(builder.getLoc(), remark::RemarkOpts::name("gemm").category("tile"))
       << remark::add("this result goes through shared memory, {0} columns at a time", columns);
 }
 
 /// From the last store to the first, so that those which move keep their order.
-void stageStores(ParallelOp loop, const Tiling &tiling, const Architecture &arch) {
+void stageStores(ParallelOp loop, const Tiling &tiling, bool maySend, const Architecture &arch) {
   SmallVector<Access> accesses = collectAccesses(loop);
   for (size_t number = accesses.size(); number-- > 0;) {
     Access store = accesses[number];
-    if (!store.isStore() || store.isAtomic() || store.getBuffer() || store.getElementBytes() >= kWideBytes ||
+    if (!store.isStore() || store.isAtomic() || store.getBuffer() ||
         store.getElementType().isInteger(1))
       continue;
     Footprint later;
     for (const Access &access : ArrayRef(accesses).drop_front(number + 1))
       later.add(access);
-    if (!Footprint::of(store.op).conflictsWith(later))
+    if (!Footprint::of(store.op).conflictsWith(later) && !(maySend && send(store, loop, tiling, arch)) && store.getElementBytes() < kWideBytes)
       stage(store, loop, tiling, arch);
     accesses = collectAccesses(loop);
   }
@@ -163,7 +229,11 @@ void stageStores(ParallelOp loop, const Tiling &tiling, const Architecture &arch
 
 void stageResults(GroupOp group, const Architecture &arch) {
   llvm::SmallDenseMap<Attribute, Tiling> tilings;
+  // Only groups with warpgroups are sure to have their shared memory aligned for the copy engine.
+  DenseSet<Attribute> ofWarpgroups;
   group.walk([&](GemmOp gemm) {
+    if (gemm.getUnit() == MatrixUnit::Warpgroups)
+      ofWarpgroups.insert(gemm.getC().getDefiningOp<AllocOp>().getLayoutAttr());
     if (LayoutAttr layout = gemm.getC().getDefiningOp<AllocOp>().getLayoutAttr())
       if (std::optional<Tiling> tiling = Tiling::of(gemm))
         tilings.try_emplace(layout, *tiling);
@@ -172,7 +242,7 @@ void stageResults(GroupOp group, const Architecture &arch) {
     if (auto found = tilings.find(loop.getLayoutAttr()); found != tilings.end())
       if (const Tiling &tiling = found->second;
           loop.getShape() == SmallVector<int64_t>{tiling.getRows(), tiling.getColumns()})
-        stageStores(loop, tiling, arch);
+        stageStores(loop, tiling, arch.loadsBoxes() && ofWarpgroups.contains(found->first), arch);
 }
 
 struct StageResultsPass : impl::StageResultsPassBase<StageResultsPass> {

@@ -36,7 +36,7 @@ void visitInBands(GroupOp group) {
   replace(yUses, builder.add(top, builder.rem(inBand, rows)), height);
 }
 
-void flattenGrid(GroupOp group, std::optional<int64_t> resident) {
+scf::ForOp flattenGrid(GroupOp group, std::optional<int64_t> resident) {
   auto grid = cast<GridOp>(group->getParentOp());
   SmallVector<Value> extents = grid.getExtents();
   IndexBuilder builder(grid);
@@ -51,11 +51,15 @@ void flattenGrid(GroupOp group, std::optional<int64_t> resident) {
   for (Operation &op : body->without_terminator())
     if (&op != group)
       work.push_back(&op);
+  // A result may still be on its way while the next turn runs.
   for (Operation &op : group.getBody()->without_terminator())
-    work.push_back(&op);
-  builder.setInsertionPoint(group.getBody()->getTerminator());
+    if (!isa<WaitBoxesOp>(op) && llvm::none_of(op.getUsers(), llvm::IsaPred<WaitBoxesOp>))
+      work.push_back(&op);
+  auto waits = group.getOps<WaitBoxesOp>();
+  builder.setInsertionPoint(waits.empty() ? group.getBody()->getTerminator() : *waits.begin());
+  scf::ForOp turns;
   if (resident) {
-    auto turns = scf::ForOp::create(builder, block, total, launched);
+    turns = scf::ForOp::create(builder, block, total, launched);
     block = turns.getInductionVar();
     builder.setInsertionPointToStart(turns.getBody());
   }
@@ -68,6 +72,7 @@ void flattenGrid(GroupOp group, std::optional<int64_t> resident) {
     argument.replaceAllUsesWith(index);
   body->eraseArguments(0, extents.size());
   group.setMergeable(false);
+  return turns;
 }
 
 } // namespace mlir::tile

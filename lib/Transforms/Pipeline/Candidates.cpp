@@ -149,7 +149,7 @@ bool Pipeline::feedsThreads() const {
 
 SmallVector<GemmOp> Pipeline::findAsyncProducts() const {
   auto isStaged = [&](Value buffer) {
-    return llvm::any_of(copies, [&](StagedCopy copy) { return copy.buffer == buffer; });
+    return llvm::any_of(copies, [&](StagedCopy copy) { return copy.buffer.getResult() == buffer; });
   };
   SmallVector<GemmOp> products;
   for (Operation &op : scf::ForOp(serial).getBody()->without_terminator()) {

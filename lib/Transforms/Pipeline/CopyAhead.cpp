@@ -55,7 +55,7 @@ static void startCopies(IndexBuilder builder, const Pipeline &pipeline, Value in
       continue;
     Value step = builder.recompute(advancing->step, ahead, isInvariant);
     if (isa<PointerType>(now.getType()))
-      ahead.map(argument, OffsetOp::create(builder, now, builder.mul(distance, toIndex(step))));
+      ahead.map(argument, OffsetOp::create(builder, now.getType(), now, builder.mul(distance, toIndex(step))));
     else
       ahead.map(argument,
                 builder.add(now, builder.mul(castInteger(builder, distance, step.getType()), step)));

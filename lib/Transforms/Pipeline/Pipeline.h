@@ -61,9 +61,12 @@ public:
   /// The parity of this time round, or of the time before.
   Value getParity(IndexBuilder &builder, bool isPrevious = false) const;
   void advance(IndexBuilder &builder) const;
+  /// Makes it start after `op`, and not where it was made.
+  void restartAfter(Operation *op) const;
 
 private:
   Value position;
+  memref::StoreOp start;
   int64_t stages;
 };
 
@@ -75,12 +78,28 @@ void copyAhead(Pipeline &pipeline, int64_t stages);
 /// A rectangle for each copy, if a producer can load them all. Else none, and `obstacle` says why.
 SmallVector<Rectangle> findBoxes(const Pipeline &pipeline, StringRef &obstacle);
 
-/// Has the copy engine fill the rings. The producer's code is left where the loop is, inside the
-/// op that this returns, so that the block can still be rearranged.
-ProducerOp produceBoxes(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages);
+/// A producer whose code is still where its loop is, so that the block can be rearranged.
+struct Production {
+  ProducerOp producer;
+  /// Where the producer and the group are in the rings.
+  Cursor filling, reading;
+  /// What the producer does for one run of the loop.
+  scf::IfOp run;
+  /// The branches of both sides on whether the copies are rectangles. None if they always are.
+  SmallVector<scf::IfOp, 2> tests;
+  SmallVector<ReleaseOp> releases;
+};
+
+/// Has the copy engine fill the rings.
+Production produceBoxes(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages);
 
 /// Moves a producer to the start of its group, with copies of the loops and branches around it.
-void hoistProducer(ProducerOp producer);
+void hoistProducer(const Production &production);
+
+// Pairs.cpp
+/// Has each two neighbours among the blocks that take `turns` load only once what both need.
+/// Fails, with nothing changed that matters, if a block cannot tell what its neighbour loads.
+LogicalResult pairBlocks(const Production &production, scf::ForOp turns);
 
 // BlockOrder.cpp
 /// Renumbers the blocks of a grid of two or more axes so that those which run together lie in a
@@ -88,8 +107,8 @@ void hoistProducer(ProducerOp producer);
 void visitInBands(GroupOp group);
 
 /// Gives the grid one axis. With a number of `resident` blocks for each multiprocessor, only those
-/// are launched, and they take turns at the logical blocks.
-void flattenGrid(GroupOp group, std::optional<int64_t> resident);
+/// are launched, and they take turns at the logical blocks, in the loop that is returned.
+scf::ForOp flattenGrid(GroupOp group, std::optional<int64_t> resident);
 
 } // namespace mlir::tile
 

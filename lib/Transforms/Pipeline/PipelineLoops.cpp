@@ -78,10 +78,13 @@ public:
     }
     if (multiplies && group.getMergeable() && !loops.empty())
       visitInBands(group);
-    if (producer && group.getMergeable())
-      flattenGrid(group, resident);
-    if (producer)
-      hoistProducer(producer);
+    if (!production)
+      return;
+    if (scf::ForOp turns = group.getMergeable() ? flattenGrid(group, resident) : nullptr;
+        turns && !getenv("TILEC_NOPAIR") && succeeded(pairBlocks(*production, turns))) // TEMPORARY
+      remark::passed(production->producer.getLoc(), remark::RemarkOpts::name("pipeline").category("tile"))
+          << remark::add("blocks run in pairs, which load once what both need");
+    hoistProducer(*production);
   }
 
 private:
@@ -100,7 +103,7 @@ private:
     StringRef obstacle = "the block's producer serves another loop";
     bool wantsBoxes = arch.loadsBoxes() && pipeline.feedsProducts();
     SmallVector<Rectangle> rectangles;
-    if (wantsBoxes && !producer)
+    if (wantsBoxes && !production)
       rectangles = findBoxes(pipeline, obstacle);
     bool hasProducer = !rectangles.empty();
     bool takesTurns = hasProducer && canTakeTurns(pipeline.serial);
@@ -126,7 +129,7 @@ private:
         remark::missed(loc, options) << remark::add("the copy engine is not used: {0}", obstacle);
       return copyAhead(pipeline, stages);
     }
-    producer = produceBoxes(pipeline, rectangles, stages);
+    production = produceBoxes(pipeline, rectangles, stages);
     if (takesTurns) {
       resident = budget.blocks;
       remark::passed(loc, options) << remark::add(
@@ -174,7 +177,7 @@ private:
     bool isRepeated = pipeline.serial->getParentOfType<LoopLikeOpInterface>();
     int64_t bytes = hasProducer ? kReservedBytes : 0;
     for (Lifetime life : others)
-      if (isRepeated || producer || life.overlaps(rings) ||
+      if (isRepeated || production || life.overlaps(rings) ||
           getBufferBytes(life.buffer) < kMinSwizzledBytes ||
           llvm::any_of(life.buffer->getUsers(),
                        [&](Operation *user) { return pipeline.serial->isAncestor(user); }))
@@ -203,7 +206,7 @@ private:
   GroupOp group;
   const Architecture &arch;
   bool isExact;
-  ProducerOp producer;
+  std::optional<Production> production;
   /// The physical blocks of each multiprocessor, if they take turns.
   std::optional<int64_t> resident;
 };

@@ -13,6 +13,7 @@
 // stage, and runs the loop as it was written in that.
 
 #include "Pipeline.h"
+#include "Repack.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -89,7 +90,7 @@ public:
       : pipeline(pipeline), rectangles(rectangles), stages(stages), serial(pipeline.serial),
         group(serial->getParentOfType<GroupOp>()), builder(serial) {}
 
-  ProducerOp build() {
+  Production build() {
     Value fits;
     for (const Rectangle &rectangle : rectangles)
       fits = builder.both(fits, rectangle.buildCondition(builder));
@@ -102,18 +103,20 @@ public:
     Cursor cursor(builder, stages);
 
     builder.setInsertionPoint(serial);
-    ProducerOp producer = buildProducer(fits);
+    auto producer = ProducerOp::create(builder, full, empty);
+    builder.createBlock(&producer.getRegion());
+    Cursor filling(builder, stages);
+    auto run = scf::IfOp::create(builder, builder.truth(true));
+    builder.setInsertionPointToStart(run.thenBlock());
+    buildProducer(fits, filling);
     if (fits)
       buildFallback(fits, cursor);
     buildConsumer(cursor);
-    return producer;
+    return {producer, filling, cursor, run, tests, releases};
   }
 
 private:
-  ProducerOp buildProducer(Value fits) {
-    auto producer = ProducerOp::create(builder, full, empty);
-    builder.createBlock(&producer.getRegion());
-    Cursor cursor(builder, stages);
+  void buildProducer(Value fits, const Cursor &cursor) {
     auto claimStage = [&](int64_t bytes) {
       Value stage = cursor.getStage(builder);
       AwaitOp::create(builder, empty, stage, cursor.getParity(builder, /*isPrevious=*/true));
@@ -121,10 +124,9 @@ private:
       cursor.advance(builder);
       return stage;
     };
-    // `hoistProducer` repeats what is in here, and keeps the cursor outside.
-    builder.setInsertionPointToStart(scf::IfOp::create(builder, builder.truth(true)).thenBlock());
     if (fits) {
       auto branch = scf::IfOp::create(builder, fits, /*withElseRegion=*/true);
+      tests.push_back(branch);
       builder.setInsertionPointToStart(branch.elseBlock());
       claimStage(0);
       builder.setInsertionPointToStart(branch.thenBlock());
@@ -141,7 +143,6 @@ private:
     Value stage = claimStage(bytes);
     for (auto [copy, rectangle] : llvm::zip(pipeline.copies, rectangles))
       loadBoxes(copy.buffer, rectangle, loop.getInductionVar(), stage);
-    return producer;
   }
 
   Value buildMap(const Rectangle &rectangle, Boxes boxes) {
@@ -149,8 +150,11 @@ private:
     TensorDescription tensor = rectangle.buildTensor(prologue);
     SmallVector<int64_t> box = {boxes.columns, boxes.rows};
     box.resize(rectangle.getRank(), 1);
-    return TensorMapOp::create(prologue, prologue.getType<TensorMapType>(), tensor.source,
-                               tensor.extents, tensor.strides, box, boxes.swizzleBytes);
+    auto map = TensorMapOp::create(prologue, prologue.getType<TensorMapType>(), tensor.source,
+                               tensor.extents, tensor.strides, box, boxes.swizzleBytes, /*repack=*/nullptr);
+    if (rectangle.needsRepacking())
+      addRepacking(map);
+    return map;
   }
 
   void loadBoxes(AllocOp ring, const Rectangle &rectangle, Value trip, Value stage) {
@@ -180,11 +184,16 @@ private:
     return stage;
   }
 
+  void release(Value stage, bool fenced) {
+    releases.push_back(ReleaseOp::create(builder, empty, stage, fenced, /*partner=*/Value()));
+  }
+
   void buildFallback(Value fits, const Cursor &cursor) {
     builder.setInsertionPoint(serial);
     auto branch = scf::IfOp::create(builder, serial.getResultTypes(), fits, /*addThenBlock=*/true,
                                     /*addElseBlock=*/true);
     serial->replaceAllUsesWith(branch);
+    tests.push_back(branch);
 
     builder.setInsertionPointToStart(branch.elseBlock());
     Value stage = awaitStage(cursor);
@@ -202,7 +211,7 @@ private:
       Block &body = batch.getRegion().emplaceBlock();
       loop->moveBefore(&body, body.end());
     }
-    ReleaseOp::create(builder, empty, stage, /*fenced=*/true, /*partner=*/Value());
+    release(stage, /*fenced=*/true);
     cursor.advance(builder);
     scf::YieldOp::create(builder, plain->getResults());
 
@@ -220,7 +229,7 @@ private:
     pipeline.selectStage(serial, stage);
     builder.setInsertionPoint(serial.getBody()->getTerminator());
     if (products.empty()) {
-      ReleaseOp::create(builder, empty, stage, pipeline.feedsThreads(), /*partner=*/Value());
+      release(stage, pipeline.feedsThreads());
       return cursor.advance(builder);
     }
 
@@ -228,7 +237,7 @@ private:
       Value ran = builder.less(serial.getLowerBound(), induction);
       OpBuilder::InsertionGuard insertion(builder);
       builder.setInsertionPointToStart(scf::IfOp::create(builder, ran).thenBlock());
-      ReleaseOp::create(builder, empty, cursor.getPreviousStage(builder), /*fenced=*/false, /*partner=*/Value());
+      release(cursor.getPreviousStage(builder), /*fenced=*/false);
     };
     WaitGemmsOp::create(builder, products.size(), ValueRange());
     releasePreviousIfPast(serial.getInductionVar());
@@ -244,6 +253,8 @@ private:
   GroupOp group;
   IndexBuilder builder;
   Value full, empty;
+  SmallVector<scf::IfOp, 2> tests;
+  SmallVector<ReleaseOp> releases;
 };
 
 } // namespace
@@ -272,14 +283,15 @@ SmallVector<Rectangle> findBoxes(const Pipeline &pipeline, StringRef &obstacle) 
   return {};
 }
 
-ProducerOp produceBoxes(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages) {
+Production produceBoxes(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages) {
   return BoxPipeline(pipeline, rectangles, stages).build();
 }
 
-void hoistProducer(ProducerOp producer) {
+void hoistProducer(const Production &production) {
+  ProducerOp producer = production.producer;
   auto group = producer->getParentOfType<GroupOp>();
   SmallVector<Operation *> control = getControl(producer);
-  auto repeated = cast<scf::IfOp>(producer.getBody()->back());
+  scf::IfOp repeated = production.run;
   IndexBuilder builder(repeated);
   IRMapping copies;
   SetVector<AllocOp> buffers;
@@ -316,6 +328,7 @@ void hoistProducer(ProducerOp producer) {
   buffers.insert(producer.getFull().getDefiningOp<AllocOp>());
   for (AllocOp buffer : buffers)
     buffer->moveBefore(producer);
+  production.reading.restartAfter(producer);
   auto grid = cast<GridOp>(group->getParentOp());
   grid.getThreadsMutable().assign(IndexBuilder(grid).constant(group.getThreads() + kWarpSize));
 }

@@ -18,7 +18,7 @@ void Pipeline::makeRings(int64_t stages) {
 
 void Pipeline::selectStage(Operation *root, Value stage) const {
   auto prepend = [&](Value memory, MutableOperandRange indices) {
-    if (llvm::none_of(copies, [&](StagedCopy copy) { return copy.buffer == memory; }))
+    if (llvm::none_of(copies, [&](StagedCopy copy) { return copy.buffer.getResult() == memory; }))
       return;
     SmallVector<Value> staged = {stage};
     llvm::append_range(staged, indices.getAsOperandRange());
@@ -56,8 +56,14 @@ static Value buildWord(IndexBuilder &builder, int64_t number) {
 
 Cursor::Cursor(IndexBuilder &builder, int64_t stages)
     : position(AllocOp::create(builder, MemRefType::get(1, builder.getI32Type()), Space::Local)),
-      stages(stages) {
-  memref::StoreOp::create(builder, buildWord(builder, 0), position, builder.constant(0));
+      start(memref::StoreOp::create(builder, buildWord(builder, 0), position, builder.constant(0))),
+      stages(stages) {}
+
+void Cursor::restartAfter(Operation *op) const {
+  position.getDefiningOp()->moveAfter(op);
+  start->moveAfter(position.getDefiningOp());
+  IndexBuilder builder(start);
+  start->setOperands({buildWord(builder, 0), position, builder.constant(0)});
 }
 
 Value Cursor::getStage(IndexBuilder &builder, int64_t distance) const {

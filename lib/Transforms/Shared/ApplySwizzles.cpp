@@ -126,7 +126,7 @@ struct Use {
     return llvm::TypeSwitch<Operation *, std::optional<Use>>(memory.getOwner())
         .Case<memref::LoadOp, memref::StoreOp, AtomicOp>(
             [&](auto access) { return Use{&memory, access.getIndicesMutable()}; })
-        .Case([&](LoadBoxOp load) { return Use{&memory, load.getIndicesMutable()}; })
+        .Case<LoadBoxOp, StoreBoxOp>([&](auto box) { return Use{&memory, box.getIndicesMutable()}; })
         .Case([&](AsyncCopyOp copy) {
           int64_t element = getElementBytes(getStoredType(memory.get().getType()));
           return Use{&memory, copy.getIndicesMutable(), copy.getBytesAttr().getInt() / element};
@@ -174,6 +174,7 @@ public:
       use.memory->set(flat);
       use.indices.assign(index);
     }
+    buffer->replaceUsesWithIf(flat->getResults(), [](OpOperand &use) { return isa<WaitBoxesOp>(use.getOwner()); });
     for (Operation *user : llvm::make_early_inc_range(buffer->getUsers()))
       user->erase();
     buffer.erase();
@@ -190,7 +191,7 @@ private:
       } else if (view && memory == buffer && view->getNumOperands() == 1 && layout.panel == 0) {
         if (failed(collect(view, uses)))
           return failure();
-      } else if (memory != buffer || !isOpTriviallyDead(user)) {
+      } else if (memory != buffer || !(isa<WaitBoxesOp>(user) || isOpTriviallyDead(user))) {
         return user->emitOpError("uses a swizzled buffer, which allows only loads, stores and "
                                  "atomics, of an element or an aligned part of 16 bytes");
       }

@@ -109,7 +109,12 @@ Footprint placeBarriers(Region &region, Footprint pending) {
       }
     } else {
       Footprint footprint = getSharedFootprint(&op);
-      if (footprint.conflictsWith(pending)) {
+      // Slots may take over the storage of other buffers, but nothing takes over theirs, and no
+      // warp touches another's.
+      Footprint needed = footprint;
+      if (auto send = dyn_cast<SendFragmentOp>(op))
+        needed.add(send.getSlots(), /*isWrite=*/true);
+      if (needed.conflictsWith(pending)) {
         OpBuilder builder(&op);
         BarrierOp::create(builder, op.getLoc());
         pending = {};
