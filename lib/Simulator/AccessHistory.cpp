@@ -10,21 +10,24 @@ void AccessHistory::clear() {
   freeRecords = 0;
 }
 
-std::optional<Rival> AccessHistory::add(Agent agent, const Site &site, uintptr_t address,
-                                        MayOverwrite mayOverwrite) {
-  uintptr_t end = address + site.access.bytes;
+std::optional<Rival> AccessHistory::add(Accessor accessor, const Site &site, uintptr_t address,
+                                        uint64_t bytes, Path path, MayOverwrite mayOverwrite) {
+  if (coveredBytes.size() <= accessor.end.agent)
+    coveredBytes.resize(accessor.end.agent + 1);
+  uintptr_t end = address + bytes;
   for (uintptr_t start = address - (address % kCellBytes); start < end; start += kCellBytes) {
     uintptr_t first = std::max(address, start) - start, past = std::min(end - start, kCellBytes);
-    Record record = {0, site.op, ordering.now(agent).time, agent,
+    Record record = {0, site.op, accessor.end.time, accessor.end.agent,
                      static_cast<ByteMask>((1U << past) - (1U << first))};
-    if (std::optional<Rival> rival = addToCell(start, site.access.kind, record, mayOverwrite))
+    if (std::optional<Rival> rival =
+            addToCell(start, site.access.kind, record, accessor.thread, path, mayOverwrite))
       return rival;
   }
   return std::nullopt;
 }
 
 std::optional<Rival> AccessHistory::addToCell(uintptr_t start, AccessKind kind, Record record,
-                                              MayOverwrite mayOverwrite) {
+                                              Agent thread, Path path, MayOverwrite mayOverwrite) {
   auto mayOverwriteAll = [&](unsigned bytes) {
     for (; bytes != 0; bytes &= bytes - 1)
       if (!mayOverwrite(start + std::countr_zero(bytes)))
@@ -38,9 +41,12 @@ std::optional<Rival> AccessHistory::addToCell(uintptr_t start, AccessKind kind, 
     for (Link *link = &list; *link != 0;) {
       const Record &earlier = records[*link];
       ByteMask common = earlier.bytes & record.bytes;
-      bool isOrdered = ordering.precedes({earlier.agent, earlier.time}, record.agent);
+      Moment moment = {earlier.agent, earlier.time};
+      bool crossesProxies = path != Path::Any && !program.sites[earlier.op].access.isInAsyncProxy;
+      bool isOrdered = ordering.precedes(moment, thread, crossesProxies ? path : Path::Any);
       if (common != 0 && !isOrdered && !(earlier.op == record.op && mayOverwriteAll(common)))
-        return Rival{earlier.agent, earlier.op};
+        return Rival{earlier.agent, earlier.op, start + std::countr_zero(common),
+                     ordering.precedes(moment, thread)};
       // What races with an access before a store races with the store too, so the store can stand
       // for it. The other stores of its op do not, so those need the accesses of this moment.
       bool isSameMoment = earlier.agent == record.agent && earlier.time == record.time;

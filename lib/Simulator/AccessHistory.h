@@ -9,11 +9,23 @@
 
 namespace tile::sim {
 
+/// Who makes an access.
+struct Accessor {
+  /// It starts after all that this thread has done and known.
+  Agent thread;
+  /// What another must know for it to be over. Unless it is asynchronous, the thread's own moment.
+  Moment end;
+};
+
 /// An earlier access that a new one races with.
 struct Rival {
   Agent agent;
   /// As `Site::op`.
   uint32_t op;
+  /// The first byte that they share.
+  uintptr_t address;
+  /// They are in order, but for a proxy fence.
+  bool lacksFence;
 };
 
 /// The accesses that a later one could still race with, in shared and in global memory.
@@ -23,11 +35,12 @@ public:
   /// written in the same source op.
   using MayOverwrite = llvm::function_ref<bool(uintptr_t address)>;
 
-  AccessHistory(const Ordering &ordering, size_t agentCount)
-      : ordering(ordering), coveredBytes(agentCount) {}
+  AccessHistory(const Program &program, const Ordering &ordering)
+      : program(program), ordering(ordering) {}
 
-  std::optional<Rival> add(Agent agent, const Site &site, uintptr_t address,
-                           MayOverwrite mayOverwrite);
+  /// `path` is the way by which ordinary accesses must precede this one.
+  std::optional<Rival> add(Accessor accessor, const Site &site, uintptr_t address, uint64_t bytes,
+                           Path path, MayOverwrite mayOverwrite);
 
   /// Goes with `Ordering::restart`.
   void clear();
@@ -55,14 +68,15 @@ private:
     uint32_t room = kLeastRoom;
   };
 
-  std::optional<Rival> addToCell(uintptr_t start, AccessKind kind, Record record,
-                                 MayOverwrite mayOverwrite);
+  std::optional<Rival> addToCell(uintptr_t start, AccessKind kind, Record record, Agent thread,
+                                 Path path, MayOverwrite mayOverwrite);
   void append(Cell &cell, AccessKind kind, Record record);
   /// Drops bytes from a record, and the record once it has none. Returns the link to the next one.
   Link *dropBytes(Link *link, ByteMask bytes);
   /// Keeps each agent's last access to each byte, and returns how many records are left.
   uint32_t thinOut(Link &list);
 
+  const Program &program;
   const Ordering &ordering;
   llvm::DenseMap<uintptr_t, Cell> cells;
   std::vector<Record> records = {Record()};

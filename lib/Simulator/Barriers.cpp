@@ -15,8 +15,6 @@ struct Warp {
 };
 } // namespace
 
-static constexpr uint32_t kAllLanes = ~uint32_t{0};
-
 static bool isWaiting(const Thread &thread) { return thread.state == Thread::State::Waiting; }
 
 /// No barrier waits for a lane that has exited.
@@ -56,7 +54,14 @@ static void orderLanes(ArrayRef<Warp> warps, uint32_t mask, Ordering &ordering) 
 }
 
 static void releaseInWarp(Warp warp, Ordering &ordering, Released &released) {
-  for (const Thread &thread : warp.lanes) {
+  for (Thread &thread : warp.lanes) {
+    if (isWaiting(thread) && thread.wait.kind == Wait::Kind::Condition) {
+      if (thread.condition.holds()) {
+        thread.state = Thread::State::Ready;
+        released.isAny = true;
+      }
+      continue;
+    }
     if (!isWaiting(thread) || thread.wait.kind == Wait::Kind::BlockBarrier ||
         !haveArrived(warp, thread.wait.key, thread.wait))
       continue;
@@ -114,12 +119,12 @@ static void releaseBlockBarriers(ArrayRef<Warp> liveWarps, size_t allWarps, Orde
   }
 }
 
-Released releaseWaits(MutableArrayRef<Thread> threads, Ordering &ordering) {
+Released releaseWaits(MutableArrayRef<Thread> threads, Agent first, Ordering &ordering) {
   auto isLive = [](const Thread &thread) { return thread.state != Thread::State::Exited; };
   SmallVector<Warp, 32> liveWarps;
-  for (size_t first = 0; first < threads.size(); first += kWarpSize)
-    if (auto lanes = threads.drop_front(first).take_front(kWarpSize); any_of(lanes, isLive))
-      liveWarps.push_back({lanes, static_cast<Agent>(first)});
+  for (size_t start = 0; start < threads.size(); start += kWarpSize)
+    if (auto lanes = threads.drop_front(start).take_front(kWarpSize); any_of(lanes, isLive))
+      liveWarps.push_back({lanes, static_cast<Agent>(first + start)});
   Released released;
   releaseBlockBarriers(liveWarps, divideCeil(threads.size(), kWarpSize), ordering, released);
   for (Warp warp : liveWarps)
@@ -134,6 +139,8 @@ std::string describe(const Wait &wait) {
     return formatv("a shuffle for lanes {0:x8}", wait.key);
   if (wait.kind == Wait::Kind::Vote)
     return formatv("a vote for lanes {0:x8}", wait.key);
+  if (wait.kind == Wait::Kind::WholeWarp)
+    return "an instruction for the whole warp";
   if (wait.count == 0)
     return formatv("barrier {0} for the whole block", wait.key);
   return formatv("barrier {0} for {1} threads", wait.key, wait.count);

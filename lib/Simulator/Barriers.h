@@ -23,8 +23,9 @@ struct Released {
 };
 
 /// Makes ready the threads of each barrier, shuffle and vote that is complete. `threads` is a whole
-/// block. Only barriers order memory, and a lane that has exited counts as having come to one.
-Released releaseWaits(llvm::MutableArrayRef<Thread> threads, Ordering &ordering);
+/// block, from the agent `first` on. Only barriers order memory, and a lane that has exited counts
+/// as having come to one.
+Released releaseWaits(llvm::MutableArrayRef<Thread> threads, Agent first, Ordering &ordering);
 
 /// As in "barrier 1 for 64 threads".
 std::string describe(const Wait &wait);

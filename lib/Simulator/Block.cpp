@@ -2,8 +2,11 @@
 
 #include "Barriers.h"
 #include "tile/Runtime/KernelOutput.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <bit>
 
 using namespace llvm;
 
@@ -12,8 +15,11 @@ namespace tile::sim {
 static thread_local Block *currentBlock = nullptr;
 
 Block::Block(const Grid &grid)
-    : grid(grid), threads(grid.getThreadCount()), shared(grid.program, grid.launch.sharedBytes),
-      ordering(threads.size()), history(ordering, threads.size()), traffic(grid.program, ordering) {
+    : grid(grid), threadsPerBlock(grid.getThreadCount()),
+      threads(threadsPerBlock * grid.kernel.clusterSize), ordering(threads.size()),
+      history(grid.program, ordering), traffic(grid.program, ordering) {
+  for (int64_t rank = 0; rank < grid.kernel.clusterSize; ++rank)
+    shared.emplace_back(grid.program, grid.kernel, grid.launch.sharedBytes);
 }
 
 Block &Block::current() { return *currentBlock; }
@@ -60,18 +66,61 @@ void Block::resumeReadyThreads() {
     }
 }
 
-void Block::forgetAccesses() {
+void Block::orderWholeBlock(Agent first) {
+  if (grid.program.isAsynchronous || shared.size() > 1)
+    return ordering.meet(to_vector(seq<Agent>(first, first + threadsPerBlock)));
+  // Nothing later can race with anything so far.
   traffic.settle();
   ordering.restart();
   history.clear();
 }
 
 void Block::start(int64_t index) {
-  blockIndex = index;
+  firstIndex = index;
   startedThreads = exitedThreads = 0;
-  shared.reset();
+  for (SharedMemory &memory : shared)
+    memory.reset();
   ordering.reset();
   history.clear();
+  async = AsyncState(threads.size());
+  // A cluster's barrier looks at threads that have not started.
+  if (shared.size() > 1)
+    fill(threads, Thread());
+}
+
+std::optional<Fault> Block::releaseThreads(bool &isAny) {
+  for (size_t first = 0; first < threads.size(); first += threadsPerBlock) {
+    Released released =
+        releaseWaits(MutableArrayRef(threads).slice(first, threadsPerBlock), first, ordering);
+    if (const Thread *thread = released.divergent)
+      return blame(*thread, *thread->site,
+                   formatv("divergent barrier; thread {0} of its warp waits at another{1}",
+                           grid.describeThread(released.divergentFrom - &threads[first]),
+                           describeInParentheses(released.divergentFrom->site->location)));
+    if (released.isWholeBlock)
+      orderWholeBlock(first);
+    isAny |= released.isAny;
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> Block::findLooseEnd() const {
+  for (const auto &[key, use] : async.lastUses) {
+    auto [rank, agent] = key;
+    auto knowsEnd = [&](Agent thread) { return ordering.precedes({agent, use.time}, thread); };
+    if (none_of(seq<Agent>(rank * threadsPerBlock, (rank + 1) * threadsPerBlock), knowsEnd))
+      return blame(threads[use.thread], *use.site,
+                   formatv("block {0} may end before this {1} is done with its shared memory",
+                           grid.describeBlock(firstIndex + rank), use.site->access.name));
+  }
+  for (const auto &[first, warpgroup] : async.warpgroups) {
+    const size_t *least = min_element(warpgroup.counts);
+    if (*least < warpgroup.steps.size())
+      return blame(threads[first + ((least - warpgroup.counts.data()) * kWarpSize)],
+                   getSite(warpgroup.steps[*least].site),
+                   "its warp never runs this instruction, which is for the whole warpgroup");
+  }
+  return std::nullopt;
 }
 
 std::optional<Fault> Block::advance() {
@@ -82,23 +131,18 @@ std::optional<Fault> Block::advance() {
   else
     resumeReadyThreads();
   while (!hasEnded() && !fault) {
-    Released released = releaseWaits(threads, ordering);
-    if (const Thread *thread = released.divergent)
-      return blame(*thread, *thread->site,
-                   formatv("divergent barrier; thread {0} of its warp waits at another{1}",
-                           grid.describeThread(released.divergentFrom - threads.data()),
-                           describeInParentheses(released.divergentFrom->site->location)));
-    if (released.isWholeBlock)
-      forgetAccesses();
-    if (deferredFault && (hasSpun || !released.isAny))
+    bool isAnyReleased = false;
+    if (std::optional<Fault> divergence = releaseThreads(isAnyReleased))
+      return divergence;
+    if (deferredFault && (hasSpun || !isAnyReleased))
       return deferredFault;
     if (hasSpun)
       break;
-    if (!released.isAny)
+    if (!isAnyReleased)
       return describeDeadlock();
     resumeReadyThreads();
   }
-  return fault;
+  return !fault && hasEnded() ? findLooseEnd() : fault;
 }
 
 void Block::spin(const Site &poll) {
@@ -114,10 +158,46 @@ void Block::waitFor(const Site &site, Wait wait) {
   running->fiber->suspend();
 }
 
+void Block::waitUntil(const Site &site, Condition condition) {
+  running->condition = condition;
+  // Threads that go on first may undo it.
+  while (!condition.holds())
+    waitFor(site, {Wait::Kind::Condition});
+}
+
+ArrayRef<Thread> Block::meetWholeWarp(uint32_t site, Slot *slots) {
+  running->slots = slots;
+  waitFor(getSite(site), {Wait::Kind::WholeWarp, kAllLanes, site});
+  if (running->lanesMet != kAllLanes)
+    fail(getSite(site), [&] {
+      return formatv(
+                 "an instruction for the whole warp, whose lane {0} has exited or does not exist",
+                 std::countr_one(running->lanesMet))
+          .str();
+    });
+  return {running, getLane() == 0 ? kWarpSize : 0};
+}
+
+unsigned Block::findRank(uintptr_t address) const {
+  for (auto [rank, memory] : enumerate(shared))
+    if (address - memory.getBase() < static_cast<uint64_t>(grid.launch.sharedBytes))
+      return rank;
+  return getRank();
+}
+
+std::string Block::describeAgent(Agent agent) const {
+  Agent thread = async.getThread(agent);
+  std::string text = "thread " + grid.describeThread(thread % threadsPerBlock);
+  if (unsigned rank = thread / threadsPerBlock; rank != getRank())
+    text += " of block " + grid.describeBlock(firstIndex + rank);
+  return text;
+}
+
 Fault Block::blame(const Thread &thread, const Site &site, const std::string &what) const {
+  int64_t agent = &thread - threads.data();
   return {site.location,
-          formatv("thread {0} of block {1}: {2}", grid.describeThread(&thread - threads.data()),
-                  grid.describeBlock(blockIndex), what)};
+          formatv("thread {0} of block {1}: {2}", grid.describeThread(agent % threadsPerBlock),
+                  grid.describeBlock(firstIndex + (agent / threadsPerBlock)), what)};
 }
 
 void Block::fail(const Site &site, function_ref<std::string()> describeFault) {
@@ -144,7 +224,8 @@ void Block::print(std::string_view text) {
 
 Fault Block::describeDeadlock() const {
   struct Group {
-    const Thread *first;
+    int64_t first;
+    int64_t rank;
     const Site *site;
     std::string what;
     int size;
@@ -155,17 +236,25 @@ Fault Block::describeDeadlock() const {
       continue;
     bool spins = thread.poll && thread.state == Thread::State::Ready;
     const Site *site = spins ? thread.poll : thread.site;
-    std::string what =
-        spins ? "in a loop, for memory that no thread will change" : "at " + describe(thread.wait);
-    Group *group = find_if(
-        groups, [&](const Group &group) { return group.site == site && group.what == what; });
+    std::string what = "in a loop, for memory that no thread will change";
+    if (!spins)
+      what = "at " + (thread.wait.kind == Wait::Kind::Condition ? thread.condition.describe()
+                                                                : describe(thread.wait));
+    int64_t agent = &thread - threads.data(), rank = agent / threadsPerBlock;
+    Group *group = find_if(groups, [&](const Group &group) {
+      return group.rank == rank && group.site == site && group.what == what;
+    });
     if (group == groups.end())
-      group = &groups.emplace_back(Group{&thread, site, what, 0});
+      group = &groups.emplace_back(Group{agent % threadsPerBlock, rank, site, what, 0});
     ++group->size;
   }
-  std::string message = "deadlock in block " + grid.describeBlock(blockIndex);
-  for (const auto &[first, site, what, size] : groups) {
-    message += "\n  thread " + grid.describeThread(first - threads.data());
+  std::string message =
+      (shared.size() > 1 ? "deadlock in the cluster of block " : "deadlock in block ") +
+      grid.describeBlock(firstIndex);
+  for (const auto &[first, rank, site, what, size] : groups) {
+    message += "\n  thread " + grid.describeThread(first);
+    if (shared.size() > 1)
+      message += " of block " + grid.describeBlock(firstIndex + rank);
     message += size == 1 ? " waits " : " and " + std::to_string(size - 1) + " more wait ";
     message += what + describeInParentheses(site->location);
   }

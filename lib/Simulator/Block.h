@@ -2,6 +2,7 @@
 #define TILE_LIB_SIMULATOR_BLOCK_H
 
 #include "AccessHistory.h"
+#include "AsyncState.h"
 #include "BlockTraffic.h"
 #include "Fiber.h"
 #include "Grid.h"
@@ -14,7 +15,8 @@
 
 namespace tile::sim {
 
-/// Runs blocks of a grid, one after another, on the calling thread.
+/// Runs blocks of a grid, one after another, on the calling thread. The blocks of a cluster run as
+/// one, with their threads numbered through as agents, and each with its own shared memory.
 ///
 /// A fiber calls one GPU thread after another until one of them has to wait. That one keeps the
 /// fiber, and the next gets another. So a kernel with no barrier is plain calls on a single fiber.
@@ -22,7 +24,9 @@ class Block {
 public:
   explicit Block(const Grid &grid);
 
+  /// Starts a block, or the cluster of which it is the first.
   void start(int64_t index);
+  int64_t getFirstIndex() const { return firstIndex; }
 
   /// Runs the block to its end, or until a thread spins. After a fault the object is of no more
   /// use.
@@ -44,15 +48,36 @@ public:
 
   const Grid &getGrid() const { return grid; }
   const Site &getSite(uint32_t index) const { return grid.program.sites[index]; }
-  int64_t getIndex() const { return blockIndex; }
-  int64_t getThreadIndex() const { return running - threads.data(); }
+  Agent getAgent() const { return running - threads.data(); }
+  /// The number of the thread's block in its cluster.
+  unsigned getRank() const { return getAgent() / threadsPerBlock; }
+  int64_t getIndex() const { return firstIndex + getRank(); }
+  int64_t getThreadIndex() const { return getAgent() % threadsPerBlock; }
   unsigned getLane() const { return getThreadIndex() % kWarpSize; }
   Thread &getThread() { return *running; }
 
-  SharedMemory &getSharedMemory() { return shared; }
+  llvm::ArrayRef<Thread> getThreads() const { return threads; }
+  /// For an access that the thread makes here and now.
+  Accessor getAccessor() const { return {getAgent(), ordering.now(getAgent())}; }
+  AsyncState &getAsyncState() { return async; }
+
+  SharedMemory &getSharedMemory(unsigned rank) { return shared[rank]; }
+  SharedMemory &getSharedMemory() { return shared[getRank()]; }
+  /// The block whose shared memory an address is in. Failing that, the thread's own.
+  unsigned findRank(uintptr_t address) const;
+
+  /// As in "thread 3", with its block if that is not the running thread's. Asynchronous work goes
+  /// by the thread that started it.
+  std::string describeAgent(Agent agent) const;
 
   /// Returns once the threads that `wait` names have arrived.
   void waitFor(const Site &site, Wait wait);
+
+  void waitUntil(const Site &site, Condition condition);
+
+  /// Returns once all lanes have come to this instruction. The first goes on before the others, and
+  /// does the work for all: it gets the warp's threads, and they get none.
+  llvm::ArrayRef<Thread> meetWholeWarp(uint32_t site, Slot *slots = nullptr);
 
   /// Returns once the other threads, and maybe other blocks, have had a turn.
   void spin(const Site &poll);
@@ -75,16 +100,20 @@ private:
   void resume(Fiber &fiber);
   void startThreads();
   void resumeReadyThreads();
-  void forgetAccesses();
+  std::optional<Fault> releaseThreads(bool &isAny);
+  void orderWholeBlock(Agent first);
+  std::optional<Fault> findLooseEnd() const;
   Fault blame(const Thread &thread, const Site &site, const std::string &what) const;
 
   const Grid &grid;
-  int64_t blockIndex = 0;
+  uint32_t threadsPerBlock;
+  int64_t firstIndex = 0;
   std::vector<Thread> threads;
-  SharedMemory shared;
+  std::vector<SharedMemory> shared;
   Ordering ordering;
   AccessHistory history;
   BlockTraffic traffic;
+  AsyncState async;
   Progress progress;
   size_t startedThreads = 0;
   size_t exitedThreads = 0;

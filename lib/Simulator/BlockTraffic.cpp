@@ -14,12 +14,12 @@ static bool extend(Range &range, const Range &next) {
   return true;
 }
 
-void BlockTraffic::add(Agent agent, uint32_t site, Range range) {
+void BlockTraffic::add(Accessor accessor, uint32_t site, Range range) {
   if (!program.ordersBlocks)
     return append(site, range);
-  range.followsAcquire = ordering.followsAcquire(agent);
+  range.followsAcquire = ordering.followsAcquire(accessor.thread);
   if (unsettled.size() < kMaxUnsettled)
-    return unsettled.push_back({range, site, ordering.now(agent)});
+    return unsettled.push_back({range, site, accessor.end});
   range.precedesRelease = true;
   append(site, range);
 }

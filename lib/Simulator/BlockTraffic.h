@@ -6,6 +6,7 @@
 #ifndef TILE_LIB_SIMULATOR_BLOCKTRAFFIC_H
 #define TILE_LIB_SIMULATOR_BLOCKTRAFFIC_H
 
+#include "AccessHistory.h"
 #include "Ordering.h"
 #include "Program.h"
 
@@ -15,6 +16,7 @@ namespace tile::sim {
 struct Range {
   uintptr_t begin;
   uintptr_t end;
+  /// Or the first of its cluster.
   int64_t block;
   /// As `Site::op`.
   uint32_t op;
@@ -31,7 +33,7 @@ public:
   BlockTraffic(const Program &program, const Ordering &ordering)
       : program(program), ordering(ordering), lastOfSite(program.sites.size()) {}
 
-  void add(Agent agent, uint32_t site, Range range);
+  void add(Accessor accessor, uint32_t site, Range range);
 
   /// Notes which accesses have been released. Call it before the ordering restarts.
   void settle();

@@ -3,9 +3,11 @@ tile_add_room(TileSimulator
     AccessHistory.cpp
     AccessSites.cpp
     Approximations.cpp
+    AsyncCopies.cpp
     Barriers.cpp
     Block.cpp
     BlockTraffic.cpp
+    Clusters.cpp
     Cooperation.cpp
     DebugCalls.cpp
     Fiber.cpp
@@ -13,13 +15,21 @@ tile_add_room(TileSimulator
     GlobalMemory.cpp
     Grid.cpp
     Hooks.cpp
+    InlinePTX.cpp
     Instrument.cpp
+    KernelAttributes.cpp
+    Matrices.cpp
+    MBarriers.cpp
     MemoryChecks.cpp
+    ModelCalls.cpp
     Ordering.cpp
     Origins.cpp
     ProcessMemory.cpp
     Scheduler.cpp
     SharedMemory.cpp
     Simulator.cpp
+    TensorCores.cpp
+    Warpgroups.cpp
+    WatchAccumulators.cpp
     WatchLoops.cpp
   LINK TileRuntime TileTarget)

@@ -148,6 +148,12 @@ static uint32_t voteUniform(uint32_t site, uint32_t mask, uint32_t predicate) {
   return thread.result == 0 || thread.result == thread.lanesMet ? 1 : 0;
 }
 
+/// Which lane it is, is up to the hardware.
+static Shuffled<uint32_t> elect(uint32_t site, uint32_t mask) {
+  unsigned leader = std::countr_zero(meetInWarp(site, {Wait::Kind::Vote, mask}, 0).lanesMet);
+  return {leader, leader == Block::current().getLane()};
+}
+
 llvm::ArrayRef<HostSymbol> getCooperationHooks() {
   using enum Shuffle;
   using enum Tally;
@@ -163,6 +169,7 @@ llvm::ArrayRef<HostSymbol> getCooperationHooks() {
       HostSymbol::of("tile.sim.nvvm.barrier.cta.red.and.aligned.count", &reduceThreads<All>),
       HostSymbol::of("tile.sim.nvvm.barrier.cta.red.or.aligned.count", &reduceThreads<Any>),
       HostSymbol::of("tile.sim.nvvm.bar.warp.sync", &syncWarp),
+      HostSymbol::of("tile.sim.nvvm.elect.sync", &elect),
       HostSymbol::of("tile.sim.nvvm.vote.all.sync", &voteAll),
       HostSymbol::of("tile.sim.nvvm.vote.any.sync", &voteAny),
       HostSymbol::of("tile.sim.nvvm.vote.uni.sync", &voteUniform),

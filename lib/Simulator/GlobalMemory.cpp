@@ -1,5 +1,6 @@
 #include "GlobalMemory.h"
 
+#include "tile/Runtime/TensorMap.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
@@ -62,18 +63,31 @@ uint64_t GlobalMemory::Footprint::distanceTo(uintptr_t address) const {
   return address - begin < spanBytes ? 0 : address - begin - spanBytes + 1;
 }
 
-GlobalMemory::GlobalMemory(ArrayRef<SimulatedArray> arrays, const Program &program) {
-  for (const SimulatedArray &array : arrays)
+GlobalMemory::GlobalMemory(const SimulatedLaunch &launch, const Program &program,
+                           const Kernel &kernel) {
+  for (const SimulatedArray &array : launch.arrays)
     footprints.emplace_back(array);
+  auto params = program.writtenParams;
+  for (unsigned param : kernel.writtenMaps)
+    if (params)
+      params->insert_range(findParams(static_cast<const TensorMap *>(launch.params[param])->base));
   auto isArray = [&](unsigned param) { return findArray(param) != nullptr; };
-  if (!program.writtenParams || !all_of(*program.writtenParams, isArray)) {
+  if (!params || !all_of(*params, isArray)) {
     written.emplace_back(0, UINTPTR_MAX);
     return;
   }
-  for (unsigned param : *program.writtenParams) {
+  for (unsigned param : *params) {
     const Footprint *array = findArray(param);
     written.emplace_back(array->begin, array->begin + array->spanBytes);
   }
+}
+
+SmallVector<unsigned, 2> GlobalMemory::findParams(uintptr_t start) const {
+  SmallVector<unsigned, 2> params;
+  for (const Footprint &footprint : footprints)
+    if (footprint.begin == start)
+      params.push_back(footprint.array->firstParam);
+  return params;
 }
 
 bool GlobalMemory::mayBeWritten(uintptr_t address, uint64_t bytes) const {

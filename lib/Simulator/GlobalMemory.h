@@ -10,11 +10,14 @@ namespace tile::sim {
 /// Says which bytes belong to the array arguments of a launch.
 class GlobalMemory {
 public:
-  GlobalMemory(llvm::ArrayRef<SimulatedArray> arrays, const Program &program);
+  GlobalMemory(const SimulatedLaunch &launch, const Program &program, const Kernel &kernel);
 
   /// Whether all bytes are elements of one array that the address may derive from. An address from
   /// elsewhere, such as a table of pointers, need only be memory that this process may access.
   bool isInBounds(const Access &access, uintptr_t address) const;
+
+  /// For `Access::params`: the arrays that start at an address.
+  llvm::SmallVector<unsigned, 2> findParams(uintptr_t start) const;
 
   /// False if no write of the launch can reach these bytes, so that nothing can race on them.
   bool mayBeWritten(uintptr_t address, uint64_t bytes) const;

@@ -9,9 +9,10 @@ namespace tile::sim {
 /// What the blocks of a launch share. None of them changes it.
 struct Grid {
   Grid(const Program &program, const Kernel &kernel, const SimulatedLaunch &launch)
-      : program(program), kernel(kernel), launch(launch), memory(launch.arrays, program) {}
+      : program(program), kernel(kernel), launch(launch), memory(launch, program, kernel) {}
 
   int64_t getBlockCount() const { return launch.grid[0] * launch.grid[1] * launch.grid[2]; }
+  int64_t getClusterCount() const { return getBlockCount() / kernel.clusterSize; }
   size_t getThreadCount() const {
     return launch.threads[0] * launch.threads[1] * launch.threads[2];
   }

@@ -88,6 +88,7 @@ static llvm::ArrayRef<HostSymbol> getBasicHooks() {
       HostSymbol::of("tile.sim.nvvm.griddepcontrol.launch.dependents", &orderLaunches),
       HostSymbol::of("tile.sim.nvvm.griddepcontrol.wait", &orderLaunches),
       HostSymbol::of("tile.sim.nvvm.prefetch.global.L2", &prefetch),
+      HostSymbol::of("tile.sim.nvvm.prefetch.tensormap.p0", &prefetch),
   };
   return hooks;
 }
@@ -95,8 +96,10 @@ static llvm::ArrayRef<HostSymbol> getBasicHooks() {
 llvm::ArrayRef<HostSymbol> getHooks() {
   static const std::vector<HostSymbol> hooks = [] {
     std::vector<HostSymbol> all;
-    for (auto part : {getBasicHooks(), getApproximationHooks(), getCooperationHooks(),
-                      getFloat8Hooks(), getMemoryHooks()})
+    for (auto part :
+         {getBasicHooks(), getApproximationHooks(), getAsyncCopyHooks(), getClusterHooks(),
+          getCooperationHooks(), getFloat8Hooks(), getMatrixHooks(), getMBarrierHooks(),
+          getMemoryHooks(), getTensorCoreHooks(), getWarpgroupHooks()})
       llvm::append_range(all, part);
     return all;
   }();

@@ -3,11 +3,14 @@
 #include "AccessSites.h"
 #include "DebugCalls.h"
 #include "Hooks.h"
+#include "InlinePTX.h"
+#include "KernelAttributes.h"
+#include "ModelCalls.h"
 #include "Origins.h"
+#include "WatchAccumulators.h"
 #include "WatchLoops.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/CallGraph.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
@@ -21,7 +24,6 @@ using namespace llvm;
 
 namespace tile::sim {
 
-static constexpr int64_t kMaxThreads = 1024;
 /// Accesses to any more are checked only against all of shared memory.
 static constexpr size_t kMaxBuffers = 1 << 15;
 
@@ -75,6 +77,10 @@ static bool isShared(const Value *pointer) {
   return pointer->getType()->getPointerAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
 }
 
+static bool isInCluster(const Value *pointer) {
+  return pointer->getType()->getPointerAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED_CLUSTER;
+}
+
 /// Every shared variable that is only declared is at the start of the dynamic shared memory.
 static bool isDynamicShared(const Value *object) {
   const auto *global = dyn_cast<GlobalVariable>(object);
@@ -92,20 +98,26 @@ public:
   }
 
   Error visit(Instruction &instruction);
-  void findSpins();
+  void addWatches();
+  void eraseReplaced();
   void giveEachBlockItsSharedMemory();
 
 private:
+  uint32_t addSite(Instruction &instruction, Access access);
+  CallInst *callHook(uint32_t site, StringRef hook, ArrayRef<Value *> operands, Type *result);
   CallInst *callHook(Instruction &before, StringRef hook, ArrayRef<Value *> operands,
                      Access access = {}, Type *result = nullptr);
   Error checkAccess(Instruction &instruction, Value *address, Access access);
   void checkSharedAccess(Instruction &instruction, Value *address, Access access);
   void checkGlobalAccess(Instruction &instruction, Value *address, Access access);
+  void traceGlobalAccess(Instruction &instruction, Value *address, Access &access);
   Value *toGeneric(Value *pointer) {
     return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
   }
   void checkDivision(Instruction &division);
   Error swapForModel(CallInst &call);
+  void swapForFamily(CallInst &call, ModelCall model);
+  void replaceResults(CallInst &call, ArrayRef<Value *> results);
 
   Module &module;
   Program &program;
@@ -116,25 +128,38 @@ private:
   StringMap<uint32_t> ops;
   /// Where a function leaves a value of some type that it is about to store.
   DenseMap<std::pair<Function *, Type *>, Value *> slots;
+  /// Each function's array of `Slot`.
+  DenseMap<Function *, AllocaInst *> slotArrays;
+  /// These have no more uses, but may be yet to visit.
+  SmallVector<Instruction *> replaced;
 };
 
 } // namespace
 
-CallInst *Instrumenter::callHook(Instruction &before, StringRef hook, ArrayRef<Value *> operands,
-                                 Access access, Type *result) {
-  SmallVector<Value *> arguments = {builder.getInt32(program.sites.size())};
-  append_range(arguments, operands);
-  SourceLocation location = SourceLocation::of(before);
+uint32_t Instrumenter::addSite(Instruction &instruction, Access access) {
+  SourceLocation location = SourceLocation::of(instruction);
   uint32_t op = program.sites.size();
   if (access.bytes > 0) {
-    std::string key = formatv("{0} {1} {2}", static_cast<int>(access.kind),
+    std::string key = formatv("{0} {1} {2} {3}", static_cast<int>(access.kind), access.name,
                               access.buffer ? *access.buffer : -1, location.str());
     op = ops.try_emplace(key, op).first->second;
   }
   program.sites.push_back({std::move(location), std::move(access), op});
+  return program.sites.size() - 1;
+}
+
+CallInst *Instrumenter::callHook(uint32_t site, StringRef hook, ArrayRef<Value *> operands,
+                                 Type *result) {
+  SmallVector<Value *> arguments = {builder.getInt32(site)};
+  append_range(arguments, operands);
   auto *type = FunctionType::get(result ? result : builder.getVoidTy(),
                                  map_to_vector(arguments, std::mem_fn(&Value::getType)), false);
   return builder.CreateCall(module.getOrInsertFunction(hook, type), arguments);
+}
+
+CallInst *Instrumenter::callHook(Instruction &before, StringRef hook, ArrayRef<Value *> operands,
+                                 Access access, Type *result) {
+  return callHook(addSite(before, std::move(access)), hook, operands, result);
 }
 
 void Instrumenter::checkSharedAccess(Instruction &instruction, Value *address, Access access) {
@@ -158,13 +183,17 @@ void Instrumenter::checkSharedAccess(Instruction &instruction, Value *address, A
   callHook(instruction, kCheckSharedAccess, {toGeneric(address), stored}, access);
 }
 
-void Instrumenter::checkGlobalAccess(Instruction &instruction, Value *address, Access access) {
+void Instrumenter::traceGlobalAccess(Instruction &instruction, Value *address, Access &access) {
   if (auto known = origins.find(instruction.getFunction()); known != origins.end())
     access.params = known->second.find(address);
   if (isWrite(access.kind) && access.params.empty())
     program.writtenParams.reset();
   if (isWrite(access.kind) && program.writtenParams)
     program.writtenParams->insert_range(access.params);
+}
+
+void Instrumenter::checkGlobalAccess(Instruction &instruction, Value *address, Access access) {
+  traceGlobalAccess(instruction, address, access);
   callHook(instruction, kCheckGlobalAccess, toGeneric(address), access);
 
   auto *update = dyn_cast<AtomicRMWInst>(&instruction);
@@ -180,6 +209,8 @@ Error Instrumenter::checkAccess(Instruction &instruction, Value *address, Access
   SmallVector<const Value *> objects;
   getUnderlyingObjects(address, objects, /*LI=*/nullptr, /*MaxLookup=*/0);
   const DataLayout &layout = module.getDataLayout();
+  if (isInCluster(address) || any_of(objects, isInCluster))
+    return makeUnmodelled(instruction, "a load or a store through a cluster's shared memory");
   if (isShared(address) || any_of(objects, isShared)) {
     if (!all_of(objects, isDynamicShared))
       return makeUnmodelled(instruction, "shared memory other than the dynamic one");
@@ -210,12 +241,15 @@ Error Instrumenter::checkAccess(Instruction &instruction, Value *address, Access
   return Error::success();
 }
 
-void Instrumenter::findSpins() {
-  program.spins =
-      watchLoops(module, builder, [&](Instruction &origin, StringRef hook, Value *flag) {
-        callHook(origin, hook, flag);
-        ++program.waitSites;
-      });
+void Instrumenter::addWatches() {
+  auto call = [&](Instruction &origin, StringRef hook, ArrayRef<Value *> operands, Type *result) {
+    ++program.waitSites;
+    return callHook(origin, hook, operands, {}, result);
+  };
+  // Accumulators first, since to watch a loop is to use all that it carries.
+  for (Function &function : module)
+    watchAccumulators(function, builder, call);
+  program.spins = program.observes && watchLoops(module, builder, call);
 }
 
 void Instrumenter::giveEachBlockItsSharedMemory() {
@@ -256,7 +290,82 @@ void Instrumenter::checkDivision(Instruction &division) {
   callHook(division, kCheckDivision, builder.CreateZExt(isUndefined, builder.getInt32Ty()));
 }
 
+/// Avoids values of a structure's type where it can, since the host compiles those slowly.
+void Instrumenter::replaceResults(CallInst &call, ArrayRef<Value *> results) {
+  for (User *user : make_early_inc_range(call.users()))
+    if (auto *part = dyn_cast<ExtractValueInst>(user)) {
+      part->replaceAllUsesWith(results[part->getIndices().front()]);
+      part->setOperand(0, PoisonValue::get(call.getType()));
+      replaced.push_back(part);
+    }
+  if (!call.use_empty()) {
+    Value *whole = results.front();
+    if (call.getType()->isStructTy()) {
+      whole = PoisonValue::get(call.getType());
+      for (auto [index, result] : enumerate(results))
+        whole = builder.CreateInsertValue(whole, result, index);
+    }
+    call.replaceAllUsesWith(whole);
+  }
+  call.eraseFromParent();
+}
+
+void Instrumenter::eraseReplaced() {
+  for (Instruction *instruction : replaced)
+    instruction->eraseFromParent();
+}
+
+void Instrumenter::swapForFamily(CallInst &call, ModelCall model) {
+  program.isAsynchronous |= model.isAsynchronous;
+  if (model.source)
+    traceGlobalAccess(call, model.source, model.accesses.back());
+  if (model.writtenMap) {
+    auto known = origins.find(call.getFunction());
+    auto params =
+        known == origins.end() ? SmallVector<unsigned, 2>() : known->second.find(model.writtenMap);
+    if (params.empty())
+      program.writtenParams.reset();
+    else
+      program.kernels[call.getFunction()->getName()].writtenMaps.insert_range(params);
+  }
+  uint32_t site = program.sites.size();
+  for (Access &access : model.accesses)
+    addSite(call, std::move(access));
+
+  AllocaInst *&array = slotArrays[call.getFunction()];
+  if (!array)
+    array = IRBuilder<>(&call.getFunction()->front().front())
+                .CreateAlloca(builder.getInt64Ty(), builder.getInt64(kLeastSlots));
+  if (cast<ConstantInt>(array->getArraySize())->getZExtValue() < model.operands.size())
+    array->setOperand(0, builder.getInt64(model.operands.size()));
+  auto getSlot = [&](size_t index) {
+    return builder.CreateConstGEP1_64(builder.getInt64Ty(), array, index);
+  };
+  for (auto [index, operand] : enumerate(model.operands))
+    builder.CreateStore(operand, getSlot(index));
+  if (model.product) {
+    callHook(site, model.hook, {builder.getInt32(program.products.size()), array}, nullptr);
+    program.products.push_back(*model.product);
+  } else {
+    callHook(site, model.hook, array, nullptr);
+  }
+  SmallVector<Value *> results;
+  Type *type = call.getType();
+  if (!call.use_empty())
+    for (Type *part : type->isStructTy() ? type->subtypes() : ArrayRef(type))
+      results.push_back(builder.CreateLoad(part, getSlot(results.size())));
+  replaceResults(call, results);
+}
+
 Error Instrumenter::swapForModel(CallInst &call) {
+  if (std::optional<SmallVector<Value *>> pinned = findPinnedValues(call)) {
+    replaceResults(call, *pinned);
+    return Error::success();
+  }
+  if (std::optional<ModelCall> model = findModelCall(call)) {
+    swapForFamily(call, std::move(*model));
+    return Error::success();
+  }
   Function *callee = call.getCalledFunction();
   if (!callee)
     return makeUnmodelled(call, "inline PTX");
@@ -293,7 +402,7 @@ Error Instrumenter::visit(Instruction &instruction) {
   if (std::optional<AccessSite> site = describeAccess(instruction))
     return checkAccess(instruction, site->address, site->access);
   if (auto *call = dyn_cast<CallInst>(&instruction)) {
-    program.waitSites += call->isConvergent() ? 1 : 0;
+    program.waitSites += call->isConvergent() || call->isInlineAsm() ? 1 : 0;
     return swapForModel(*call);
   }
   if (auto *fence = dyn_cast<FenceInst>(&instruction))
@@ -312,19 +421,6 @@ Error Instrumenter::visit(Instruction &instruction) {
   return Error::success();
 }
 
-static int64_t getMaxThreads(const Function &kernel) {
-  Attribute bound = kernel.getFnAttribute("nvvm.reqntid");
-  if (!bound.isValid())
-    bound = kernel.getFnAttribute("nvvm.maxntid");
-  if (!bound.isValid())
-    return kMaxThreads;
-  int64_t threads = 1;
-  for (StringRef text : split(bound.getValueAsString(), ','))
-    if (int32_t extent = 0; to_integer(text, extent))
-      threads = std::min(threads * extent, kMaxThreads);
-  return threads;
-}
-
 std::string getEntryName(StringRef kernel) { return ("tile.sim.entry." + kernel).str(); }
 
 static Error addEntry(Function &kernel) {
@@ -336,11 +432,15 @@ static Error addEntry(Function &kernel) {
   builder.SetInsertPoint(BasicBlock::Create(kernel.getContext(), "", entry));
   SmallVector<Value *> arguments;
   for (Argument &argument : kernel.args()) {
-    if (argument.hasByValAttr())
-      return makeUnmodelled(kernel.front().front(), "a structure passed by value");
     Value *slot = builder.CreateConstGEP1_32(pointer, entry->getArg(0), argument.getArgNo());
-    arguments.push_back(
-        builder.CreateAlignedLoad(argument.getType(), builder.CreateLoad(pointer, slot), Align(1)));
+    Value *value = builder.CreateLoad(pointer, slot);
+    if (!argument.hasByValAttr())
+      value = builder.CreateAlignedLoad(argument.getType(), value, Align(1));
+    else if (!argument.hasAttribute("nvvm.grid_constant"))
+      return makeUnmodelled(kernel.front().front(), "a structure passed by value");
+    // All threads read a constant of the grid, such as a tensor map, where it is.
+    argument.removeAttr(Attribute::ByVal);
+    arguments.push_back(value);
   }
   kernel.setCallingConv(CallingConv::C);
   kernel.setLinkage(GlobalValue::InternalLinkage);
@@ -377,14 +477,15 @@ Expected<Program> instrument(Module &module) {
   }
   findSynchronization(module, program);
   Instrumenter instrumenter(module, program);
-  if (program.observes)
-    instrumenter.findSpins();
+  instrumenter.addWatches();
   for (Instruction *instruction : original)
     if (Error error = instrumenter.visit(*instruction))
       return error;
+  instrumenter.eraseReplaced();
   instrumenter.giveEachBlockItsSharedMemory();
   for (Function *kernel : kernels) {
-    program.kernels[kernel->getName()].maxThreads = getMaxThreads(*kernel);
+    if (Error error = readAttributes(*kernel, program.kernels[kernel->getName()]))
+      return error;
     if (Error error = addEntry(*kernel))
       return error;
   }

@@ -1,7 +1,9 @@
 // The checks that go before each access, and the models of fences.
 
-#include "Block.h"
+#include "MemoryChecks.h"
+
 #include "Hooks.h"
+#include "MBarriers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <atomic>
@@ -11,16 +13,15 @@ using llvm::formatv;
 
 namespace tile::sim {
 
-using DescribePlace = llvm::function_ref<std::string()>;
+using DescribePlace = llvm::function_ref<std::string(uintptr_t address)>;
 
-static void checkAddress(Block &block, const Site &site, uintptr_t address, bool isInBounds,
-                         DescribePlace describePlace) {
-  const Access &access = site.access;
+static void checkAddress(Block &block, const Site &site, const Access &access, uintptr_t address,
+                         bool isInBounds, DescribePlace describePlace) {
   if (!isInBounds || (address & (access.alignment - 1)) != 0)
     block.fail(site, [&] {
       std::string text =
           formatv("{0} {1}-byte {2} at {3}", isInBounds ? "misaligned" : "out-of-bounds",
-                  access.bytes, access.name, describePlace());
+                  access.bytes, access.name, describePlace(address));
       if (isInBounds)
         text += formatv("; the address is {0} past a multiple of {1}", address % access.alignment,
                         access.alignment);
@@ -37,96 +38,124 @@ static bool isWithin(uintptr_t address, uint64_t bytes, uintptr_t begin, uint64_
 
 static std::string describeRival(Block &block, const Access &access, Rival rival) {
   const Site &site = block.getSite(rival.op);
-  std::string text =
-      formatv("thread {0}'s {1}", block.getGrid().describeThread(rival.agent), site.access.name);
+  std::string text = formatv("{0}'s {1}", block.describeAgent(rival.agent), site.access.name);
   if (site.access.buffer && site.access.buffer != access.buffer)
     text += " in " + block.getSharedMemory().nameBuffer(*site.access.buffer);
-  return text + describeInParentheses(site.location);
+  text += describeInParentheses(site.location);
+  if (rival.lacksFence)
+    return text + "; no proxy fence stands between them";
+  if (block.getAsyncState().getThread(rival.agent) != rival.agent)
+    return text + "; no wait for that stands between them";
+  return text;
 }
 
-static bool mayOrder(const Block &block, const Access &access) {
-  return isAtomic(access.kind) && block.getGrid().program.ordersThreads;
-}
-
-static void checkRace(Block &block, const Site &site, uintptr_t address,
+static void checkRace(Block &block, const Attempt &attempt, uintptr_t address, Path fence,
                       AccessHistory::MayOverwrite mayOverwrite, DescribePlace describePlace) {
-  const Access &access = site.access;
-  auto thread = static_cast<Agent>(block.getThreadIndex());
-  if (access.reads && mayOrder(block, access))
-    block.getOrdering().acquire(thread, address, !access.acquires);
-  if (std::optional<Rival> rival = block.getHistory().add(thread, site, address, mayOverwrite))
+  const Site &site = block.getSite(attempt.site);
+  const Access &access = attempt.access;
+  if (std::optional<Rival> rival =
+          block.getHistory().add(attempt.accessor, site, address, access.bytes,
+                                 access.isInAsyncProxy ? fence : Path::Any, mayOverwrite))
     block.fail(site, [&] {
+      // The start of a whole box would say little.
+      uintptr_t place = access.isInAsyncProxy ? rival->address : address;
       return formatv("race between a {0}-byte {1} at {2} and {3}", access.bytes, access.name,
-                     describePlace(), describeRival(block, access, *rival))
+                     describePlace(place), describeRival(block, access, *rival))
           .str();
     });
 }
 
-/// Comes last, so that what is released includes the access itself.
-static void release(Block &block, const Access &access, uintptr_t address) {
-  if (isWrite(access.kind) && mayOrder(block, access))
-    block.getOrdering().release(block.getThreadIndex(), address, !access.releases);
-}
-
-static void checkGlobalAccess(uint32_t siteIndex, uintptr_t address) {
-  Block &block = Block::current();
-  const Site &site = block.getSite(siteIndex);
-  const Grid &grid = block.getGrid();
-  auto describePlace = [&] { return grid.memory.describe(site.access, address); };
-  checkAddress(block, site, address, grid.memory.isInBounds(site.access, address), describePlace);
-  if (!grid.memory.mayBeWritten(address, site.access.bytes))
+void checkGlobal(Block &block, const Attempt &attempt, uintptr_t address) {
+  const Site &site = block.getSite(attempt.site);
+  const Access &access = attempt.access;
+  const GlobalMemory &memory = block.getGrid().memory;
+  auto describePlace = [&](uintptr_t place) { return memory.describe(access, place); };
+  checkAddress(block, site, access, address, memory.isInBounds(access, address), describePlace);
+  if (!memory.mayBeWritten(address, access.bytes))
     return;
   // Where one op stores several values to one address, any one of them may stay.
-  checkRace(block, site, address, [](uintptr_t) { return true; }, describePlace);
-  block.getTraffic().add(block.getThreadIndex(), siteIndex,
-                         {address, address + site.access.bytes, block.getIndex(), site.op});
-  release(block, site.access, address);
+  checkRace(
+      block, attempt, address, Path::GlobalFence, [](uintptr_t) { return true; }, describePlace);
+  block.getTraffic().add(attempt.accessor, attempt.site,
+                         {address, address + access.bytes, block.getFirstIndex(), site.op});
 }
 
-static void checkSharedAccess(uint32_t siteIndex, uintptr_t address, const std::byte *stored) {
-  Block &block = Block::current();
-  const Site &site = block.getSite(siteIndex);
-  const Access &access = site.access;
-  SharedMemory &memory = block.getSharedMemory();
-  auto describePlace = [&] { return memory.describe(access, block.getThreadIndex(), address); };
-  auto [begin, size] = memory.getWindow(access, block.getThreadIndex());
-  checkAddress(block, site, address, isWithin(address, access.bytes, begin, size), describePlace);
+std::string describeShared(Block &block, unsigned rank, const Access &access, uintptr_t address) {
+  std::string text = block.getSharedMemory(rank).describe(access, block.getThreadIndex(), address);
+  if (rank != block.getRank())
+    text += " in block " + block.getGrid().describeBlock(block.getFirstIndex() + rank);
+  return text;
+}
+
+void checkShared(Block &block, const Attempt &attempt, unsigned rank, uintptr_t address,
+                 const std::byte *stored) {
+  const Site &site = block.getSite(attempt.site);
+  const Access &access = attempt.access;
+  SharedMemory &memory = block.getSharedMemory(rank);
+  auto describePlace = [&](uintptr_t place) { return describeShared(block, rank, access, place); };
+  auto [begin, size] = memory.getWindow(access, access.buffer ? block.getThreadIndex() : 0);
+  bool isInBounds = isWithin(address, access.bytes, begin, size) &&
+                    (access.buffer || memory.isInOneBuffer(address, access.bytes));
+  checkAddress(block, site, access, address, isInBounds, describePlace);
   auto isSameValue = [&](uintptr_t byte) {
-    return *std::bit_cast<const std::byte *>(byte) == stored[byte - address];
+    return stored && *std::bit_cast<const std::byte *>(byte) == stored[byte - address];
   };
-  checkRace(block, site, address, isSameValue, describePlace);
+  checkRace(block, attempt, address, Path::SharedFence, isSameValue, describePlace);
   if (std::optional<uintptr_t> byte =
           access.reads ? memory.findUninitialized(access, address) : std::nullopt)
     block.failUnlessRace(site, [&] {
       return formatv("uninitialized {0}-byte {1} at {2}; {3}", access.bytes, access.name,
-                     memory.describe(access, block.getThreadIndex(), *byte),
-                     memory.explainUninitialized(*byte))
+                     describePlace(*byte), memory.explainUninitialized(*byte))
           .str();
     });
   if (isWrite(access.kind))
     memory.noteWrite(access, address);
-  release(block, access, address);
+}
+
+/// Runs the check of a load, a store or an atomic between what it acquires and what it releases.
+static void checkInOrder(uint32_t site, uintptr_t address,
+                         llvm::function_ref<void(Block &, const Attempt &)> check) {
+  Block &block = Block::current();
+  const Access &access = block.getSite(site).access;
+  bool mayOrder = isAtomic(access.kind) && block.getGrid().program.ordersThreads;
+  if (mayOrder && access.reads)
+    block.getOrdering().acquire(block.getAgent(), address, !access.acquires);
+  check(block, {site, access, block.getAccessor()});
+  if (mayOrder && isWrite(access.kind))
+    block.getOrdering().release(block.getAgent(), address, !access.releases);
+}
+
+static void checkGlobalAccess(uint32_t site, uintptr_t address) {
+  checkInOrder(site, address,
+               [&](Block &block, const Attempt &attempt) { checkGlobal(block, attempt, address); });
+}
+
+static void checkSharedAccess(uint32_t site, uintptr_t address, const std::byte *stored) {
+  checkInOrder(site, address, [&](Block &block, const Attempt &attempt) {
+    checkShared(block, attempt, block.getRank(), address, stored);
+  });
 }
 
 static void checkObjectAccess(uint32_t siteIndex, uintptr_t address, uintptr_t object,
                               uint64_t bytes) {
   Block &block = Block::current();
   const Site &site = block.getSite(siteIndex);
-  checkAddress(block, site, address, isWithin(address, site.access.bytes, object, bytes), [&] {
-    return formatv("byte {0} of a variable of {1} bytes", static_cast<int64_t>(address - object),
-                   bytes)
-        .str();
-  });
+  checkAddress(block, site, site.access, address,
+               isWithin(address, site.access.bytes, object, bytes), [&](uintptr_t place) {
+                 return formatv("byte {0} of a variable of {1} bytes",
+                                static_cast<int64_t>(place - object), bytes)
+                     .str();
+               });
 }
 
-static void *getSharedMemory(uint32_t /*site*/) {
-  return Block::current().getSharedMemory().data();
+static uintptr_t getSharedMemory(uint32_t /*site*/) {
+  return Block::current().getSharedMemory().getBase();
 }
 
 static void orderAtFence(bool acquires, bool releases) {
   Block &block = Block::current();
   if (block.getGrid().program.ordersThreads)
-    block.getOrdering().fence(block.getThreadIndex(), acquires, releases);
+    block.getOrdering().fence(block.getAgent(), acquires, releases);
 }
 
 static void fence(uint32_t site) {
@@ -135,6 +164,14 @@ static void fence(uint32_t site) {
 }
 
 static void memoryBarrier(uint32_t /*site*/) { orderAtFence(true, true); }
+
+template <Path... Paths>
+static void fenceProxies(uint32_t /*site*/) {
+  Block &block = Block::current();
+  (block.getOrdering().fenceProxies(block.getAgent(), Paths), ...);
+  if (((Paths == Path::SharedFence) || ...))
+    showMBarriersToCopyEngine(block);
+}
 
 static float addFloatInGlobalMemory(uint32_t /*site*/, float *address, float value) {
   std::atomic_ref<float> cell(*address);
@@ -156,6 +193,13 @@ llvm::ArrayRef<HostSymbol> getMemoryHooks() {
       HostSymbol::of("tile.sim.nvvm.membar.cta", &memoryBarrier),
       HostSymbol::of("tile.sim.nvvm.membar.gl", &memoryBarrier),
       HostSymbol::of("tile.sim.nvvm.membar.sys", &memoryBarrier),
+      HostSymbol::of("tile.sim.nvvm.fence.proxy.async",
+                     &fenceProxies<Path::SharedFence, Path::GlobalFence>),
+      HostSymbol::of("tile.sim.nvvm.fence.proxy.async.global", &fenceProxies<Path::GlobalFence>),
+      HostSymbol::of("tile.sim.nvvm.fence.proxy.async.shared_cta",
+                     &fenceProxies<Path::SharedFence>),
+      HostSymbol::of("tile.sim.nvvm.fence.proxy.async.shared_cluster",
+                     &fenceProxies<Path::SharedFence>),
   };
   return hooks;
 }

@@ -1,11 +1,19 @@
 #include "Ordering.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <algorithm>
 
 namespace tile::sim {
 
 static void raise(std::vector<uint32_t> &times, const std::vector<uint32_t> &others) {
+  times.resize(std::max(times.size(), others.size()));
   std::ranges::transform(times, others, times.begin(), std::ranges::max);
+}
+
+static void raise(Ordering::Times &times, const Ordering::Times &others) {
+  for (auto [own, other] : llvm::zip_equal(times, others))
+    raise(own, other);
 }
 
 void Ordering::join(Clock &into, const Clock &from) {
@@ -15,14 +23,28 @@ void Ordering::join(Clock &into, const Clock &from) {
     into = from;
     return;
   }
-  std::vector<uint32_t> times = *into;
-  raise(times, *from);
-  into = std::make_shared<const std::vector<uint32_t>>(std::move(times));
+  if (into != lastInto || from != lastFrom) {
+    Times times = *into;
+    raise(times, *from);
+    lastInto = into;
+    lastFrom = from;
+    lastJoined = std::make_shared<const Times>(std::move(times));
+  }
+  into = lastJoined;
+}
+
+void Ordering::include(Clock &clock, Moment moment) {
+  if (knows(clock, moment, Path::Any))
+    return;
+  Times times = clock ? *clock : Times();
+  times[0].resize(std::max<size_t>(times[0].size(), moment.agent + 1));
+  times[0][moment.agent] = moment.time;
+  clock = std::make_shared<const Times>(std::move(times));
 }
 
 Ordering::Clock Ordering::publish(llvm::ArrayRef<Agent> members) {
   isFresh = false;
-  std::vector<uint32_t> times(agents.size());
+  Times times = {std::vector<uint32_t>(agents.size())};
   const void *lastMerged = nullptr;
   for (Agent member : members) {
     State &state = agents[member];
@@ -30,9 +52,32 @@ Ordering::Clock Ordering::publish(llvm::ArrayRef<Agent> members) {
       raise(times, *state.known);
       lastMerged = state.known.get();
     }
-    times[member] = state.time++;
+    times[0][member] = state.time++;
   }
-  return std::make_shared<const std::vector<uint32_t>>(std::move(times));
+  return std::make_shared<const Times>(std::move(times));
+}
+
+void Ordering::tell(Agent agent, Clock &clock, bool isRelaxed) {
+  join(clock, isRelaxed ? agents[agent].fenced : publish(agent));
+}
+
+void Ordering::learn(Agent agent, const Clock &clock) {
+  isFresh = false;
+  join(agents[agent].known, clock);
+}
+
+void Ordering::learn(Agent first, unsigned count, Moment moment) {
+  Clock clock;
+  include(clock, moment);
+  for (unsigned agent = first; agent < first + count; ++agent)
+    if (!precedes(moment, agent))
+      learn(agent, clock);
+}
+
+void Ordering::fenceProxies(Agent agent, Path path) {
+  Times times = *publish(agent);
+  times[static_cast<size_t>(path)] = times[0];
+  agents[agent].known = std::make_shared<const Times>(std::move(times));
 }
 
 void Ordering::reset() {

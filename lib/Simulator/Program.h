@@ -3,6 +3,7 @@
 #ifndef TILE_LIB_SIMULATOR_PROGRAM_H
 #define TILE_LIB_SIMULATOR_PROGRAM_H
 
+#include "Product.h"
 #include "tile/Simulator/SharedBuffer.h"
 #include "tile/Target/SourceError.h"
 #include "llvm/ADT/SetVector.h"
@@ -48,9 +49,12 @@ struct Access {
   llvm::SmallVector<unsigned, 2> params;
   /// An index in `Program::buffers`, where the compiler has said which buffer it is meant for.
   std::optional<uint16_t> buffer;
+  /// It is made by TMA or `wgmma`.
+  bool isInAsyncProxy = false;
 };
 
 /// An instruction that has been checked or swapped for a model. Generated code names it by index.
+/// One that makes several kinds of access has a site for each, in a row.
 struct Site {
   SourceLocation location;
   Access access;
@@ -63,11 +67,20 @@ struct Kernel {
   void (*entry)(void **params) = nullptr;
   /// Its launch bound.
   int64_t maxThreads = 0;
+  /// The blocks of a cluster, which are neighbours along the first axis.
+  int64_t clusterSize = 1;
+  /// What each thread starts with, or 0 if that is up to the assembler.
+  uint32_t registers = 0;
+  /// The parameters that are tensor maps through which it stores.
+  llvm::SmallSetVector<unsigned, 4> writtenMaps;
+  /// All that the compiler has placed, for the instructions that cannot name their own.
+  std::vector<SharedBuffer> buffers;
 };
 
 struct Program {
   std::vector<Site> sites;
   std::vector<SharedBuffer> buffers;
+  std::vector<Product> products;
   llvm::StringMap<Kernel> kernels;
   /// Enough for any thread of any kernel, and for the hooks that it calls.
   size_t stackBytes = 0;
@@ -87,6 +100,8 @@ struct Program {
   bool ordersThreads = false;
   /// They may even order its blocks.
   bool ordersBlocks = false;
+  /// Some of its work may outlast a barrier.
+  bool isAsynchronous = false;
 };
 
 } // namespace tile::sim

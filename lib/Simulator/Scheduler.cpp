@@ -25,7 +25,8 @@ class ResidentBlocks {
 public:
   ResidentBlocks(const Grid &grid, std::vector<Range> &traffic)
       : grid(grid), traffic(traffic),
-        capacity(std::min(kMaxResidentBlocks, kMaxResidentThreads / grid.getThreadCount())) {}
+        capacity(std::min(kMaxResidentBlocks, kMaxResidentThreads / grid.getThreadCount()) /
+                 grid.kernel.clusterSize) {}
 
   std::optional<Fault> run();
 
@@ -52,7 +53,8 @@ void ResidentBlocks::admit(size_t count) {
     if (spare.empty())
       spare.emplace_back(grid);
     resident.splice(resident.end(), spare, spare.begin());
-    resident.back().start(started++);
+    resident.back().start(started);
+    started += grid.kernel.clusterSize;
   }
   idleRounds = roundsWithNoEnd = 0;
 }
@@ -81,7 +83,8 @@ std::optional<Fault> ResidentBlocks::runRound() {
 Fault ResidentBlocks::describeEndlessSpin() const {
   Fault fault = resident.front().describeDeadlock();
   if (resident.size() > 1)
-    fault.message += formatv("\n  {0} blocks wait in all", resident.size());
+    fault.message +=
+        formatv("\n  {0} blocks wait in all", resident.size() * grid.kernel.clusterSize);
   if (int64_t left = grid.getBlockCount() - started)
     fault.message += formatv(", and leave no room for the other {0} to start", left);
   return fault;
@@ -108,19 +111,21 @@ static std::optional<Fault> runInParallel(const Grid &grid, std::vector<Range> &
   std::atomic<int64_t> firstFaultyBlock = grid.getBlockCount();
   std::optional<Fault> firstFault;
   std::mutex mutex;
-  parallelFor(grid.getBlockCount(), [&](int64_t begin, int64_t end) {
+  int64_t size = grid.kernel.clusterSize;
+  parallelFor(grid.getClusterCount(), [&](int64_t begin, int64_t end) {
     Block block(grid);
     std::vector<Range> ranges;
     std::optional<Fault> fault;
-    for (int64_t index = begin; !fault && index < std::min(end, firstFaultyBlock.load()); ++index) {
+    for (int64_t index = begin * size;
+         !fault && index < std::min(end * size, firstFaultyBlock.load()); index += size) {
       block.start(index);
       fault = block.advance();
       block.getTraffic().moveTo(ranges);
     }
     std::scoped_lock lock(mutex);
     llvm::append_range(traffic, ranges);
-    if (fault && block.getIndex() < firstFaultyBlock) {
-      firstFaultyBlock = block.getIndex();
+    if (fault && block.getFirstIndex() < firstFaultyBlock) {
+      firstFaultyBlock = block.getFirstIndex();
       firstFault = std::move(fault);
     }
   });
@@ -131,10 +136,13 @@ static Fault describeRace(const Grid &grid, const Range &first, const Range &sec
   const Site &site = grid.program.sites[second.op], &rival = grid.program.sites[first.op];
   Access access = site.access;
   access.bytes = 1;
+  auto name = [&](int64_t block) {
+    return (grid.kernel.clusterSize > 1 ? "the cluster of block " : "block ") +
+           grid.describeBlock(block);
+  };
   return {site.location,
-          formatv("block {0}: race between its {1} at {2} and block {3}'s {4}{5}",
-                  grid.describeBlock(second.block), access.name,
-                  grid.memory.describe(access, second.begin), grid.describeBlock(first.block),
+          formatv("{0}: race between its {1} at {2} and {3}'s {4}{5}", name(second.block),
+                  access.name, grid.memory.describe(access, second.begin), name(first.block),
                   rival.access.name, describeInParentheses(rival.location))};
 }
 

@@ -3,6 +3,8 @@
 
 #include "Program.h"
 
+#include <memory>
+
 namespace tile::sim {
 
 /// A block's dynamic shared memory, which knows for each byte the buffer that last wrote it.
@@ -14,14 +16,26 @@ public:
     uint64_t bytes;
   };
 
-  SharedMemory(const Program &program, uint64_t bytes);
+  /// Memory starts at a multiple of this. So the low bits of an address are its offset, as swizzles
+  /// and matrix descriptors need.
+  static constexpr uintptr_t kSpan = 1 << 18;
+
+  /// Where TMA and `wgmma` find the bytes of an address, under a swizzle of some width or of 0.
+  static uintptr_t swizzle(uintptr_t address, uintptr_t width) {
+    return width == 0 ? address : address ^ ((address >> 3) & (width - 16));
+  }
+
+  SharedMemory(const Program &program, const Kernel &kernel, uint64_t bytes);
 
   /// Makes all of it unwritten.
   void reset();
 
-  void *data() { return pages.data(); }
+  uintptr_t getBase() const { return reinterpret_cast<uintptr_t>(storage.get()); }
 
   Window getWindow(const Access &access, int64_t thread) const;
+
+  /// Whether the bytes are all in one of the kernel's buffers, if those are known.
+  bool isInOneBuffer(uintptr_t address, uint64_t bytes) const;
 
   /// Says where an address is, as in "byte 8 of the shared buffer 'row' of 256 bytes".
   std::string describe(const Access &access, int64_t thread, uintptr_t address) const;
@@ -38,18 +52,19 @@ public:
   std::string nameBuffer(uint16_t buffer) const;
 
 private:
-  /// As aligned as shared memory on a GPU can be.
-  struct alignas(1024) Page {
-    std::array<uint8_t, 1024> bytes;
+  struct Free {
+    void operator()(uint8_t *bytes) const { ::operator delete(bytes, std::align_val_t(kSpan)); }
   };
 
   /// Writers other than these two are indices of buffers.
   static constexpr uint16_t kNoWriter = 0xFFFF, kUnknownWriter = 0xFFFE;
 
-  uintptr_t getBase() const { return reinterpret_cast<uintptr_t>(pages.data()); }
+  /// How far an address is past the start of a buffer, in the thread group whose memory it is in.
+  uint64_t findOffset(const SharedBuffer &buffer, uintptr_t address) const;
 
   const Program &program;
-  std::vector<Page> pages;
+  const Kernel &kernel;
+  std::unique_ptr<uint8_t, Free> storage;
   std::vector<uint16_t> writers;
 };
 

@@ -58,6 +58,10 @@ static llvm::Error checkExtents(const sim::Kernel &kernel, const SimulatedLaunch
     return llvm::createStringError(
         llvm::formatv("a block has {0:$[ x ]} threads, and the kernel takes 1 to {1}",
                       llvm::iterator_range(launch.threads), kernel.maxThreads));
+  if (launch.grid[0] % kernel.clusterSize != 0)
+    return llvm::createStringError(
+        llvm::formatv("the grid has {0} blocks along axis 0, which are not whole clusters of {1}",
+                      launch.grid[0], kernel.clusterSize));
   return llvm::Error::success();
 }
 

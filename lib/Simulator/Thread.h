@@ -1,14 +1,19 @@
 #ifndef TILE_LIB_SIMULATOR_THREAD_H
 #define TILE_LIB_SIMULATOR_THREAD_H
 
+#include "llvm/ADT/STLFunctionalExtras.h"
+
 #include <cstdint>
+#include <string>
 
 namespace tile::sim {
 
 class Fiber;
 struct Site;
+struct Slot;
 
 inline constexpr unsigned kWarpSize = 32;
+inline constexpr uint32_t kAllLanes = ~uint32_t{0};
 
 inline bool hasLane(uint32_t mask, uint64_t lane) { return ((mask >> lane) & 1) != 0; }
 
@@ -23,12 +28,22 @@ struct Wait {
     Shuffle,
     /// `vote.sync`: `key` is the mask of lanes.
     Vote,
+    /// An instruction that a whole warp runs as one: `key` is all lanes, and `count` the site.
+    WholeWarp,
+    /// Until the thread's `condition` holds.
+    Condition,
   };
   Kind kind = Kind::BlockBarrier;
   uint32_t key = 0;
   uint32_t count = 0;
 
   bool operator==(const Wait &) const = default;
+};
+
+struct Condition {
+  llvm::function_ref<bool()> holds;
+  /// As in "the cluster's barrier".
+  llvm::function_ref<std::string()> describe;
 };
 
 struct Thread {
@@ -49,6 +64,9 @@ struct Thread {
   uint8_t sourceLane = 0;
   /// Its whole warp must come to the same block barrier instruction.
   bool isAligned = false;
+  /// The operands of an instruction of the whole warp, which become its results.
+  Slot *slots = nullptr;
+  Condition condition;
 
   // What it takes away.
 

@@ -30,7 +30,7 @@ static void findWaitingLoops(Function &function, SmallVector<WaitingLoop> &found
         if (!waiting.poll && isPoll(instruction))
           waiting.poll = &instruction;
         const auto *call = dyn_cast<CallInst>(&instruction);
-        meets |= call && call->isConvergent();
+        meets |= call && (call->isConvergent() || call->isInlineAsm());
       }
     loop->getLoopLatches(waiting.latches);
     if (waiting.poll || meets)
@@ -66,10 +66,11 @@ static void watch(const WaitingLoop &loop, IRBuilder<> &builder, CallHook callHo
         buildPhi(now, [&](BasicBlock *from) { return now->getIncomingValueForBlock(from); });
     hasChanged = builder.CreateOr(buildDiffers(builder, now, before), hasChanged);
   }
-  callHook(first, kNoteChange, builder.CreateZExt(hasChanged, builder.getInt32Ty()));
+  callHook(first, kNoteChange, builder.CreateZExt(hasChanged, builder.getInt32Ty()), nullptr);
   if (loop.poll)
     callHook(*loop.poll, kSpin,
-             buildPhi(builder.getInt32(1), [&](BasicBlock *) { return builder.getInt32(0); }));
+             buildPhi(builder.getInt32(1), [&](BasicBlock *) { return builder.getInt32(0); }),
+             nullptr);
 }
 
 bool watchLoops(Module &module, IRBuilder<> &builder, CallHook callHook) {

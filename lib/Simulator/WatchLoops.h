@@ -1,14 +1,10 @@
 #ifndef TILE_LIB_SIMULATOR_WATCHLOOPS_H
 #define TILE_LIB_SIMULATOR_WATCHLOOPS_H
 
-#include "llvm/ADT/STLFunctionalExtras.h"
+#include "CallHook.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace tile::sim {
-
-/// Builds a call of a hook, whose site is at the location of `origin`.
-using CallHook =
-    llvm::function_ref<void(llvm::Instruction &origin, llvm::StringRef hook, llvm::Value *operand)>;
 
 /// Makes each loop that polls memory give way to other threads whenever it comes round, and each
 /// loop in which a thread may wait say whether its values change. Does nothing, and returns false,

@@ -74,6 +74,9 @@ static constexpr HardwareOp kHardwareOps[] = {
     {"fence.mbarrier_init.", 90, "sm_90a"},
     {"fence.proxy.async", 90, "sm_90a"},
     {"elect.sync", 90, "sm_90a"},
+    {"barrier.cluster.", 90, "sm_90a"},
+    {"mapa.shared.cluster", 90, "sm_90a"},
+    {"read.ptx.sreg.cluster.", 90, "sm_90a"},
     {"wgmma.", 90, "sm_90a"},
     {"setmaxnreg.", 90, "sm_90a"},
 };

@@ -16,6 +16,9 @@ namespace tile {
 
 /// Each group of `threads` threads has its own, `stride` bytes after that of the group before.
 struct SharedBuffer {
+  /// An intrinsic takes no scope, so a kernel also lists its buffers in this attribute, one a line.
+  static constexpr llvm::StringLiteral kListAttribute = "tile.buffers";
+
   /// Tells apart buffers that are otherwise alike.
   uint64_t id = 0;
   uint64_t offset = 0;

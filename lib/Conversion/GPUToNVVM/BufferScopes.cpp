@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "tile/Simulator/SharedBuffer.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlir::tile {
@@ -23,7 +24,21 @@ static SmallVector<Operation *> findAccesses(Operation *source) {
   return accesses;
 }
 
+/// `passthrough` becomes attributes of LLVM's function, of which the back end ignores this one.
+static void listBuffers(FunctionOpInterface function) {
+  std::string list;
+  function.walk([&](Operation *view) {
+    if (auto description = view->getAttrOfType<StringAttr>(kSharedBufferAttr))
+      list += description.str() + "\n";
+  });
+  Builder builder(function.getContext());
+  if (!list.empty())
+    function->setAttr("passthrough", builder.getArrayAttr(builder.getStrArrayAttr(
+                                         {::tile::SharedBuffer::kListAttribute, list})));
+}
+
 void noteBuffersInLocations(Operation *root) {
+  root->walk(listBuffers);
   auto domain = LLVM::AliasScopeDomainAttr::get(root->getContext());
   // Null for an op that has to do with several buffers.
   llvm::MapVector<Operation *, LLVM::AliasScopeAttr> scopes;

@@ -11,7 +11,7 @@ namespace mlir::tile {
 inline constexpr StringLiteral kSharedBufferAttr = "tile.buffer";
 
 /// Before the lowering to LLVM, which keeps locations but no attributes: puts an alias scope in the
-/// location of each access to a described buffer.
+/// location of each access to a described buffer, and lists the buffers on their function.
 void noteBuffersInLocations(Operation *root);
 
 /// After it: moves each scope to the access itself.

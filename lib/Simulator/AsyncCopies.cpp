@@ -1,0 +1,207 @@
+// Models of `cp.async` and of TMA. The bytes move at once, and the checks make sure that no thread
+// can tell: a copy holds both its ends until a wait has seen it finish.
+
+#include "Hooks.h"
+#include "MBarriers.h"
+#include "MemoryChecks.h"
+#include "tile/Runtime/TensorMap.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <bit>
+
+using llvm::formatv;
+
+namespace tile::sim {
+
+static constexpr uint64_t kChunkBytes = 16;
+
+static std::byte *toPointer(uintptr_t address) { return std::bit_cast<std::byte *>(address); }
+
+static Queue &getQueue(Block &block, QueueKind kind) {
+  return block.getAsyncState().getQueue(kind, block.getAgent());
+}
+
+static Accessor enqueue(Block &block, QueueKind kind) {
+  return {block.getAgent(), getQueue(block, kind).getOpenGroup()};
+}
+
+template <QueueKind... Kinds>
+static void commitGroup(uint32_t /*site*/) {
+  (++getQueue(Block::current(), Kinds).committed, ...);
+}
+
+template <QueueKind... Kinds>
+static void waitForGroups(uint32_t /*site*/, uint32_t pending) {
+  Block &block = Block::current();
+  (block.getOrdering().learn(block.getAgent(), 1, getQueue(block, Kinds).wait(pending)), ...);
+}
+
+static void waitForAllCopies(uint32_t site) {
+  commitGroup<QueueKind::Copies>(site);
+  waitForGroups<QueueKind::Copies>(site, 0);
+}
+
+static void copyAsync(uint32_t site, const Slot *slots) {
+  Block &block = Block::current();
+  auto target = slots[0].get<uintptr_t>(), source = slots[1].get<uintptr_t>();
+  const Access &write = block.getSite(site).access;
+  Access read = block.getSite(site + 1).access;
+  read.bytes = slots[2].get<uint32_t>();
+  if (read.bytes > write.bytes)
+    block.fail(block.getSite(site), [&] {
+      return formatv("a {0}-byte {1} that reads {2} bytes", write.bytes, write.name, read.bytes)
+          .str();
+    });
+  Accessor accessor = enqueue(block, QueueKind::Copies);
+  std::array<std::byte, kChunkBytes> bytes = {};
+  if (read.bytes > 0) {
+    checkGlobal(block, {site + 1, read, accessor}, source);
+    std::memcpy(bytes.data(), toPointer(source), read.bytes);
+  }
+  checkShared(block, {site, write, accessor}, block.getRank(), target, bytes.data());
+  std::memcpy(toPointer(target), bytes.data(), write.bytes);
+}
+
+namespace {
+
+/// A copy of a box between an array and shared memory.
+class BoxCopy {
+public:
+  /// `place` is the rank, and then the origin.
+  BoxCopy(Block &block, uint32_t site, const TensorMap &map, const Slot *place);
+
+  uint64_t getBytes() const { return inShared.bytes; }
+
+  /// Moves it, to or from `box` in the shared memory of the block `rank`.
+  void run(unsigned rank, uintptr_t box, Accessor sharedAccessor, Accessor globalAccessor);
+
+private:
+  /// Empty if the hardware takes it.
+  std::string findFlaw(unsigned axes) const;
+  /// Where a row would start if it started at column 0. Nothing if it is outside the array.
+  std::optional<uintptr_t> findRow(uint64_t row) const;
+
+  Block &block;
+  uint32_t site;
+  const TensorMap &map;
+  std::array<int64_t, TensorMap::kMaxRank> origin = {};
+  uint64_t rowBytes;
+  Access inShared, inGlobal;
+};
+
+} // namespace
+
+BoxCopy::BoxCopy(Block &block, uint32_t site, const TensorMap &map, const Slot *place)
+    : block(block), site(site), map(map), rowBytes(uint64_t{map.box[0]} * map.elementBytes),
+      inShared(block.getSite(site).access), inGlobal(block.getSite(site + 1).access) {
+  auto axes = place[0].get<uint32_t>();
+  inShared.bytes = map.elementBytes;
+  for (unsigned axis = 0; axis < axes; ++axis) {
+    origin[axis] = place[1 + axis].get<int32_t>();
+    inShared.bytes *= map.box[axis];
+  }
+  if (!findFlaw(axes).empty())
+    block.fail(block.getSite(site),
+               [&] { return formatv("a {0} {1}", inShared.name, findFlaw(axes)).str(); });
+  inGlobal.params = block.getGrid().memory.findParams(map.base);
+}
+
+std::string BoxCopy::findFlaw(unsigned axes) const {
+  if (map.rank == 0)
+    return "through a tensor map that the launch could not make";
+  if (map.rank != axes)
+    return formatv("with {0} coordinates through a tensor map of {1} axes", axes, map.rank);
+  if (rowBytes % kChunkBytes != 0 || (map.swizzleBytes != 0 && rowBytes != map.swizzleBytes))
+    return formatv("of rows of {0} bytes under a swizzle of {1}", rowBytes, map.swizzleBytes);
+  if (int64_t start = origin[0] * map.elementBytes; start % TensorMap::kAlignment != 0)
+    return formatv("that starts at byte {0} of a row, which is no multiple of {1}", start,
+                   TensorMap::kAlignment);
+  if (isWrite(inGlobal.kind) && *llvm::min_element(origin) < 0)
+    return formatv("that starts at the negative coordinate {0}", *llvm::min_element(origin));
+  return "";
+}
+
+std::optional<uintptr_t> BoxCopy::findRow(uint64_t row) const {
+  uintptr_t address = map.base;
+  for (unsigned axis = 1; axis < map.rank; row /= map.box[axis++]) {
+    int64_t index = origin[axis] + static_cast<int64_t>(row % map.box[axis]);
+    if (index < 0 || index >= map.extents[axis])
+      return std::nullopt;
+    address += index * map.strides[axis];
+  }
+  return address;
+}
+
+void BoxCopy::run(unsigned rank, uintptr_t box, Accessor sharedAccessor, Accessor globalAccessor) {
+  bool isLoad = isWrite(inShared.kind);
+  Attempt attempt = {site, inShared, sharedAccessor};
+  checkShared(block, attempt, rank, box);
+  requireOutlasting(block, attempt, rank);
+  if (isLoad)
+    std::memset(toPointer(box), 0, inShared.bytes);
+  // In bytes, from column 0.
+  int64_t start = origin[0] * map.elementBytes, first = std::max<int64_t>(start, 0);
+  int64_t end = std::min(start + static_cast<int64_t>(rowBytes), map.extents[0] * map.elementBytes);
+  if (first >= end)
+    return;
+  inGlobal.bytes = end - first;
+  for (uint64_t row = 0; row < inShared.bytes / rowBytes; ++row) {
+    std::optional<uintptr_t> inArray = findRow(row);
+    if (!inArray)
+      continue;
+    checkGlobal(block, {site + 1, inGlobal, globalAccessor}, *inArray + first);
+    for (int64_t byte = first; byte < end; byte += kChunkBytes) {
+      std::byte *near = toPointer(
+          SharedMemory::swizzle(box + (row * rowBytes) + (byte - start), map.swizzleBytes));
+      std::byte *far = toPointer(*inArray + byte);
+      std::memcpy(isLoad ? near : far, isLoad ? far : near,
+                  std::min<size_t>(kChunkBytes, end - byte));
+    }
+  }
+}
+
+static void loadBox(uint32_t site, const Slot *slots) {
+  Block &block = Block::current();
+  auto box = slots[0].get<uintptr_t>(), barrier = slots[2].get<uintptr_t>();
+  BoxCopy copy(block, site, *slots[1].get<const TensorMap *>(), &slots[5]);
+  unsigned named = block.findRank(box);
+  uint32_t ranks = slots[3].get<bool>() ? slots[4].get<uint16_t>() : 1U << named;
+  if (int64_t size = block.getGrid().kernel.clusterSize; ranks == 0 || ranks >> size != 0)
+    block.fail(block.getSite(site), [&] {
+      return formatv("a multicast to the blocks {0:x} in a cluster of {1}", ranks, size).str();
+    });
+  for (; ranks != 0; ranks &= ranks - 1) {
+    unsigned rank = std::countr_zero(ranks);
+    uintptr_t shift =
+        block.getSharedMemory(rank).getBase() - block.getSharedMemory(named).getBase();
+    Accessor accessor = {block.getAgent(),
+                         beginTransaction(block, site + 2, rank, barrier + shift)};
+    copy.run(rank, box + shift, accessor, accessor);
+    completeTransaction(block, barrier + shift, copy.getBytes());
+  }
+}
+
+static void storeBox(uint32_t site, const Slot *slots) {
+  Block &block = Block::current();
+  BoxCopy(block, site, *slots[1].get<const TensorMap *>(), &slots[2])
+      .run(block.getRank(), slots[0].get<uintptr_t>(), enqueue(block, QueueKind::BoxReads),
+           enqueue(block, QueueKind::BoxWrites));
+}
+
+llvm::ArrayRef<HostSymbol> getAsyncCopyHooks() {
+  using enum QueueKind;
+  static const std::array hooks = {
+      HostSymbol::of(kCopyAsync, &copyAsync),
+      HostSymbol::of(kLoadBox, &loadBox),
+      HostSymbol::of(kStoreBox, &storeBox),
+      HostSymbol::of("tile.sim.nvvm.cp.async.commit.group", &commitGroup<Copies>),
+      HostSymbol::of("tile.sim.nvvm.cp.async.wait.group", &waitForGroups<Copies>),
+      HostSymbol::of("tile.sim.nvvm.cp.async.wait.all", &waitForAllCopies),
+      HostSymbol::of("tile.sim.nvvm.cp.async.bulk.commit.group", &commitGroup<BoxReads, BoxWrites>),
+      HostSymbol::of("tile.sim.nvvm.cp.async.bulk.wait.group", &waitForGroups<BoxReads, BoxWrites>),
+      HostSymbol::of("tile.sim.nvvm.cp.async.bulk.wait.group.read", &waitForGroups<BoxReads>),
+  };
+  return hooks;
+}
+
+} // namespace tile::sim
