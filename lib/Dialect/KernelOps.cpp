@@ -77,7 +77,7 @@ static LogicalResult verifyKernelMember(Operation *op, bool inGrid) {
                                     "evaluates arithmetic on arguments");
 
   // The compiler's own ops check their operands themselves.
-  if (isa<AwaitOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp, TensorMapOp>(op))
+  if (isa<AwaitOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp, SendFragmentOp, StoreFragmentOp, TensorMapOp, WaitBoxesOp, WaitGemmsOp>(op))
     return success();
 
   for (Type type : op->getResultTypes()) {
@@ -98,7 +98,7 @@ static LogicalResult verifyKernelMember(Operation *op, bool inGrid) {
                              : isa<AllocOp>(operand.getDefiningOp());
     bool usesMemory =
         op->getName().getDialectNamespace() == "memref" ||
-        isa<AtomicOp, CopyOp, GatherOp, ReadOp, ReduceOp, ScanOp, ScatterOp, UnaliasedOp, WriteOp>(
+        isa<AtomicOp, CopyOp, GatherOp, GemmOp, ReadOp, ReduceOp, ScanOp, ScatterOp, UnaliasedOp, WriteOp>(
             op);
     if (!isScalarType(operand.getType()) && !(isMemory && usesMemory))
       return op->emitOpError() << "takes " << operand.getType()
