@@ -24,6 +24,7 @@ tile_add_room(TileConversion USES_MLIR
     TileToGPU/TileToGPU.cpp
     TileToPlan/Entry.cpp
     TileToPlan/Expressions.cpp
+    TileToPlan/TensorMaps.cpp
     TileToPlan/TileToPlan.cpp
     TileToPlan/Writes.cpp
     ToLLVM/LineTable.cpp

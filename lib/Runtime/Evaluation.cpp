@@ -94,6 +94,13 @@ bool areDisjoint(const BoundArguments &arguments, size_t a, size_t b) {
   return spanOfA == 0 || spanOfB == 0 || (distance >= spanOfA && -distance >= spanOfB);
 }
 
+int64_t getElementBytes(const Plan &plan, size_t argument) {
+  return getDTypeInfo(plan.signature.parameters[argument].dtype).bytes;
+}
+
+/// No machine has this many bytes, and sums of such sizes do not overflow.
+constexpr int64_t kMaxScratchBytes = int64_t{1} << 48;
+
 } // namespace
 
 [[gnu::always_inline]] inline void Evaluation::execute(ValueId id) {
@@ -118,6 +125,10 @@ bool areDisjoint(const BoundArguments &arguments, size_t a, size_t b) {
     [[fallthrough]];
   case Opcode::Size:
     result = arguments.getSlots(instruction.argument)[Parameter::kSizesSlot + immediate];
+    break;
+  case Opcode::Span:
+    result =
+        arguments.getSpanBytes(instruction.argument) / getElementBytes(plan, instruction.argument);
     break;
   case Opcode::Disjoint:
     result = areDisjoint(arguments, instruction.argument, immediate);
@@ -154,6 +165,9 @@ Status Evaluation::check() const {
   for (const Requirement &requirement : plan.requirements)
     if (blame[requirement.condition] || !values[requirement.condition])
       return explainFailure(requirement);
+  for (size_t index = 0; index < plan.scratch.size(); ++index)
+    if (Status status = checkScratch(index); status.failed())
+      return status;
   for (const Launch &launch : plan.launches)
     if (Status status = checkLaunch(launch); status.failed())
       return status;
@@ -167,6 +181,32 @@ FactBits Evaluation::getFacts() const {
     (values[condition] && !blame[condition] ? holding : failing) |= getFactBit(index);
   }
   return holding & ~failing;
+}
+
+int64_t Evaluation::getScratchElements(size_t index) const {
+  return std::max<int64_t>(values[plan.scratch[index].elements], 0);
+}
+
+int64_t Evaluation::getScratchOffset(size_t index) const {
+  int64_t offset = 0;
+  for (size_t before = 0; before < index; ++before) {
+    offset += getScratchElements(before) * getElementBytes(plan, plan.scratch[before].argument);
+    offset += -offset & (kScratchAlignment - 1);
+  }
+  return offset;
+}
+
+Status Evaluation::checkScratch(size_t index) const {
+  const Scratch &scratch = plan.scratch[index];
+  if (blame[scratch.elements])
+    return explainUndefined(scratch.elements, "the scratch memory");
+  if (values[scratch.elements] <=
+      (kMaxScratchBytes - getScratchOffset(index)) / getElementBytes(plan, scratch.argument))
+    return {};
+  return {TILE_ERROR_ARGUMENT_VALUE,
+          concat("a copy of ", plan.signature.describe(scratch.argument), " would have ",
+                 values[scratch.elements], " elements, which no device holds"),
+          scratch.origin};
 }
 
 Status Evaluation::checkLaunch(const Launch &launch) const {
@@ -189,7 +229,7 @@ Status Evaluation::checkLaunch(const Launch &launch) const {
               launch.origin};
   }
   for (LaunchOperand operand : launch.operands)
-    if (!operand.isArgument && blame[operand.index])
+    if (operand.kind == LaunchOperand::Value && blame[operand.index])
       return explainUndefined(operand.index, "an argument of a launch");
   return {};
 }
@@ -229,16 +269,17 @@ bool Evaluation::isEmpty(const Launch &launch) const {
 size_t Evaluation::countParams(const Launch &launch) const {
   size_t count = launch.maps.size();
   for (LaunchOperand operand : launch.operands)
-    count += operand.isArgument ? plan.signature.parameters[operand.index].getSlotCount() : 1;
+    count += operand.isArgument() ? plan.signature.parameters[operand.index].getSlotCount() : 1;
   return count;
 }
 
-void Evaluation::collectParams(const Launch &launch, void **params, TensorMap::Bytes *maps) const {
+void Evaluation::collectParams(const Launch &launch, const int64_t *scratch, void **params,
+                               TensorMap::Bytes *maps) const {
   // Kernels only read their parameters, though the driver's signature does not say so.
   auto add = [&](const int64_t &slot) { *params++ = const_cast<int64_t *>(&slot); };
   for (LaunchOperand operand : launch.operands) {
-    if (!operand.isArgument) {
-      add(values[operand.index]);
+    if (!operand.isArgument()) {
+      add(operand.kind == LaunchOperand::Value ? values[operand.index] : scratch[operand.index]);
       continue;
     }
     size_t count = plan.signature.parameters[operand.index].getSlotCount();
@@ -246,12 +287,13 @@ void Evaluation::collectParams(const Launch &launch, void **params, TensorMap::B
       add(slot);
   }
   for (const TensorMapPlan &map : launch.maps)
-    *params++ = new (maps++) TensorMap(describe(map));
+    *params++ = new (maps++) TensorMap(
+        describe(map, map.scratch ? scratch[*map.scratch] : *arguments.getSlots(map.argument)));
 }
 
-TensorMap Evaluation::describe(const TensorMapPlan &map) const {
-  int64_t elementBytes = getDTypeInfo(plan.signature.parameters[map.argument].dtype).bytes;
-  TensorMap result{.base = static_cast<uint64_t>(*arguments.getSlots(map.argument)),
+TensorMap Evaluation::describe(const TensorMapPlan &map, int64_t base) const {
+  int64_t elementBytes = getElementBytes(plan, map.argument);
+  TensorMap result{.base = static_cast<uint64_t>(base),
                    .strides = {elementBytes},
                    .rank = static_cast<uint32_t>(map.extents.size()),
                    .elementBytes = static_cast<uint32_t>(elementBytes),

@@ -46,6 +46,12 @@ public:
 
   std::string describe() const {
     std::string text;
+    for (size_t index = 0; index < plan.scratch.size(); ++index) {
+      const Scratch &scratch = plan.scratch[index];
+      text +=
+          concat("// Allocate ", getScratchName(index), " for ", expressions[scratch.elements].text,
+                 " elements like those of ", getName(scratch.argument), '\n');
+    }
     for (const Launch &launch : plan.launches)
       text += describeLaunch(launch);
     for (const Requirement &requirement : plan.requirements)
@@ -70,6 +76,8 @@ private:
     };
     return std::ranges::all_of(name, isPlain) ? name : quote(name);
   }
+
+  static std::string getScratchName(size_t index) { return concat("scratch", index); }
 
   Expression describeInstruction(const Instruction &instruction) const {
     const OpcodeInfo &info = getInfo(instruction.opcode);
@@ -109,6 +117,12 @@ private:
                   parameter.isWritten ? ", written" : "");
   }
 
+  std::string describeOperand(LaunchOperand operand) const {
+    if (operand.kind == LaunchOperand::Scratch)
+      return getScratchName(operand.index);
+    return operand.isArgument() ? describeArgument(operand.index) : expressions[operand.index].text;
+  }
+
   std::string describeLaunch(const Launch &launch) const {
     std::string text = concat("// Launch ", launch.symbol, " with\n");
     text += concat("//   grid     (", expressions[launch.grid[0]].text, ", ",
@@ -119,13 +133,10 @@ private:
     size_t first = 0;
     for (LaunchOperand operand : launch.operands) {
       size_t count =
-          operand.isArgument ? plan.signature.parameters[operand.index].getSlotCount() : 1;
+          operand.isArgument() ? plan.signature.parameters[operand.index].getSlotCount() : 1;
       text += count == 1 ? concat("//   param ", first)
                          : concat("//   params ", first, '-', first + count - 1);
-      text += concat("  ",
-                     operand.isArgument ? describeArgument(operand.index)
-                                        : expressions[operand.index].text,
-                     '\n');
+      text += concat("  ", describeOperand(operand), '\n');
       first += count;
     }
     for (const TensorMapPlan &map : launch.maps)
@@ -134,7 +145,9 @@ private:
   }
 
   std::string describeTensorMap(const TensorMapPlan &map) const {
-    std::string text = concat("CUtensorMap of ", getName(map.argument), ": extents (");
+    std::string text =
+        concat("CUtensorMap of ",
+               map.scratch ? getScratchName(*map.scratch) : getName(map.argument), ": extents (");
     for (size_t axis = 0; axis < map.extents.size(); ++axis)
       text += concat(axis ? ", " : "", expressions[map.extents[axis]].text);
     text += "), strides (1";

@@ -19,6 +19,7 @@ constexpr auto kOpcodes = std::to_array<OpcodeInfo>({
     {.name = "address", .operandCount = 0, .readsArgument = true},
     {.name = "size", .operandCount = 0, .readsArgument = true, .hasImmediate = true},
     {.name = "stride", .operandCount = 0, .readsArgument = true, .hasImmediate = true},
+    {.name = "span", .operandCount = 0, .readsArgument = true},
     {.name = "disjoint", .operandCount = 0, .readsArgument = true, .hasImmediate = true},
     partial("add"),
     partial("sub"),
@@ -81,6 +82,15 @@ std::string_view findFlaw(const TensorMapPlan &map, const Signature &signature) 
       width != 0 && ((width != 32 && width != 64 && width != 128) || rowBytes > width))
     return "a swizzle is 32, 64 or 128 bytes wide, and no narrower than a row of the box";
   return "";
+}
+
+Status noteScratch(Status failure, const Plan &plan) {
+  for (const Scratch &scratch : plan.scratch)
+    failure = std::move(failure).withNote(
+        concat(plan.signature.describe(scratch.argument), " of '", plan.signature.name,
+               "' is copied there; it need not be if its rows start on 16-byte boundaries"),
+        scratch.origin);
+  return failure;
 }
 
 std::string formatExtents(std::span<const int64_t> extents) {

@@ -7,7 +7,7 @@
 namespace tile {
 namespace {
 
-bool isLetterOrDigit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
+bool isInWord(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_'; }
 
 /// The first error drops the rest of the input, so that every loop ends and no step needs a test.
 class Parser {
@@ -28,6 +28,8 @@ public:
       plan.requirements.push_back(parseRequirement());
     while (accept("fact"))
       plan.facts.push_back({parseValue(), parseString()});
+    while (accept("&"))
+      plan.scratch.push_back(parseScratch());
     while (accept("launch"))
       plan.launches.push_back(parseLaunch());
     expect("end");
@@ -97,8 +99,8 @@ private:
     if (!getInfo(opcode).readsArgument)
       return true;
     const Parameter &parameter = plan.signature.parameters[instruction.argument];
-    if (opcode == Opcode::Scalar || opcode == Opcode::Address)
-      return parameter.isArray == (opcode == Opcode::Address);
+    if (opcode == Opcode::Scalar || opcode == Opcode::Address || opcode == Opcode::Span)
+      return parameter.isArray == (opcode != Opcode::Scalar);
     if (opcode == Opcode::Disjoint)
       return parameter.isArray && plan.signature.parameters[instruction.immediate].isArray;
     return instruction.immediate >= 0 && instruction.immediate < std::ssize(parameter.sizes);
@@ -111,13 +113,29 @@ private:
     return requirement;
   }
 
+  Scratch parseScratch() {
+    parseDefinition(plan.scratch.size());
+    expect("scratch");
+    Scratch scratch{.elements = parseValue()};
+    expect("for");
+    expect("$");
+    scratch.argument = parseIndex(plan.signature.parameters.size());
+    if (!status.failed() && !plan.signature.parameters[scratch.argument].isArray)
+      fail("scratch is for an array");
+    scratch.origin = parseOrigin();
+    return scratch;
+  }
+
   Launch parseLaunch() {
     Launch launch{parseString()};
     parseList("(", ")", [&] {
       if (accept("$"))
-        launch.operands.push_back({true, parseIndex(plan.signature.parameters.size())});
+        launch.operands.push_back(
+            {LaunchOperand::Argument, parseIndex(plan.signature.parameters.size())});
+      else if (accept("&"))
+        launch.operands.push_back({LaunchOperand::Scratch, parseIndex(plan.scratch.size())});
       else
-        launch.operands.push_back({false, parseValue()});
+        launch.operands.push_back({LaunchOperand::Value, parseValue()});
     });
     expect("grid");
     std::vector<ValueId> grid;
@@ -137,8 +155,14 @@ private:
   }
 
   TensorMapPlan parseTensorMap() {
-    expect("$");
-    TensorMapPlan map{parseIndex(plan.signature.parameters.size())};
+    TensorMapPlan map;
+    if (accept("&")) {
+      map.scratch = parseIndex(plan.scratch.size());
+      map.argument = status.failed() ? 0 : plan.scratch[*map.scratch].argument;
+    } else {
+      expect("$");
+      map.argument = parseIndex(plan.signature.parameters.size());
+    }
     expect("extents");
     parseList("(", ")", [&] { map.extents.push_back(parseValue()); });
     expect("strides");
@@ -252,7 +276,7 @@ private:
 
   std::string_view parseWord() {
     skipSpace();
-    std::string_view word(rest.begin(), std::ranges::find_if_not(rest, isLetterOrDigit));
+    std::string_view word(rest.begin(), std::ranges::find_if_not(rest, isInWord));
     rest.remove_prefix(word.size());
     return word;
   }

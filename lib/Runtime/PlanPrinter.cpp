@@ -15,7 +15,9 @@ std::string printList(const Range &range, const Print &print) {
 std::string printValue(ValueId id) { return concat('%', id); }
 
 std::string printOperand(LaunchOperand operand) {
-  return concat(operand.isArgument ? '$' : '%', operand.index);
+  if (operand.kind == LaunchOperand::Value)
+    return printValue(operand.index);
+  return concat(operand.isArgument() ? '$' : '&', operand.index);
 }
 
 /// Ends a line.
@@ -53,9 +55,10 @@ std::string printInstruction(const Instruction &instruction) {
 }
 
 std::string printTensorMap(const TensorMapPlan &map) {
-  return concat("  map $", map.argument, " extents ", printList(map.extents, printValue),
-                " strides ", printList(map.strides, printValue), " box ", formatExtents(map.box),
-                " swizzle ", map.swizzleBytes, '\n');
+  std::string array = map.scratch ? concat('&', *map.scratch) : concat('$', map.argument);
+  return concat("  map ", array, " extents ", printList(map.extents, printValue), " strides ",
+                printList(map.strides, printValue), " box ", formatExtents(map.box), " swizzle ",
+                map.swizzleBytes, '\n');
 }
 
 std::string printLaunch(const Launch &launch) {
@@ -101,6 +104,11 @@ std::string printPlan(const Plan &plan) {
                    printList(requirement.values, printValue), printOrigin(requirement.origin));
   for (const Fact &fact : plan.facts)
     text += concat("fact ", printValue(fact.condition), ' ', quote(fact.description), '\n');
+  for (size_t index = 0; index < plan.scratch.size(); ++index) {
+    const Scratch &scratch = plan.scratch[index];
+    text += concat('&', index, " = scratch ", printValue(scratch.elements), " for $",
+                   scratch.argument, printOrigin(scratch.origin));
+  }
   for (const Launch &launch : plan.launches)
     text += printLaunch(launch);
   return text + "end\n";

@@ -44,6 +44,8 @@ public:
   /// What each trip adds to each coordinate, if those are constants.
   std::optional<SmallVector<int64_t>> getAdvance() const;
 
+  /// Whether its rows may be unaligned, so that the map must be of a copy. Never for a store.
+  bool needsRepacking() const;
   /// The builder must be in the kernel's prologue.
   TensorDescription buildTensor(OpBuilder &builder) const;
 
@@ -65,15 +67,30 @@ private:
   std::shared_ptr<const Parts> parts;
 };
 
-/// Marks the fact that the argument of this number is aligned, and within the limits below if it is
-/// a memref. No rectangle is found in an array until a launch, which can pass maps, has bound it.
+/// Marks the fact that the argument of this number is within the limits below if it is a memref. No
+/// rectangle is found in an array until a launch, which can pass maps, has bound it.
 constexpr StringLiteral kMappableAttr = "tile.mappable";
+/// Marks such a fact if it also says that unaligned rows are worth repacking.
+constexpr StringLiteral kRepackableAttr = "tile.repackable";
 constexpr int64_t kMaxMappedExtent = int64_t{1} << 30;
 constexpr int64_t kMaxMappedStride = int64_t{1} << 36;
 
 /// The arguments that should be multiples of 16 bytes' worth of elements, for the rows that a
 /// pointer goes through to be aligned.
 SmallVector<Quantity> findUnalignedFactors(ParallelOp loop, const Access &access);
+
+/// What a load in a serial loop reads, as `index` values. The axes are in no order.
+struct TensorReads {
+  SmallVector<Value> extents;
+  /// One for each axis.
+  SmallVector<Value> strides;
+  /// Null if the launch does not know them.
+  Value trips;
+};
+
+/// Builds them in the prologue. Nothing if the launch does not know a bound for each axis.
+std::optional<TensorReads> buildTensorReads(OpBuilder &builder, ParallelOp loop,
+                                            const Access &load);
 
 } // namespace mlir::tile
 

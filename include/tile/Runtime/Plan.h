@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -65,6 +66,8 @@ enum class Opcode : uint8_t {
   Address,
   Size,
   Stride,
+  /// The elements from an array's first to its last.
+  Span,
   /// Whether the spans of two arrays share no byte. The immediate is the second argument.
   Disjoint,
   // These are undefined where they overflow or divide by zero.
@@ -155,12 +158,24 @@ struct Fact {
 using FactBits = uint64_t;
 inline FactBits getFactBit(size_t index) { return FactBits{1} << (index < 63 ? index : 63); }
 
+/// Device memory that lasts for the launches of one call, and starts with any contents.
+struct Scratch {
+  /// The array that it holds a copy of, and whose dtype it has.
+  uint32_t argument = 0;
+  ValueId elements = 0;
+  CallChain origin;
+
+  bool operator==(const Scratch &) const = default;
+};
+
 /// What a launch passes for one argument of its kernel.
 struct LaunchOperand {
-  /// Whether `index` is an argument of the entry, rather than a value.
-  bool isArgument = true;
+  /// What `index` counts. Scratch is passed as a pointer.
+  enum Kind : uint8_t { Argument, Value, Scratch };
+  Kind kind = Argument;
   uint32_t index = 0;
 
+  bool isArgument() const { return kind == Argument; }
   bool operator==(const LaunchOperand &) const = default;
 };
 
@@ -172,6 +187,8 @@ struct TensorMapPlan {
   std::vector<ValueId> strides;
   std::vector<int64_t> box;
   int64_t swizzleBytes = 0;
+  /// If set, the map describes this copy of the argument.
+  std::optional<uint32_t> scratch;
 
   bool operator==(const TensorMapPlan &) const = default;
 };
@@ -202,6 +219,7 @@ struct Plan {
   std::vector<Instruction> code;
   std::vector<Requirement> requirements;
   std::vector<Fact> facts;
+  std::vector<Scratch> scratch;
   std::vector<Launch> launches;
 
   bool operator==(const Plan &) const = default;
@@ -209,6 +227,9 @@ struct Plan {
 
 /// Why no map can have these axes, box and swizzle; empty if one can.
 std::string_view findFlaw(const TensorMapPlan &map, const Signature &signature);
+
+/// Adds to a failure to allocate a plan's scratch what that is for.
+Status noteScratch(Status failure, const Plan &plan);
 
 /// Such as "[?, 4]".
 std::string formatExtents(std::span<const int64_t> extents);

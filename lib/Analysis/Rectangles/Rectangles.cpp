@@ -2,6 +2,8 @@
 // Each mask must then bound one axis by a number that the launch knows. A pointer has no axes of
 // its own: it gets one for each of the loop's, which starts where its mask says, and what is left
 // of its offset becomes a third axis with the least stride that a map may have.
+//
+// Rows that are not aligned will do if every axis has a bound, since the launch can then copy them.
 
 #include "tile/Analysis/Rectangles.h"
 
@@ -31,6 +33,8 @@ struct Axis {
   bool masksNegatives = false;
   /// Whether the start may be too far outside for 32 bits.
   bool isClamped = false;
+  /// Whether a negative start, which a store may not have, is moved to past the end.
+  bool movesNegatives = false;
 
   Polynomial getIndex() const { return index ? Polynomial::symbol(*index) : 0; }
   Polynomial getPosition() const { return *start + getIndex(); }
@@ -46,6 +50,7 @@ struct Rectangle::Parts {
   Value source;
   SmallVector<Axis, 0> axes;
   UniformTests tests;
+  bool needsRepacking = false;
 };
 
 namespace {
@@ -61,12 +66,13 @@ bool isMatrix(ParallelOp loop) {
          llvm::all_of(loop.getShape(), [](int64_t n) { return n > 0 && n <= kMaxTileElements; });
 }
 
-bool isMappable(Value source) {
+RequireOp findMappableFact(Value source) {
   auto argument = cast<BlockArgument>(source);
-  return llvm::any_of(argument.getOwner()->getOps<RequireOp>(), [&](RequireOp require) {
-    auto number = require->getAttrOfType<IntegerAttr>(kMappableAttr);
-    return number && number.getInt() == argument.getArgNumber();
-  });
+  for (auto require : argument.getOwner()->getOps<RequireOp>())
+    if (auto number = require->getAttrOfType<IntegerAttr>(kMappableAttr);
+        number && number.getInt() == argument.getArgNumber())
+      return require;
+  return nullptr;
 }
 
 /// Each step gives the obstacle that it met, or nothing.
@@ -79,18 +85,27 @@ public:
 
   /// `fill` is the store that a load's element goes to.
   StringRef match(std::optional<Access> fill) {
-    if (StringRef obstacle = access.isRaw() ? readPointer() : readMemRef(); !obstacle.empty())
+    if (StringRef obstacle = readAxes(); !obstacle.empty())
       return obstacle;
-    if (!isMappable(parts.source))
-      return "no launch has found that the array is aligned and not empty";
+    if (StringRef obstacle = orderAxes(); !obstacle.empty())
+      return obstacle;
+    RequireOp fact = findMappableFact(parts.source);
+    if (!fact)
+      return "no launch has found that the array is not empty, and either aligned or read often "
+             "enough to repack";
+    parts.needsRepacking = !hasAlignedRows();
+    if (parts.needsRepacking && !(fill && fact->hasAttr(kRepackableAttr)))
+      return "its rows may not start on 16-byte boundaries";
     if (!readMasks())
       return "a mask is not a bound on one axis that the launch knows";
     if (!readWraps(fill))
       return "a remainder is not of one axis by a number that the launch knows";
     if (access.isRaw())
       placeOffset();
-    if (!isAligned())
-      return "its rows may not start on 16-byte boundaries";
+    if (parts.needsRepacking && !isBounded())
+      return "its rows may not start on 16-byte boundaries, and no mask says what to repack";
+    if (!hasAlignedStart())
+      return "its tiles may not start a multiple of 16 bytes into their rows";
     for (Axis &axis : axes)
       demandLimits(axis);
     if (failed(parts.tests.add(symbols, reader.demands)))
@@ -104,7 +119,7 @@ public:
   /// The launch's numbers that keep a pointer's rows from being aligned.
   SmallVector<Quantity> findUnalignedFactors() {
     SmallVector<Quantity> factors;
-    if (!readPointer().empty())
+    if (!readPointer().empty() || !orderAxes().empty())
       return factors;
     Polynomial rows = offset - axes.front().getIndex();
     for (const Polynomial::Term &term : rows.getTerms())
@@ -115,7 +130,22 @@ public:
     return factors;
   }
 
+  /// Finds the axes and their bounds, which takes no facts about the strides.
+  bool readBounds() {
+    if (!readAxes().empty())
+      return false;
+    parts.needsRepacking = true;
+    if (!access.isRaw())
+      return true;
+    if (!readMasks() || !readWraps(std::nullopt) || !isBounded())
+      return false;
+    placeOffset();
+    return isBounded();
+  }
+
 private:
+  StringRef readAxes() { return access.isRaw() ? readPointer() : readMemRef(); }
+
   StringRef readMemRef() {
     parts.source = access.memory;
     if (!Quantity{access.memory}.isKnownAtLaunch() || access.indices.size() > kMaxRank)
@@ -138,7 +168,7 @@ private:
         return kIrregular;
       axes.insert(axes.begin(), std::move(axis));
     }
-    return orderAxes();
+    return "";
   }
 
   StringRef readPointer() {
@@ -151,7 +181,7 @@ private:
       if (!symbols.isWithin(axes.back().stride, Scope::Launch))
         return "the launch does not know its strides";
     }
-    return orderAxes();
+    return "";
   }
 
   StringRef orderAxes() {
@@ -182,9 +212,12 @@ private:
     // Upper bounds come first, as they say where a pointer's axes start.
     SmallVector<Polynomial, 0> others;
     for (Claim mask : masks) {
-      if (symbols.getFacts().proves(mask))
-        continue;
       std::optional<Comparison> comparison = getComparison(mask);
+      if (symbols.getFacts().proves(mask)) {
+        if (comparison && parts.needsRepacking && access.isRaw())
+          boundByProved(*comparison);
+        continue;
+      }
       if (!comparison || comparison->predicate == arith::CmpIPredicate::eq ||
           comparison->predicate == arith::CmpIPredicate::ne)
         return false;
@@ -199,6 +232,15 @@ private:
         others.push_back(room - 1);
     }
     return llvm::all_of(others, [&](const Polynomial &live) { return boundBelow(live); });
+  }
+
+  /// A mask that always holds still tells how much there is to repack.
+  void boundByProved(const Comparison &mask) {
+    if (mask.predicate != arith::CmpIPredicate::slt && mask.predicate != arith::CmpIPredicate::sle)
+      return;
+    std::optional<Polynomial> lhs = reader.readExact(mask.lhs), rhs = reader.readExact(mask.rhs);
+    if (lhs && rhs)
+      bound(*rhs - *lhs + (mask.isStrict() ? 0 : 1));
   }
 
   /// Makes `room > 0` the upper bound of an axis, if it is one.
@@ -265,24 +307,39 @@ private:
       axes.push_back({.stride = unit, .start = rest, .scale = unit});
   }
 
-  bool isAligned() {
+  bool hasAlignedRows() {
+    return symbols.getFacts().getAssumedDivisor({parts.source, Quantity::Address}) >=
+               kVectorBytes &&
+           llvm::all_of(llvm::drop_begin(axes),
+                        [&](const Axis &axis) { return symbols.isMultiple(axis.stride, unit); });
+  }
+
+  bool hasAlignedStart() {
     return symbols.isMultiple(*axes[0].start, unit) &&
            llvm::all_of(llvm::drop_begin(axes), [&](const Axis &axis) {
-             return symbols.isMultiple(axis.stride, unit) &&
-                    symbols.isMultiple(*axis.start, axis.scale);
+             return symbols.isMultiple(*axis.start, axis.scale);
            });
   }
 
-  void demandLimits(const Axis &axis) {
+  bool isBounded() const {
+    return llvm::none_of(axes, [](const Axis &axis) { return axis.bounds.empty(); });
+  }
+
+  void demandLimits(Axis &axis) {
     auto demandWithin = [&](const Polynomial &value, int64_t low, int64_t high) {
       reader.demands.append({value - low, -value + high});
     };
     demandWithin(axis.stride, 0, kMaxMappedStride);
     for (const Polynomial &extent : axis.bounds)
       demandWithin(extent, 1, kMaxMappedExtent);
+    // A tile that starts at a negative multiple of its size lies wholly outside.
+    axis.movesNegatives =
+        access.isStore() && axis.masksNegatives && !axis.bounds.empty() &&
+        symbols.isMultiple(*axis.start, axis.index ? parts.shape[*axis.index] : 1) &&
+        symbols.getRange(*axis.start).low < 0;
     if (axis.bounds.empty())
       demandWithin(axis.getPosition(), 0, (kMaxMappedExtent - 1) * axis.scale);
-    else if (!axis.masksNegatives || access.isStore())
+    else if (!axis.masksNegatives || (access.isStore() && !axis.movesNegatives))
       reader.demands.push_back(*axis.start);
     // A memref's index is exact. Any other start must be computed without overflow.
     if (access.isRaw())
@@ -350,6 +407,14 @@ std::optional<Access> findFill(ParallelOp loop) {
 bool hasWholeBytes(const Access &access) {
   Type element = access.getElementType();
   return element.isIntOrFloat() && element.getIntOrFloatBitWidth() % 8 == 0;
+}
+
+Value buildExtent(OpBuilder &builder, PolynomialBuilder &polynomials, const Axis &axis) {
+  Value extent = polynomials.build(axis.bounds.empty() ? kMaxMappedExtent : axis.bounds.front());
+  for (size_t next = 1; next < axis.bounds.size(); ++next)
+    extent = builder.createOrFold<arith::MinSIOp>(extent.getLoc(), extent,
+                                                  polynomials.build(axis.bounds[next]));
+  return polynomials.toIndex(extent);
 }
 
 } // namespace
@@ -421,17 +486,15 @@ std::optional<SmallVector<int64_t>> Rectangle::getAdvance() const {
   return advance;
 }
 
+bool Rectangle::needsRepacking() const { return parts->needsRepacking; }
+
 TensorDescription Rectangle::buildTensor(OpBuilder &builder) const {
   PolynomialBuilder polynomials(builder, parts->symbols, Scope::Launch);
   TensorDescription tensor{parts->source};
   for (const Axis &axis : parts->axes) {
-    Value extent = polynomials.build(axis.bounds.empty() ? kMaxMappedExtent : axis.bounds.front());
-    for (size_t next = 1; next < axis.bounds.size(); ++next)
-      extent = builder.createOrFold<arith::MinSIOp>(extent.getLoc(), extent,
-                                                    polynomials.build(axis.bounds[next]));
     if (!tensor.extents.empty())
       tensor.strides.push_back(polynomials.toIndex(polynomials.build(axis.stride)));
-    tensor.extents.push_back(polynomials.toIndex(extent));
+    tensor.extents.push_back(buildExtent(builder, polynomials, axis));
   }
   return tensor;
 }
@@ -444,7 +507,9 @@ SmallVector<Value> Rectangle::buildStart(OpBuilder &builder, Value trip) const {
     Location loc = value.getLoc();
     auto constant = [&](int64_t number) { return polynomials.constant(Number(number)); };
     value = builder.createOrFold<arith::ShRSIOp>(loc, value, constant(llvm::Log2_64(axis.scale)));
-    if (axis.isClamped) {
+    if (axis.movesNegatives) {
+      value = builder.createOrFold<arith::MinUIOp>(loc, value, constant(kMaxMappedExtent));
+    } else if (axis.isClamped) {
       value = builder.createOrFold<arith::MinSIOp>(loc, value, constant(kMaxMappedExtent));
       value = builder.createOrFold<arith::MaxSIOp>(loc, value, constant(-kMaxMappedExtent));
     }
@@ -464,6 +529,32 @@ SmallVector<Quantity> findUnalignedFactors(ParallelOp loop, const Access &access
     return {};
   Rectangle::Parts parts(loop, loop->getParentOfType<scf::ForOp>());
   return Matcher(parts, access).findUnalignedFactors();
+}
+
+std::optional<TensorReads> buildTensorReads(OpBuilder &builder, ParallelOp loop,
+                                            const Access &load) {
+  auto serial = loop->getParentOfType<scf::ForOp>();
+  if (!serial || !isMatrix(loop) || !hasWholeBytes(load))
+    return std::nullopt;
+  Rectangle::Parts parts(loop, serial);
+  if (!Matcher(parts, load).readBounds())
+    return std::nullopt;
+
+  PolynomialBuilder polynomials(builder, parts.symbols, Scope::Launch);
+  TensorReads reads;
+  for (const Axis &axis : parts.axes) {
+    reads.extents.push_back(buildExtent(builder, polynomials, axis));
+    reads.strides.push_back(polynomials.toIndex(polynomials.build(axis.stride)));
+  }
+  auto read = [&](Value value) { return parts.symbols.get(Quantity::of(value)); };
+  Polynomial distance = read(serial.getUpperBound()) - read(serial.getLowerBound());
+  Polynomial step = read(serial.getStep());
+  if (parts.symbols.isWithin(distance, Scope::Launch) &&
+      parts.symbols.isWithin(step, Scope::Launch))
+    reads.trips = builder.createOrFold<arith::CeilDivSIOp>(
+        loop.getLoc(), polynomials.toIndex(polynomials.build(distance)),
+        polynomials.toIndex(polynomials.build(step)));
+  return reads;
 }
 
 } // namespace mlir::tile

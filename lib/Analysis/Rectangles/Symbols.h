@@ -52,7 +52,7 @@ public:
   /// The caller answers for the symbol staying in this range.
   void setRange(unsigned symbol, const Interval &range) { symbols[symbol].range = range; }
 
-  /// Whether it is proved to be a multiple of a power of two of at most `kVectorBytes`.
+  /// Whether it is proved to be a multiple. Of its symbols, only powers of two are known.
   bool isMultiple(const Polynomial::Term &term, int64_t divisor);
   bool isMultiple(const Polynomial &polynomial, int64_t divisor);
 

@@ -48,6 +48,11 @@ FailureOr<FunctionOpInterface> mlir::tile::findEntry(ModuleOp module, StringRef 
   }
   if (kernels.empty())
     return emitError(module.getLoc(), "there is no tile.kernel to run");
+  // A kernel that only repacks another's array is no entry.
+  module.walk([&](TensorMapOp map) {
+    llvm::erase_if(kernels,
+                   [&](FunctionOpInterface kernel) { return kernel.getName() == map.getRepack(); });
+  });
   if (auto &preferred = hosts.empty() ? kernels : hosts; name.empty() && preferred.size() == 1)
     return preferred.front();
 

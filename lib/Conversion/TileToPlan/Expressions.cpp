@@ -98,7 +98,7 @@ FailureOr<LaunchOperand> ExpressionLowering::lowerLaunchOperand(Value value, Ope
   if (auto argument = dyn_cast<BlockArgument>(value); argument && argument.getOwner() == &body)
     return operands[argument.getArgNumber()];
   if (FloatAttr number; matchPattern(value, m_Constant(&number)))
-    return LaunchOperand{false,
+    return LaunchOperand{LaunchOperand::Value,
                          builder.constant(number.getValue().bitcastToAPInt().getSExtValue())};
   // A launch knows where each array is only by the entry's own arguments.
   if (isa<PointerType>(value.getType()))
@@ -109,7 +109,7 @@ FailureOr<LaunchOperand> ExpressionLowering::lowerLaunchOperand(Value value, Ope
   FailureOr<ValueId> id = lower(value, user);
   if (failed(id))
     return failure();
-  return LaunchOperand{false, *id};
+  return LaunchOperand{LaunchOperand::Value, *id};
 }
 
 std::optional<ValueId> ExpressionLowering::lowerOne(Value value) {
@@ -117,8 +117,11 @@ std::optional<ValueId> ExpressionLowering::lowerOne(Value value) {
     if (argument.getOwner() != &body)
       return std::nullopt;
     LaunchOperand operand = operands[argument.getArgNumber()];
-    if (!operand.isArgument)
+    if (operand.kind == LaunchOperand::Value)
       return operand.index;
+    // Scratch has no address until the launches are queued.
+    if (operand.kind == LaunchOperand::Scratch)
+      return std::nullopt;
     return builder.add({.opcode = isArray(value.getType()) ? Opcode::Address : Opcode::Scalar,
                         .argument = operand.index});
   }

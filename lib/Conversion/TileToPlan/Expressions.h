@@ -2,6 +2,7 @@
 #define TILE_LIB_CONVERSION_TILETOPLAN_EXPRESSIONS_H
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "tile/Dialect/TileOps.h"
 #include "tile/Runtime/Plan.h"
 
 #include <map>
@@ -63,6 +64,16 @@ private:
   ArrayRef<::tile::LaunchOperand> operands;
   DenseMap<Value, ValueId> lowered;
 };
+
+/// One launch of a kernel.
+struct Call {
+  KernelOp kernel;
+  ArrayRef<::tile::LaunchOperand> operands;
+  /// For the values of the kernel's prologue.
+  ExpressionLowering &values;
+};
+
+using VisitCall = function_ref<LogicalResult(Call)>;
 
 } // namespace mlir::tile
 

@@ -4,6 +4,7 @@
 
 #include "Entry.h"
 #include "Expressions.h"
+#include "TensorMaps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "tile/Target/KernelSymbol.h"
 
@@ -15,19 +16,9 @@ using ::tile::ValueId;
 
 namespace {
 
-/// One launch of a kernel.
-struct Call {
-  KernelOp kernel;
-  ArrayRef<LaunchOperand> operands;
-  /// For the values of the kernel's prologue.
-  ExpressionLowering &values;
-};
-
 /// Fills in the signature and the requirements, which every plan has.
 class PlanBuilder {
 public:
-  using VisitCall = function_ref<LogicalResult(Call)>;
-
   LogicalResult walk(FunctionOpInterface entry, VisitCall visit) {
     FailureOr<::tile::Signature> signature = getSignature(entry);
     if (failed(signature))
@@ -35,7 +26,7 @@ public:
     plan.signature = std::move(*signature);
     SmallVector<LaunchOperand> arguments;
     for (unsigned index = 0; index < entry.getNumArguments(); ++index)
-      arguments.push_back({true, index});
+      arguments.push_back({LaunchOperand::Argument, index});
     if (auto kernel = dyn_cast<KernelOp>(*entry))
       return walkKernel(kernel, arguments, {}, visit);
 
@@ -141,29 +132,10 @@ static LogicalResult setGPUSchedule(::tile::Launch &launch, KernelOp kernel,
   return success();
 }
 
-static LogicalResult addTensorMaps(::tile::Launch &launch, Call call) {
-  for (auto op : call.kernel.getOps<TensorMapOp>()) {
-    ::tile::TensorMapPlan map{
-        .argument = call.operands[cast<BlockArgument>(op.getSource()).getArgNumber()].index,
-        .box = op.getBox(),
-        .swizzleBytes = static_cast<int64_t>(op.getSwizzle())};
-    for (auto [values, ids] :
-         {std::pair(op.getExtents(), &map.extents), std::pair(op.getStrides(), &map.strides)})
-      for (Value value : values) {
-        FailureOr<ValueId> id = call.values.lower(value, op);
-        if (failed(id))
-          return failure();
-        ids->push_back(*id);
-      }
-    launch.maps.push_back(std::move(map));
-  }
-  return success();
-}
-
 FailureOr<Plan> mlir::tile::buildLaunchPlan(FunctionOpInterface entry,
                                             const ::tile::Architecture *arch) {
   PlanBuilder builder;
-  auto addLaunch = [&](Call call) -> LogicalResult {
+  std::function<LogicalResult(Call)> addLaunch = [&](Call call) -> LogicalResult {
     GridOp grid = call.kernel.getGrid();
     ::tile::Launch launch{.symbol = ::tile::getKernelSymbol(call.kernel.getName()),
                           .operands = call.operands,
@@ -178,8 +150,11 @@ FailureOr<Plan> mlir::tile::buildLaunchPlan(FunctionOpInterface entry,
     }
     if (arch && failed(setGPUSchedule(launch, call.kernel, *arch)))
       return failure();
-    if (failed(addTensorMaps(launch, call)))
+    FailureOr<std::vector<::tile::TensorMapPlan>> maps =
+        planTensorMaps(call, builder.plan, builder.code, addLaunch);
+    if (failed(maps))
       return failure();
+    launch.maps = std::move(*maps);
     builder.plan.launches.push_back(std::move(launch));
     return success();
   };

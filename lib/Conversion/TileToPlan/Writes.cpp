@@ -41,6 +41,9 @@ Writes::Writes(FunctionOpInterface entry) {
 void Writes::visit(Operation *op) {
   if (leaksAddress(op))
     escaped.insert_range(getRoots(op->getOperand(0)));
+  if (auto map = dyn_cast<TensorMapOp>(op);
+      map && llvm::any_of(map->getUsers(), llvm::IsaPred<SendFragmentOp, StoreBoxOp>))
+    stored.insert(map.getSource());
   auto atomic = dyn_cast<AtomicOp>(op);
   if (isa<StoreOp>(op) || (atomic && atomic.getKind() != AtomicKind::Load)) {
     SmallVector<Value, 2> roots =

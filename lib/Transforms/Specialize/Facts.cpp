@@ -5,6 +5,7 @@
 
 #include "../IndexBuilder.h"
 #include "../MaskTails/RowEnds.h"
+#include "MapFacts.h"
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Analysis/Rectangles.h"
@@ -227,34 +228,11 @@ llvm::SetVector<Value> findMatrixSources(KernelOp kernel, SmallVectorImpl<Fact> 
           roots.size() != 1 || (!access.isRaw() && access.indices.size() < 2))
         continue;
       sources.insert(roots.front());
-      if (access.isRaw())
-        addFact(facts, {{roots.front(), Quantity::Address}, kVectorBytes});
+      addFact(facts, {{roots.front(), Quantity::Address}, kVectorBytes});
       for (Quantity factor : findUnalignedFactors(loop, access))
         addFact(facts, {factor, kVectorBytes / access.getElementBytes()});
     }
   return sources;
-}
-
-void expectMappable(IndexBuilder &builder, BlockArgument array) {
-  auto measure = [&](Quantity::Kind kind, unsigned axis = 0) {
-    return Quantity{array, kind, axis}.materialize(builder, builder.getLoc());
-  };
-  Value address = measure(Quantity::Address);
-  Value alignment =
-      arith::ConstantOp::create(builder, builder.getIntegerAttr(address.getType(), kVectorBytes));
-  Value holds = builder.compare(arith::CmpIPredicate::eq, builder.rem(address, alignment),
-                                builder.zero(address.getType()));
-  auto type = dyn_cast<MemRefType>(array.getType());
-  for (unsigned axis = 0; type && axis < type.getRank(); ++axis) {
-    Value extent = measure(Quantity::Extent, axis);
-    holds = builder.both(holds, builder.less(builder.constant(0), extent));
-    holds = builder.both(holds, builder.less(extent, builder.constant(kMaxMappedExtent)));
-    holds = builder.both(
-        holds, builder.less(measure(Quantity::Stride, axis), builder.constant(kMaxMappedStride)));
-  }
-  ExpectOp::create(builder, holds, Quantity{array}.describe() + " suits a tensor map",
-                   /*launch_only=*/true)
-      ->setDiscardableAttr(kMappableAttr, builder.getI64IntegerAttr(array.getArgNumber()));
 }
 
 struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {

@@ -1,0 +1,13 @@
+#ifndef TILE_LIB_TRANSFORMS_SPECIALIZE_MAPFACTS_H
+#define TILE_LIB_TRANSFORMS_SPECIALIZE_MAPFACTS_H
+
+#include "../IndexBuilder.h"
+
+namespace mlir::tile {
+
+/// Asks whether the copy engine may be given an array of a kernel, or else an aligned copy of it.
+void expectMappable(IndexBuilder &builder, BlockArgument array);
+
+} // namespace mlir::tile
+
+#endif
