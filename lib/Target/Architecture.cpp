@@ -6,7 +6,7 @@ namespace tile {
 /// shared memory of a block.
 static constexpr std::array kArchitectures = {
     Architecture{"sm_70", 70, 60, 96 << 10},
-    Architecture{"sm_75", 75, 63, 64 << 10},
+    Architecture{"sm_75", 75, 65, 64 << 10},
     Architecture{"sm_80", 80, 70, 163 << 10},
     Architecture{"sm_86", 86, 71, 99 << 10},
     Architecture{"sm_89", 89, 78, 99 << 10},

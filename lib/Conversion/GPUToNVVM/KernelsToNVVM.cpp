@@ -93,6 +93,32 @@ static bool isKernel(FunctionOpInterface function) {
                                     function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()));
 }
 
+/// By kernel, the types of its last parameters that are passed by value, from the last one back.
+using ValueParams = DenseMap<StringAttr, SmallVector<Attribute>>;
+
+static ValueParams findValueParams(gpu::GPUModuleOp module) {
+  ValueParams params;
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+    for (unsigned index : llvm::reverse(llvm::seq(kernel.getNumArguments()))) {
+      Attribute type = kernel.getArgAttr(index, LLVM::LLVMDialect::getByValAttrName());
+      if (!type)
+        break;
+      params[kernel.getNameAttr()].push_back(type);
+    }
+  return params;
+}
+
+/// Upstream's lowering drops `byval`. A tensor map is also a constant of the grid, since the copy
+/// engine cannot read a thread's own copy.
+static void restoreValueParams(LLVM::LLVMFuncOp function, const ValueParams &params) {
+  unsigned index = function.getNumArguments();
+  for (Attribute type : params.lookup(function.getNameAttr())) {
+    function.setArgAttr(--index, LLVM::LLVMDialect::getByValAttrName(), type);
+    function.setArgAttr(index, NVVM::NVVMDialect::getGridConstantAttrName(),
+                        UnitAttr::get(function.getContext()));
+  }
+}
+
 static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) {
   for (auto kernel : llvm::make_filter_range(module.getOps<FunctionOpInterface>(), isKernel)) {
     if (arch.overlapsLaunches)
@@ -103,12 +129,14 @@ static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) 
   }
   lowerFloat8Conversions(module, arch.convertsFloat8());
   noteBuffersInLocations(module);
+  ValueParams valueParams = findValueParams(module);
   if (failed(lowerKernels(module)))
     return failure();
   storeBoolsAsBytes(module);
   attachBufferScopes(module);
   declareDynamicSharedMemory(module);
   for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
+    restoreValueParams(function, valueParams);
     if (arch.overlapsLaunches && isKernel(function))
       releaseLaterKernel(function);
     attachLineTable(function);

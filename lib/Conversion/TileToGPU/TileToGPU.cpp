@@ -47,8 +47,7 @@ void passTensorMaps(RewriterBase &rewriter, KernelOp kernel) {
   DictionaryAttr attributes = rewriter.getDictionaryAttr(
       {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
        {LLVM::LLVMDialect::getAlignAttrName(),
-        rewriter.getI64IntegerAttr(alignof(::tile::TensorMap))},
-       {NVVM::NVVMDialect::getGridConstantAttrName(), rewriter.getUnitAttr()}});
+        rewriter.getI64IntegerAttr(alignof(::tile::TensorMap))}});
   for (auto map : llvm::make_early_inc_range(kernel.getOps<TensorMapOp>())) {
     (void)kernel.insertArgument(kernel.getNumArguments(), rewriter.getType<LLVM::LLVMPointerType>(),
                                 attributes, map.getLoc());
