@@ -17,7 +17,8 @@ static void replaceByBody(PatternRewriter &rewriter, Operation *op, ValueRange a
 }
 
 LogicalResult RequireOp::canonicalize(RequireOp op, PatternRewriter &rewriter) {
-  if (!matchPattern(op.getCondition(), m_One()))
+  // A marked one also says that a launch has answered.
+  if (!matchPattern(op.getCondition(), m_One()) || !op->getDiscardableAttrs().empty())
     return failure();
   rewriter.eraseOp(op);
   return success();

@@ -80,6 +80,9 @@ static void lower(Operation *op, Type pointee) {
     Value offset = op->getOperand(1);
     if (offset.getType().isIndex())
       offset = arith::IndexCastOp::create(builder, builder.getI64Type(), offset);
+    // LLVM has no type for an 8-bit float.
+    if (pointee.getIntOrFloatBitWidth() == 8)
+      pointee = builder.getI8Type();
     // A GEP extends its index by the sign. It has no flags, since a masked lane may point anywhere.
     result = LLVM::GEPOp::create(builder, first.getType(), pointee, first, offset);
   } else if (isa<CastPointerOp>(op)) {
