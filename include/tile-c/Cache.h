@@ -23,6 +23,13 @@ TILE_API TileError *tileCacheMeasure(uint64_t *entries, uint64_t *bytes);
 /// Removes tilec's own files and no others, and tells how much that was.
 TILE_API TileError *tileCacheClear(uint64_t *entries, uint64_t *bytes);
 
+/// What `tileCacheStore` of this build of tilec kept under `key`; null if it is gone or damaged.
+TILE_API TileBuffer *tileCacheLoad(const char *key);
+
+/// Keeps a front end's own text, such as a timing, in one step that no other process sees half
+/// done. It counts toward the bound as any entry does, and a failure only warns.
+TILE_API void tileCacheStore(const char *key, const char *value);
+
 /// How often this process has found an entry, and how often it has not.
 TILE_API void tileCacheGetLookups(uint64_t *hits, uint64_t *misses);
 

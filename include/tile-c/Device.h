@@ -34,6 +34,9 @@ TILE_API TileError *tileCudaGetDeviceInfo(int32_t device, const TileDeviceInfo *
 /// The device that holds an address, for protocols that do not say.
 TILE_API TileError *tileCudaGetPointerDevice(const void *pointer, int32_t *device);
 
+/// Whether work queued on a `CUstream` of the device would go into a graph, or spoil a capture.
+TILE_API TileError *tileCudaStreamIsCapturing(int32_t device, void *stream, int32_t *isCapturing);
+
 #ifdef __cplusplus
 }
 #endif

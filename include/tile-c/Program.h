@@ -91,6 +91,18 @@ typedef struct TileLaunchOptions {
 TILE_API TileError *tileProgramLaunch(TileProgram *program, const TileArgument *arguments,
                                       size_t argumentCount, const TileLaunchOptions *options);
 
+/// Checks the arguments, and compiles and loads their variant, but launches nothing. Different
+/// programs compile in parallel if they are prepared on different threads.
+TILE_API TileError *tileProgramPrepare(TileProgram *program, const TileArgument *arguments,
+                                       size_t argumentCount, const TileLaunchOptions *options);
+
+/// Launches `runCount` times, and gives the time of each run. Every run works on a fresh copy of
+/// the arrays that the kernel writes, so the arguments stay as they are. On a GPU it gives the
+/// device's time from a cold cache, waits for the stream, and fails if that is being captured.
+TILE_API TileError *tileProgramTime(TileProgram *program, const TileArgument *arguments,
+                                    size_t argumentCount, const TileLaunchOptions *options,
+                                    double *microseconds, size_t runCount);
+
 typedef enum TileFormat {
   TILE_FORMAT_PTX = 1,
   /// Text, after optimization.

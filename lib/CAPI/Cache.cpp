@@ -23,6 +23,18 @@ TileError *tileCacheClear(uint64_t *entries, uint64_t *bytes) {
   return report(DiskCache::fromEnvironment().clear(), entries, bytes);
 }
 
+/// The first part keeps a caller's keys apart from the compiler's.
+static DiskCache::Record makeKey(const char *key) { return {"note", key}; }
+
+TileBuffer *tileCacheLoad(const char *key) {
+  std::optional<DiskCache::Record> value = DiskCache::fromEnvironment().load(makeKey(key));
+  return value && value->size() == 1 ? new TileBuffer{std::move(value->front())} : nullptr;
+}
+
+void tileCacheStore(const char *key, const char *value) {
+  DiskCache::fromEnvironment().store(makeKey(key), {value});
+}
+
 void tileCacheGetLookups(uint64_t *hits, uint64_t *misses) {
   DiskCache::Lookups lookups = DiskCache::getLookups();
   *hits = lookups.hits;

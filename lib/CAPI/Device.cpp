@@ -37,3 +37,12 @@ TileError *tileCudaGetPointerDevice(const void *pointer, int32_t *device) {
   *device = found.failed() ? TILE_DEVICE_HOST : (*found)->getOrdinal();
   return toHandle(found);
 }
+
+TileError *tileCudaStreamIsCapturing(int32_t device, void *stream, int32_t *isCapturing) {
+  Result<const CudaDriver *> driver = CudaDriver::get();
+  Result<const CudaDevice *> found =
+      driver.failed() ? driver.takeStatus() : (*driver)->getDevice(device);
+  Result<bool> answer = found.failed() ? found.takeStatus() : (*found)->isCapturing(stream);
+  *isCapturing = !answer.failed() && *answer;
+  return toHandle(answer);
+}

@@ -90,15 +90,38 @@ const TileArgumentInfo *tileProgramGetArgumentInfo(const TileProgram *program, s
   return index < program->arguments.size() ? &program->arguments[index] : nullptr;
 }
 
-TileError *tileProgramLaunch(TileProgram *program, const TileArgument *arguments,
-                             size_t argumentCount, const TileLaunchOptions *options) {
+/// Calls `action` with the options' target and stream.
+static TileError *withLaunchOptions(const TileLaunchOptions *options, const auto &action) {
   Result<TileLaunchOptions> given = readOptions(options);
   if (given.failed())
     return toHandle(given);
   Result<std::optional<Target>> target = readTarget(given->target);
   if (target.failed())
     return toHandle(target);
-  return toHandle(program->program->launch({arguments, argumentCount}, *target, given->stream));
+  return toHandle(action(*target, given->stream));
+}
+
+TileError *tileProgramLaunch(TileProgram *program, const TileArgument *arguments,
+                             size_t argumentCount, const TileLaunchOptions *options) {
+  return withLaunchOptions(options, [&](std::optional<Target> target, void *stream) {
+    return program->program->launch({arguments, argumentCount}, target, stream);
+  });
+}
+
+TileError *tileProgramPrepare(TileProgram *program, const TileArgument *arguments,
+                              size_t argumentCount, const TileLaunchOptions *options) {
+  return withLaunchOptions(options, [&](std::optional<Target> target, void *) {
+    return program->program->prepare({arguments, argumentCount}, target);
+  });
+}
+
+TileError *tileProgramTime(TileProgram *program, const TileArgument *arguments,
+                           size_t argumentCount, const TileLaunchOptions *options,
+                           double *microseconds, size_t runCount) {
+  std::span<double> times(microseconds, runCount);
+  return withLaunchOptions(options, [&](std::optional<Target> target, void *stream) {
+    return program->program->time({arguments, argumentCount}, times, target, stream);
+  });
 }
 
 TileError *tileProgramEmit(TileProgram *program, TileFormat format, const TileEmitOptions *options,

@@ -2,6 +2,7 @@
 
 #include "CachingCompiler.h"
 #include "Inspect/Inspect.h"
+#include "tile/Runtime/Rehearsal.h"
 
 using namespace mlir::tile;
 using ::tile::BoundArguments;
@@ -58,8 +59,8 @@ Result<std::unique_ptr<Program>> Program::create(std::string_view source, Progra
   return program;
 }
 
-Status Program::launch(Arguments arguments, std::optional<Target> requested, void *stream) {
-  BoundArguments bound(selector.signature);
+Result<const Variant *> Program::resolve(BoundArguments &bound, Arguments arguments,
+                                         std::optional<Target> requested, Queue &queue) {
   Result<FactBits> facts = select(bound, arguments);
   if (facts.failed())
     return facts.takeStatus();
@@ -69,17 +70,41 @@ Status Program::launch(Arguments arguments, std::optional<Target> requested, voi
   if (Status status = checkDevice(*target, bound); status.failed())
     return status;
 
-  Queue queue{.stream = stream};
   if (target->kind == Target::Kind::CUDA) {
     Result<const CudaDevice *> device = openDevice(bound.getDevice(), *target);
     if (device.failed())
       return device.takeStatus();
     queue.device = *device;
   }
-  Result<const Variant *> variant = getVariant({*target, *facts}, queue.device);
+  return getVariant({*target, *facts}, queue.device);
+}
+
+Status Program::launch(Arguments arguments, std::optional<Target> requested, void *stream) {
+  BoundArguments bound(selector.signature);
+  Queue queue{.stream = stream};
+  Result<const Variant *> variant = resolve(bound, arguments, requested, queue);
+  return variant.failed() ? variant.takeStatus() : (*variant)->launch(bound, queue);
+}
+
+Status Program::prepare(Arguments arguments, std::optional<Target> requested) {
+  BoundArguments bound(selector.signature);
+  Queue queue;
+  Result<const Variant *> variant = resolve(bound, arguments, requested, queue);
+  return variant.failed() ? variant.takeStatus() : (*variant)->prepare(queue);
+}
+
+Status Program::time(Arguments arguments, std::span<double> microseconds,
+                     std::optional<Target> requested, void *stream) {
+  BoundArguments bound(selector.signature);
+  Queue queue;
+  Result<const Variant *> variant = resolve(bound, arguments, requested, queue);
   if (variant.failed())
     return variant.takeStatus();
-  return (*variant)->launch(bound, queue);
+  if (Status status = (*variant)->prepare(queue); status.failed())
+    return status;
+  auto run = [&](Arguments copies) { return launch(copies, requested, stream); };
+  return ::tile::Rehearsal{selector.signature, arguments, bound, queue.device, stream, run}.time(
+      microseconds);
 }
 
 Result<std::string> Program::emit(TileFormat format, std::optional<Arguments> arguments,

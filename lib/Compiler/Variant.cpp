@@ -11,6 +11,9 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 
 #include <bit>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
 
 using namespace mlir::tile;
 using ::tile::BoundArguments;
@@ -78,31 +81,70 @@ public:
 
 private:
   Status run(const Evaluation &evaluation, const BoundArguments &arguments, Queue) const override {
-    return evaluation.forEachLaunch([&](size_t index, const Grid &grid, void **params) {
+    int64_t bytes = evaluation.getScratchBytes();
+    std::unique_ptr<void, decltype(&std::free)> memory(nullptr, std::free);
+    if (bytes != 0) {
+      memory.reset(std::aligned_alloc(Evaluation::kScratchAlignment, bytes));
+      if (!memory)
+        return ::tile::noteScratch(
+            {TILE_ERROR_DEVICE,
+             ::tile::concat("cannot allocate ", bytes, " bytes of scratch memory: out of memory")},
+            plan);
+      // In every float type these are NaNs, so what no launch has written shows.
+      std::memset(memory.get(), 0xFF, bytes);
+    }
+    std::vector<::tile::SimulatedArray> scratch = describeScratch(evaluation, memory.get());
+    auto simulate = [&](size_t index, const Grid &grid, void **params) {
       const ::tile::Launch &launch = plan.launches[index];
-      std::vector<::tile::SimulatedArray> arrays = describeArrays(launch, arguments);
+      std::vector<::tile::SimulatedArray> arrays = describeArrays(launch, arguments, scratch);
       llvm::Error error = module->launch(
           launch.symbol, {grid, {launch.threads, 1, 1}, params, arrays, launch.sharedBytes});
       TileErrorKind kind =
           error.isA<::tile::FailedAssertion>() ? TILE_ERROR_ASSERTION : TILE_ERROR_EXECUTION;
       return toStatus(std::move(error), kind, launch.origin);
-    });
+    };
+    return evaluation.forEachLaunch(simulate, memory.get());
   }
 
-  std::vector<::tile::SimulatedArray> describeArrays(const ::tile::Launch &launch,
-                                                     const BoundArguments &arguments) const {
+  /// As arrays that only a tensor map reaches, which no parameter points to.
+  std::vector<::tile::SimulatedArray> describeScratch(const Evaluation &evaluation,
+                                                      void *memory) const {
     std::vector<::tile::SimulatedArray> arrays;
+    for (auto [index, scratch] : llvm::enumerate(plan.scratch))
+      arrays.push_back(
+          {.name = "the copy of " + getName(scratch.argument),
+           .firstParam = UINT_MAX,
+           .data = static_cast<char *>(memory) + evaluation.getScratchOffset(index),
+           .elementBytes =
+               ::tile::getDTypeInfo(plan.signature.parameters[scratch.argument].dtype).bytes,
+           .sizes = {evaluation.getScratchElements(index)},
+           .strides = {1},
+           .isPointer = true});
+    return arrays;
+  }
+
+  std::string getName(size_t argument) const {
+    const std::string &name = plan.signature.parameters[argument].name;
+    return name.empty() ? plan.signature.describe(argument) : name;
+  }
+
+  /// `arrays` starts as the scratch.
+  std::vector<::tile::SimulatedArray>
+  describeArrays(const ::tile::Launch &launch, const BoundArguments &arguments,
+                 std::vector<::tile::SimulatedArray> arrays) const {
     unsigned nextParam = 0;
     for (::tile::LaunchOperand operand : launch.operands) {
-      if (!operand.isArgument || !plan.signature.parameters[operand.index].isArray) {
+      if (operand.kind == ::tile::LaunchOperand::Scratch)
+        arrays[operand.index].firstParam = nextParam;
+      if (!operand.isArgument() || !plan.signature.parameters[operand.index].isArray) {
         ++nextParam;
         continue;
       }
       const ::tile::Parameter &parameter = plan.signature.parameters[operand.index];
       const int64_t *slots = arguments.getSlots(operand.index);
-      ::tile::SimulatedArray array = {
-          parameter.name.empty() ? plan.signature.describe(operand.index) : parameter.name,
-          nextParam, std::bit_cast<void *>(slots[0]), ::tile::getDTypeInfo(parameter.dtype).bytes};
+      ::tile::SimulatedArray array = {getName(operand.index), nextParam,
+                                      std::bit_cast<void *>(slots[0]),
+                                      ::tile::getDTypeInfo(parameter.dtype).bytes};
       if (parameter.isPointer) {
         array.sizes = {arguments.getSpanBytes(operand.index) / array.elementBytes};
         array.strides = {1};
@@ -127,6 +169,8 @@ public:
   CUDAVariant(Plan plan, std::string ptx, const ::tile::Architecture &arch)
       : Variant(std::move(plan)),
         module(this->plan, std::move(ptx), std::string(arch.name), arch.computeCapability) {}
+
+  Status prepare(Queue queue) const override { return module.prepare(*queue.device); }
 
 private:
   Status run(const Evaluation &evaluation, const BoundArguments &, Queue queue) const override {

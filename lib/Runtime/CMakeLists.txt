@@ -8,6 +8,7 @@ tile_add_room(TileRuntime
     Cache/Folder.cpp
     CudaDriver.cpp
     CudaModule.cpp
+    CudaScratch.cpp
     DriverAssembler.cpp
     DType.cpp
     Error.cpp
@@ -19,6 +20,7 @@ tile_add_room(TileRuntime
     Plan.cpp
     PlanParser.cpp
     PlanPrinter.cpp
+    Rehearsal.cpp
     TensorMapEncoder.cpp
     ThreadPool.cpp
   LINK ${CMAKE_DL_LIBS} pthread)

@@ -30,6 +30,27 @@ std::string CudaDevice::describe() const {
                 '.', info.computeCapability % 10, ')');
 }
 
+size_t CudaDevice::getCacheBytes() const {
+  int bytes = 0;
+  driver.getAPI().deviceGetAttribute(&bytes, cuda::kDeviceCacheBytes, handle);
+  return bytes;
+}
+
+Result<bool> CudaDevice::isCapturing(void *stream) const {
+  int state = 0;
+  Status status = withContext([&]() -> Status {
+    cuda::Code code = driver.getAPI().streamIsCapturing(stream, &state);
+    // The legacy stream waits for a stream that is being captured.
+    if (code != cuda::kErrorCaptureImplicit)
+      return driver.check(code, "query a stream of " + describe());
+    state = 1;
+    return {};
+  });
+  if (status.failed())
+    return status;
+  return state != 0;
+}
+
 Result<bool> CudaDevice::enter() const {
   const cuda::API &api = driver.getAPI();
   cuda::Context primary = context;

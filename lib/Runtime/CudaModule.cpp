@@ -1,5 +1,6 @@
 #include "tile/Runtime/CudaModule.h"
 
+#include "RelaxedCapture.h"
 #include "TensorMapEncoder.h"
 #include "tile/Runtime/Assembler.h"
 #include "tile/Runtime/DriverAssembler.h"
@@ -58,7 +59,24 @@ Status CudaModule::launch(const CudaDevice &device, const Evaluation &evaluation
       return driver.check(failure, concat("launch ", launch.symbol, " on ", device.describe()));
     return {};
   };
-  return device.withContext([&] { return evaluation.forEachLaunch(run); });
+  return device.withContext([&]() -> Status {
+    int64_t bytes = evaluation.getScratchBytes();
+    if (bytes == 0)
+      return evaluation.forEachLaunch(run);
+    Result<void *> scratch = device.allocateScratch(bytes, stream);
+    if (scratch.failed())
+      return noteScratch(scratch.takeStatus(), plan);
+    Status launched = evaluation.forEachLaunch(run, *scratch);
+    Status freed = device.freeScratch(*scratch, stream);
+    return std::move(launched.failed() ? launched : freed);
+  });
+}
+
+Status CudaModule::prepare(const CudaDevice &device) const {
+  return device.withContext([&] {
+    Result<const Loaded *> code = getLoaded(device);
+    return code.failed() ? code.takeStatus() : Status();
+  });
 }
 
 Result<KernelResources> CudaModule::getResources(const CudaDevice &device, size_t launch) const {
@@ -91,11 +109,8 @@ Result<const CudaModule::Loaded *> CudaModule::getLoaded(const CudaDevice &devic
     return status;
 
   // Loading is no part of a graph, so a capture that is under way need not forbid it.
-  const cuda::API &api = device.getDriver().getAPI();
-  int captureMode = cuda::kCaptureModeRelaxed;
-  api.exchangeCaptureMode(&captureMode);
+  RelaxedCapture relaxed(device.getDriver().getAPI());
   Result<Loaded> fresh = load(device);
-  api.exchangeCaptureMode(&captureMode);
   if (fresh.failed())
     return fresh.takeStatus();
   return &loaded.add(std::move(*fresh));

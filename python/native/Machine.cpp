@@ -63,6 +63,15 @@ nb::tuple getCacheLookups() {
   return nb::make_tuple(hits, misses);
 }
 
+nb::object loadFromCache(const char *key) {
+  TileBuffer *value = tileCacheLoad(key);
+  if (!value)
+    return nb::none();
+  nb::bytes bytes(tileBufferGetData(value), tileBufferGetSize(value));
+  tileBufferDestroy(value);
+  return bytes;
+}
+
 } // namespace
 
 void bindMachine(nb::module_ &module) {
@@ -75,6 +84,8 @@ void bindMachine(nb::module_ &module) {
   module.def("cache_measure", visitCache<tileCacheMeasure>);
   module.def("cache_clear", visitCache<tileCacheClear>);
   module.def("cache_lookups", getCacheLookups);
+  module.def("cache_load", loadFromCache);
+  module.def("cache_store", tileCacheStore);
 }
 
 } // namespace tile::python

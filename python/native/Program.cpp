@@ -2,6 +2,7 @@
 
 #include "Arguments.h"
 #include "Protocols.h"
+#include "tile-c/Device.h"
 #include "tile-c/Program.h"
 
 #include <nanobind/stl/optional.h>
@@ -127,6 +128,43 @@ public:
     });
   }
 
+  void prepare(const nb::tuple &values, const OptionalText &target) const {
+    Arguments arguments = read(values, Arguments::Use::Inspect, std::nullopt);
+    TileLaunchOptions options{.structSize = sizeof(options), .target = textOrNull(target)};
+    callWithoutGIL([&] {
+      return tileProgramPrepare(program.get(), arguments.get().data(), arguments.get().size(),
+                                &options);
+    });
+  }
+
+  std::vector<double> time(const nb::tuple &values, const OptionalText &target, nb::handle stream,
+                           size_t runs) const {
+    Arguments arguments = read(values, Arguments::Use::Launch, readStream(stream));
+    TileLaunchOptions options{.structSize = sizeof(options),
+                              .stream = arguments.getStream(),
+                              .target = textOrNull(target)};
+    std::vector<double> microseconds(runs);
+    callWithoutGIL([&] {
+      return tileProgramTime(program.get(), arguments.get().data(), arguments.get().size(),
+                             &options, microseconds.data(), runs);
+    });
+    return microseconds;
+  }
+
+  bool isCaptured(const nb::tuple &values, nb::handle stream) const {
+    Arguments arguments = read(values, Arguments::Use::Launch, readStream(stream));
+    int32_t isCapturing = 0;
+    for (const TileArgument &argument : arguments.get())
+      if (argument.kind == TILE_ARGUMENT_ARRAY && argument.array.device != TILE_DEVICE_HOST) {
+        callWithoutGIL([&] {
+          return tileCudaStreamIsCapturing(argument.array.device, arguments.getStream(),
+                                           &isCapturing);
+        });
+        break;
+      }
+    return isCapturing != 0;
+  }
+
   nb::bytes emit(TileFormat format, const OptionalText &target, const nb::tuple &values,
                  const OptionalText &stage) const {
     Arguments arguments = read(values, Arguments::Use::Inspect, std::nullopt);
@@ -242,6 +280,9 @@ void bindProgram(nb::module_ &module) {
       .def_prop_ro("name", &Program::getName, "The entry's name.")
       .def_prop_ro("variant_count", &Program::getVariantCount, "The variants compiled so far.")
       .def("_signature", &Program::getSignature)
+      .def("_prepare", &Program::prepare, "arguments"_a, "target"_a.none())
+      .def("_time", &Program::time, "arguments"_a, "target"_a.none(), "stream"_a.none(), "runs"_a)
+      .def("_is_captured", &Program::isCaptured, "arguments"_a, "stream"_a.none())
       .def("_emit", &Program::emit, "format"_a, "target"_a.none(), "arguments"_a, "stage"_a.none());
 }
 

@@ -3,7 +3,7 @@
 //
 //   MOCK_CUDA_VERSION    The driver's version. By default 13000.
 //   MOCK_CUDA_DEVICES    Compute capabilities, such as "90 80". By default "90".
-//   MOCK_CUDA_REFUSE     Words for what fails: cubin, link, ptx, shared, launch, map.
+//   MOCK_CUDA_REFUSE     Words for what fails: cubin, link, ptx, shared, launch, map, memory.
 //   MOCK_CUDA_CAPTURING  If set, a graph is being captured.
 //   MOCK_CUDA_LOG_LINKS  If set, the log names the first kernel of each PTX that is linked.
 //   MOCK_CUDA_PARAMS     How many 8-byte parameters of a launch to log.
@@ -13,6 +13,7 @@
 #include "tile/Runtime/Error.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -31,8 +32,14 @@ using namespace tile::cuda;
 struct cuda::OpaqueContext {
   int device;
 };
+struct cuda::OpaqueEvent {
+  uint64_t blocks = 0;
+};
 struct cuda::OpaqueLink {
   std::string cubin;
+};
+struct cuda::OpaqueMemoryPool {
+  int device;
 };
 struct cuda::OpaqueModule {
   Context context;
@@ -44,14 +51,18 @@ struct cuda::OpaqueFunction {
 
 namespace {
 
-constexpr Code kInvalidValue = 1, kInvalidImage = 200, kInvalidContext = 201, kUnsupportedPTX = 222,
-               kInvalidHandle = 400, kLaunchFailed = 719, kCaptureUnsupported = 900;
+constexpr Code kInvalidValue = 1, kOutOfMemory = 2, kInvalidImage = 200, kInvalidContext = 201,
+               kUnsupportedPTX = 222, kInvalidHandle = 400, kLaunchFailed = 719,
+               kCaptureUnsupported = 900;
 
 std::array<OpaqueContext, 4> contexts = {{{0}, {1}, {2}, {3}}};
 thread_local std::vector<Context> contextStack;
 thread_local int captureMode = 0;
+/// The clock of events: a block takes a microsecond.
+thread_local uint64_t launchedBlocks = 0;
 
 std::mutex mutex;
+std::deque<OpaqueMemoryPool> pools;
 std::deque<OpaqueModule> modules;
 std::deque<OpaqueFunction> functions;
 std::string entries;
@@ -141,6 +152,8 @@ Code cuDriverGetVersion(int *version) {
 Code cuInit(unsigned) { return getCapabilities().empty() ? kErrorNoDevice : record("init"); }
 Code cuGetErrorName(Code, const char **name) { return give<const char *>(name, "CUDA_ERROR_MOCK"); }
 Code cuGetErrorString(Code code, const char **text) {
+  if (code == kOutOfMemory)
+    return give<const char *>(text, "out of memory");
   return give<const char *>(text, code == kUnsupportedPTX ? "unsupported toolchain" : "refused");
 }
 
@@ -179,6 +192,28 @@ Code cuCtxPopCurrent_v2(Context *context) {
 Code cuCtxSynchronize() { return checkUnsafeCall(); }
 Code cuThreadExchangeStreamCaptureMode(int *mode) {
   return give(mode, std::exchange(captureMode, *mode));
+}
+
+Code cuStreamIsCapturing(void *, int *state) {
+  return getCurrent() ? give<int>(state, !getSetting("CAPTURING").empty()) : kInvalidContext;
+}
+
+Code cuEventCreate(Event *event, unsigned) {
+  return getCurrent() ? give(event, new OpaqueEvent) : kInvalidContext;
+}
+Code cuEventRecord(Event event, void *stream) {
+  event->blocks = launchedBlocks;
+  return record("event on stream ", reinterpret_cast<uintptr_t>(stream));
+}
+Code cuEventSynchronize(Event) {
+  return getSetting("CAPTURING").empty() ? kSuccess : kCaptureUnsupported;
+}
+Code cuEventElapsedTime(float *milliseconds, Event before, Event after) {
+  return give(milliseconds, static_cast<float>(after->blocks - before->blocks) / 1000);
+}
+Code cuEventDestroy_v2(Event event) {
+  delete event;
+  return kSuccess;
 }
 
 Code cuLinkCreate_v2(unsigned, int *, void **, Link *link) {
@@ -254,6 +289,7 @@ Code cuLaunchKernelEx(const LaunchConfig *config, Function function, void **para
     return kInvalidValue;
   if (refuses("launch"))
     return kLaunchFailed;
+  launchedBlocks += uint64_t{config->grid[0]} * config->grid[1] * config->grid[2];
   std::string rest = config->sharedBytes ? concat(" shared ", config->sharedBytes) : "";
   for (unsigned i = 0; i < config->attributeCount; ++i)
     if (config->attributes[i].id == kLaunchProgrammaticStreamSerialization &&
@@ -296,13 +332,49 @@ Code cuPointerGetAttribute(void *value, int attribute, const void *pointer) {
     return kInvalidValue;
   return give<int>(static_cast<int *>(value), getCapabilities().size() - 1);
 }
+Code cuMemPoolCreate(MemoryPool *pool, const PoolProperties *properties) {
+  if (Code code = checkUnsafeCall())
+    return code;
+  if (properties->allocationType != kAllocationPinned ||
+      properties->locationType != kLocationDevice)
+    return kInvalidValue;
+  std::scoped_lock lock(mutex);
+  return give(pool, &pools.emplace_back(properties->location));
+}
+Code cuMemPoolSetAttribute(MemoryPool pool, int attribute, void *value) {
+  if (attribute != kPoolReleaseThreshold)
+    return kInvalidValue;
+  return record("pool on ", pool->device, " keeps ", *static_cast<uint64_t *>(value));
+}
+/// It is always at 1 MiB, where nothing is read.
+Code cuMemAllocFromPoolAsync(void **pointer, size_t bytes, MemoryPool pool, void *stream) {
+  if (Code code = checkUnsafeCall())
+    return code;
+  if (refuses("memory"))
+    return kOutOfMemory;
+  *pointer = std::bit_cast<void *>(intptr_t{1} << 20);
+  return record("allocate ", bytes, " on ", pool->device, " stream ",
+                reinterpret_cast<uintptr_t>(stream));
+}
+Code cuMemFreeAsync(void *pointer, void *stream) {
+  if (Code code = checkUnsafeCall())
+    return code;
+  return record("free ", reinterpret_cast<uintptr_t>(pointer), " stream ",
+                reinterpret_cast<uintptr_t>(stream));
+}
 Code cuMemAlloc_v2(void **pointer, size_t bytes) {
+  if (refuses("memory"))
+    return kOutOfMemory;
   *pointer = std::malloc(bytes);
   return bytes ? checkUnsafeCall() : kInvalidValue;
 }
 Code cuMemFree_v2(void *pointer) {
   std::free(pointer);
   return checkUnsafeCall();
+}
+Code cuMemsetD8Async(void *, unsigned char, size_t, void *) { return checkUnsafeCall(); }
+Code cuMemcpyDtoDAsync_v2(void *to, const void *from, size_t bytes, void *) {
+  return copy(to, from, bytes);
 }
 Code cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) { return copy(to, from, bytes); }
 Code cuMemcpyDtoH_v2(void *to, const void *from, size_t bytes) { return copy(to, from, bytes); }

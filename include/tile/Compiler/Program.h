@@ -32,6 +32,13 @@ public:
   ::tile::Status launch(Arguments arguments, std::optional<Target> target = {},
                         void *stream = nullptr);
 
+  /// Compiles and loads the variant that a launch would run.
+  ::tile::Status prepare(Arguments arguments, std::optional<Target> target = {});
+
+  /// Times a launch for each element of `microseconds`, and leaves the arrays as they are.
+  ::tile::Status time(Arguments arguments, std::span<double> microseconds,
+                      std::optional<Target> target = {}, void *stream = nullptr);
+
   /// The variant that `arguments` select, or with none, the one that assumes nothing. It is
   /// compiled anew. `stage` is for `TILE_FORMAT_IR`.
   ::tile::Result<std::string> emit(TileFormat format, std::optional<Arguments> arguments = {},
@@ -54,6 +61,9 @@ private:
 
   explicit Program(ProgramSource source);
 
+  /// Binds the arguments, and gives `queue` their device.
+  ::tile::Result<const Variant *> resolve(::tile::BoundArguments &bound, Arguments arguments,
+                                          std::optional<Target> requested, Queue &queue);
   ::tile::Result<::tile::FactBits> select(::tile::BoundArguments &bound, Arguments arguments) const;
   ::tile::Result<Target> chooseTarget(std::optional<Target> requested,
                                       const ::tile::BoundArguments &bound) const;

@@ -39,6 +39,9 @@ public:
     return run(evaluation, arguments, queue);
   }
 
+  /// Does now what the first launch on `queue` would do but for running.
+  virtual ::tile::Status prepare(Queue) const { return {}; }
+
 protected:
   explicit Variant(::tile::Plan plan) : plan(std::move(plan)) {}
 

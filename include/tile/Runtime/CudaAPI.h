@@ -11,15 +11,19 @@ namespace tile::cuda {
 
 using Code = int;
 using Context = struct OpaqueContext *;
+using Event = struct OpaqueEvent *;
 using Link = struct OpaqueLink *;
+using MemoryPool = struct OpaqueMemoryPool *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
 
 constexpr Code kSuccess = 0;
 constexpr Code kErrorNotInitialized = 3;
 constexpr Code kErrorNoDevice = 100;
+constexpr Code kErrorCaptureImplicit = 906;
 
 constexpr int kDeviceMultiprocessors = 16;
+constexpr int kDeviceCacheBytes = 38;
 constexpr int kDeviceComputeCapabilityMajor = 75;
 constexpr int kDeviceComputeCapabilityMinor = 76;
 constexpr int kFunctionLocalBytes = 3;
@@ -34,6 +38,8 @@ constexpr int kJitInputPTX = 1;
 constexpr int kExactTargetBase = 0x10000;
 constexpr int kCaptureModeRelaxed = 2;
 constexpr int kLaunchProgrammaticStreamSerialization = 6;
+constexpr int kAllocationPinned = 1, kLocationDevice = 1;
+constexpr int kPoolReleaseThreshold = 4;
 constexpr int kTensorUInt8 = 0, kTensorUInt16 = 1, kTensorUInt32 = 2, kTensorUInt64 = 4;
 constexpr int kTensorSwizzle32 = 1, kTensorSwizzle64 = 2, kTensorSwizzle128 = 3;
 constexpr int kTensorPromoteTo128 = 2;
@@ -52,6 +58,14 @@ struct LaunchConfig {
   unsigned attributeCount;
 };
 
+struct PoolProperties {
+  int allocationType;
+  int handleTypes;
+  int locationType;
+  int location;
+  std::array<uint64_t, 9> unused;
+};
+
 // X(member, symbol, parameters...). A device address is a pointer here, which is passed alike.
 #define TILE_CUDA_FUNCTIONS(X)                                                                     \
   X(init, cuInit, unsigned)                                                                        \
@@ -68,6 +82,12 @@ struct LaunchConfig {
   X(ctxPopCurrent, cuCtxPopCurrent_v2, Context *)                                                  \
   X(ctxSynchronize, cuCtxSynchronize, void)                                                        \
   X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, int *)                                 \
+  X(streamIsCapturing, cuStreamIsCapturing, void *, int *)                                         \
+  X(eventCreate, cuEventCreate, Event *, unsigned)                                                 \
+  X(eventRecord, cuEventRecord, Event, void *)                                                     \
+  X(eventSynchronize, cuEventSynchronize, Event)                                                   \
+  X(eventElapsedTime, cuEventElapsedTime, float *, Event, Event)                                   \
+  X(eventDestroy, cuEventDestroy_v2, Event)                                                        \
   X(linkCreate, cuLinkCreate_v2, unsigned, int *, void **, Link *)                                 \
   X(linkAddData, cuLinkAddData_v2, Link, int, const void *, size_t, const char *, unsigned, int *, \
     void **)                                                                                       \
@@ -81,8 +101,14 @@ struct LaunchConfig {
   X(encodeTensorMap, cuTensorMapEncodeTiled, void *, int, unsigned, void *, const uint64_t *,      \
     const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)                      \
   X(pointerGetAttribute, cuPointerGetAttribute, void *, int, const void *)                         \
+  X(poolCreate, cuMemPoolCreate, MemoryPool *, const PoolProperties *)                             \
+  X(poolSetAttribute, cuMemPoolSetAttribute, MemoryPool, int, void *)                              \
+  X(allocInStream, cuMemAllocFromPoolAsync, void **, size_t, MemoryPool, void *)                   \
+  X(freeInStream, cuMemFreeAsync, void *, void *)                                                  \
   X(memAlloc, cuMemAlloc_v2, void **, size_t)                                                      \
   X(memFree, cuMemFree_v2, void *)                                                                 \
+  X(fillBytes, cuMemsetD8Async, void *, unsigned char, size_t, void *)                             \
+  X(copyOnDevice, cuMemcpyDtoDAsync_v2, void *, const void *, size_t, void *)                      \
   X(copyToDevice, cuMemcpyHtoD_v2, void *, const void *, size_t)                                   \
   X(copyToHost, cuMemcpyDtoH_v2, void *, const void *, size_t)
 

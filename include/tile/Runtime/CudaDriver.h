@@ -11,6 +11,7 @@
 #include <atomic>
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <string>
 
 namespace tile {
@@ -26,6 +27,11 @@ public:
   int getOrdinal() const { return ordinal; }
   const TileDeviceInfo &getInfo() const { return info; }
   int getMultiprocessors() const { return multiprocessors; }
+  /// The size of the L2 cache, or 0 if the driver does not say.
+  size_t getCacheBytes() const;
+
+  /// Whether work queued on `stream` would go into a graph, or spoil a capture.
+  Result<bool> isCapturing(void *stream) const;
 
   /// Such as "cuda:0 (NVIDIA H200, compute capability 9.0)".
   std::string describe() const;
@@ -42,12 +48,18 @@ public:
     return status;
   }
 
+  /// Memory for what is queued on `stream` between these two calls, which wait for nothing and may
+  /// be captured. The context must be current.
+  Result<void *> allocateScratch(size_t bytes, void *stream) const;
+  Status freeScratch(void *scratch, void *stream) const;
+
 private:
   friend class CudaDriver;
 
   /// Tells whether the context had to be pushed.
   Result<bool> enter() const;
   void leave() const;
+  Result<cuda::MemoryPool> getPool() const;
 
   const CudaDriver &driver;
   int ordinal;
@@ -57,6 +69,9 @@ private:
   TileDeviceInfo info;
   /// Retained at first need, since a context takes time and device memory.
   mutable std::atomic<cuda::Context> context = nullptr;
+  /// Made at first need too.
+  mutable cuda::MemoryPool pool = nullptr;
+  mutable std::mutex makingPool;
 };
 
 class CudaDriver {

@@ -24,6 +24,9 @@ public:
   /// Queues the launches of an evaluation of the plan that has passed its check.
   Status launch(const CudaDevice &device, const Evaluation &evaluation, void *stream) const;
 
+  /// Assembles and loads the code now, rather than at the first launch.
+  Status prepare(const CudaDevice &device) const;
+
   /// What the driver says about the kernel of one of the plan's launches.
   Result<KernelResources> getResources(const CudaDevice &device, size_t launch) const;
 

@@ -23,6 +23,8 @@ TEST(CudaAPI, FunctionsMatchTheHeader) {
 TEST(CudaAPI, ConstantsMatchTheHeader) {
   EXPECT_EQ(kErrorNotInitialized, CUDA_ERROR_NOT_INITIALIZED);
   EXPECT_EQ(kErrorNoDevice, CUDA_ERROR_NO_DEVICE);
+  EXPECT_EQ(kErrorCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  EXPECT_EQ(kDeviceCacheBytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   EXPECT_EQ(kDeviceMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   EXPECT_EQ(kDeviceComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   EXPECT_EQ(kDeviceComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -44,6 +46,9 @@ TEST(CudaAPI, ConstantsMatchTheHeader) {
   EXPECT_EQ(kTensorSwizzle64, CU_TENSOR_MAP_SWIZZLE_64B);
   EXPECT_EQ(kTensorSwizzle128, CU_TENSOR_MAP_SWIZZLE_128B);
   EXPECT_EQ(kTensorPromoteTo128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+  EXPECT_EQ(kAllocationPinned, CU_MEM_ALLOCATION_TYPE_PINNED);
+  EXPECT_EQ(kLocationDevice, CU_MEM_LOCATION_TYPE_DEVICE);
+  EXPECT_EQ(kPoolReleaseThreshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
   EXPECT_EQ(kCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_EQ(kLaunchProgrammaticStreamSerialization,
             CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
@@ -53,6 +58,9 @@ TEST(CudaAPI, LayoutsMatchTheHeader) {
   EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
   EXPECT_EQ(offsetof(LaunchAttribute, value),
             offsetof(CUlaunchAttribute, value.programmaticStreamSerializationAllowed));
+  EXPECT_EQ(sizeof(PoolProperties), sizeof(CUmemPoolProps));
+  EXPECT_EQ(offsetof(PoolProperties, locationType), offsetof(CUmemPoolProps, location.type));
+  EXPECT_EQ(offsetof(PoolProperties, location), offsetof(CUmemPoolProps, location.id));
   EXPECT_EQ(sizeof(LaunchConfig), sizeof(CUlaunchConfig));
   EXPECT_EQ(offsetof(LaunchConfig, block), offsetof(CUlaunchConfig, blockDimX));
   EXPECT_EQ(offsetof(LaunchConfig, sharedBytes), offsetof(CUlaunchConfig, sharedMemBytes));
