@@ -3,7 +3,7 @@
 from _tilec_alias import alias
 from tilec import arrays, cache, dtypes
 from tilec._native import __version__
-from tilec.errors import ArgumentError, CompileError, LaunchError, TileError
+from tilec.errors import ArgumentError, CompileError, LaunchError, TileError, TuningError
 from tilec.kernel import Kernel, compile
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Kernel",
     "LaunchError",
     "TileError",
+    "TuningError",
     "__version__",
     "alias",
     "arrays",

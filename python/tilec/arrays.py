@@ -62,7 +62,7 @@ def empty(
         return torch.empty(tuple(shape), dtype=getattr(torch, dtype.name), device=like.device)
 
     info = describe(like)
-    device = info.device if info else _default_device(target)
+    device = info.device if info else default_device(target)
     if framework is None:
         framework = "torch" if _has("torch") else "numpy" if device is None else "cupy"
     if not _has(framework):
@@ -84,11 +84,40 @@ def empty(
         return module.empty(shape, numpy_dtype)
 
 
+def copies(values: tuple[Any, ...], made: dict[int, Any] | None = None) -> tuple[Any, ...]:
+    """Nested tuples with a copy for each array of PyTorch, NumPy or CuPy.
+
+    A copy keeps its strides, and an array that appears twice is copied once.
+    """
+    made = {} if made is None else made
+
+    def copy(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return copies(value, made)
+        if id(value) not in made:
+            info = describe(value) if framework_of(value) else None
+            made[id(value)] = _copy(value, info) if info else value
+        return made[id(value)]
+
+    return tuple.__new__(type(values) if hasattr(values, "_fields") else tuple, map(copy, values))
+
+
+def _copy(array: Any, info: ArrayInfo) -> Any:
+    last = sum((size - 1) * stride for size, stride in zip(info.shape, info.strides, strict=True))
+    span = (0 if 0 in info.shape else last + 1,)
+    framework = framework_of(array)
+    if framework == "torch":
+        return array.detach().as_strided(span, (1,)).clone().as_strided(info.shape, info.strides)
+    view = importlib.import_module(f"{framework}.lib.stride_tricks").as_strided
+    return view(view(array, span, (array.itemsize,)).copy(), array.shape, array.strides)
+
+
 def _has(package: str) -> bool:
     return importlib.util.find_spec(package) is not None
 
 
-def _default_device(target: str | None) -> int | None:
+def default_device(target: str | None) -> int | None:
+    """The GPU for a new array that has none to follow, or None for the host."""
     target = target or os.environ.get("TILEC_TARGET")
     if target and not target.startswith("cuda"):
         return None

@@ -12,11 +12,12 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import CellType, FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tilec import _native, arrays, dtypes
 from tilec.errors import ArgumentError
 from tilec.inspection import Inspectable
+from tilec.kernel import Kernel
 
 __all__ = [
     "REQUIRED",
@@ -26,6 +27,7 @@ __all__ = [
     "Constant",
     "Dispatcher",
     "Entry",
+    "ForkSafeLock",
     "Key",
     "Parameter",
     "Scalar",
@@ -34,10 +36,13 @@ __all__ = [
     "launch",
     "leaves",
     "parameters_of",
+    "untraced",
 ]
 
 REQUIRED: Any = object()
 """The default of a parameter that has none."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _HAS_VARARGS = 0x4  # `inspect.CO_VARARGS`, from a module that is slow to import
 
@@ -189,7 +194,7 @@ class Dispatcher(_native.Dispatcher, Inspectable):
     def __init__(self, name: str, options: Collection[str] | None = ()) -> None:
         """`options` are the keywords that a call may add, each a constant. None allows any."""
         super().__init__(name, None if options is None else tuple(options))
-        self._lock = _ForkSafeLock()
+        self._lock = ForkSafeLock()
 
     def describe_parameters(self) -> Sequence[Parameter]:
         """Asked at the first call, so annotations may name what is defined later."""
@@ -229,10 +234,10 @@ class Dispatcher(_native.Dispatcher, Inspectable):
 
     def _resolve(
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> tuple[_native.Program, Sequence[object]]:
+    ) -> tuple[Kernel, Sequence[object]]:
         keywords = dict(kwargs)
         entry, values = self._lookup(keywords.pop("grid", (1,)), tuple(args), keywords)
-        if not isinstance(entry.kernel, _native.Program):
+        if not isinstance(entry.kernel, Kernel):
             raise ArgumentError("such a call launches no compiled kernel")
         return entry.kernel, values
 
@@ -255,10 +260,7 @@ class Dispatcher(_native.Dispatcher, Inspectable):
             name: _classify(value, Key(key), remaining)
             for (name, value), key in zip(arguments.items(), keys, strict=True)
         }
-        specialize = self.specialize
-        if "torch._dynamo" in sys.modules:  # Under `torch.compile`, it would trace the tracer.
-            specialize = sys.modules["torch"].compiler.disable(specialize)
-        return specialize(Call(arguments, classes, options, grid_rank, changed))
+        return untraced(self.specialize)(Call(arguments, classes, options, grid_rank, changed))
 
 
 _Element = str | tuple[str, tuple[int, ...]] | None
@@ -284,8 +286,16 @@ def _classify(value: Any, key: Key, elements: Iterator[_Element]) -> Class:
     )
 
 
-class _ForkSafeLock:
-    """Held while an entry is made. A child of `fork` gets a new one, as the holder is not there."""
+def untraced(function: _Function) -> _Function:
+    """Keeps `torch.compile` out of a function, where it would trace the tracer."""
+    if "torch._dynamo" not in sys.modules:
+        return function
+    disabled: _Function = sys.modules["torch"].compiler.disable(function)
+    return disabled
+
+
+class ForkSafeLock:
+    """A child of `fork` gets a new one, as the holder is not there."""
 
     def __init__(self) -> None:
         self._locks: dict[int, threading.RLock] = {}

@@ -17,6 +17,7 @@ __all__ = [
     "LaunchError",
     "Location",
     "TileError",
+    "TuningError",
     "UnsupportedError",
 ]
 
@@ -124,6 +125,10 @@ class ArgumentError(LaunchError, ValueError, TypeError):
 
     The three languages raise each of the built-in bases for this, and their users catch them.
     """
+
+
+class TuningError(TileError, RuntimeError, ValueError):
+    """No config of an autotuned kernel works. TileLang and cuTile raise the built-in bases."""
 
 
 def at_caller(message: str) -> ArgumentError:

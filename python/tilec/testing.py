@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import importlib
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+
+from tilec.errors import at_caller
 
 _Arguments = TypeVar("_Arguments", bound=Sequence[Any])
 
@@ -81,3 +84,90 @@ def replay_times_us(
     # Left to the garbage collector, it might be freed during a later capture, and spoil that.
     graph.reset()
     return times
+
+
+def sample_ms(
+    work: Callable[[], object],
+    warmup_ms: float,
+    total_ms: float,
+    *,
+    warmup_runs: int = 0,
+    runs: int = 0,
+    device: object = None,
+    before: Callable[[], object] = lambda: None,
+) -> list[float]:
+    """The time of each call of `work`, as the languages' `do_bench` functions define it.
+
+    The counts of runs, if not given, are those that fill the two durations. On a GPU each call is
+    timed by events on the current stream, from a cold cache. `device` is PyTorch's name for one,
+    and by default the current GPU if PyTorch has started CUDA. `before` is called untimed.
+    """
+    work()  # compiles
+    torch = sys.modules.get("torch")
+    if device is None:
+        device = "cuda" if torch and torch.cuda.is_initialized() else "cpu"
+    is_on_host = str(device) == "cpu"
+
+    def sample(count: int) -> list[float]:
+        if not is_on_host:
+            return _event_times_ms(work, before, count, device)
+        times = []
+        for _ in range(count):
+            before()
+            times.append(wall_times_us(work, 1)[0] / 1e3)
+        return times
+
+    # This is the host's clock, so that the durations also pay for sweeping the cache.
+    trial_runs = 1 if is_on_host else 5
+    sample(1)
+    each_ms = wall_times_us(lambda: sample(trial_runs), 1)[0] / 1e3 / trial_runs
+    sample(warmup_runs or int(warmup_ms / each_ms))
+    return sample(runs or max(int(total_ms / each_ms), 1))
+
+
+def _event_times_ms(
+    work: Callable[[], object], before: Callable[[], object], count: int, device: object
+) -> list[float]:
+    torch = importlib.import_module("torch")
+    with torch.cuda.device(device):
+        sweep = torch.empty(_CACHE_BEATING_BYTES // 4, dtype=torch.int32, device="cuda")
+        events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(count)]
+        for start, end in events:
+            before()
+            sweep.zero_()
+            start.record()
+            work()
+            end.record()
+        torch.cuda.synchronize()
+    return [start.elapsed_time(end) for start, end in events]
+
+
+_SUMMARIES: dict[str, Callable[[list[float]], float | list[float]]] = {
+    "min": min,
+    "max": max,
+    "mean": statistics.fmean,
+    "median": statistics.median,
+    "all": list,
+}
+
+
+def summary(
+    mode: str, quantiles: Sequence[float] | None
+) -> Callable[[list[float]], float | list[float]]:
+    """What sums up times by the `quantiles`, or else by `mode`. One quantile gives no list."""
+    if mode not in _SUMMARIES:
+        raise at_caller(f"`return_mode` must be one of {tuple(_SUMMARIES)}, not {mode!r}")
+    if quantiles is None:
+        return _SUMMARIES[mode]
+    if not all(0 <= share <= 1 for share in quantiles):
+        raise at_caller(f"`quantiles` must be from 0 to 1, not {quantiles!r}")
+
+    def interpolate(times: list[float]) -> float | list[float]:
+        ordered, found = [*sorted(times), max(times)], []
+        for share in quantiles:
+            below, fraction = divmod(share * (len(times) - 1), 1)
+            low, high = ordered[int(below) : int(below) + 2]
+            found.append(low + fraction * (high - low))
+        return found[0] if len(found) == 1 else found
+
+    return interpolate

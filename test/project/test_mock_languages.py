@@ -1,5 +1,6 @@
 """Each language on the mock driver: streams, two GPUs, forks, old drivers and no toolchain."""
 
+import functools
 import re
 import subprocess
 import sys
@@ -26,30 +27,30 @@ def fails(call, *arguments):
 """
 
 
+def run_on_mock(tmp_path, language, code, **settings):
+    """Runs code with no program on the PATH and no `ptxas`, and gives the driver's log."""
+    environment = {
+        "PATH": str(tmp_path),
+        "TILEC_PTXAS": "",
+        "TILEC_CACHE_DIR": str(tmp_path / "cache"),
+        "LD_LIBRARY_PATH": str(ROOT / "build/test/mock"),
+        "PYTHONPATH": f"{ROOT}/test/project/Inputs:{ROOT}/test/runtime",
+        "OPENBLAS_NUM_THREADS": "1",
+        "MOCK_CUDA_DEVICES": "80 90",
+        "MOCK_CUDA_TRACE": "1",
+        **{f"MOCK_CUDA_{name.upper()}": value for name, value in settings.items()},
+    }
+    command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code), language]
+    result = subprocess.run(
+        command, env=environment, capture_output=True, text=True, check=False, timeout=120
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
 @pytest.fixture(params=["tilelang", "cutile", "triton"])
 def run(request, tmp_path):
-    """Runs code with no program on the PATH and no `ptxas`, and gives the driver's log."""
-
-    def run(code, **settings):
-        environment = {
-            "PATH": str(tmp_path),
-            "TILEC_PTXAS": "",
-            "TILEC_CACHE_DIR": str(tmp_path / "cache"),
-            "LD_LIBRARY_PATH": str(ROOT / "build/test/mock"),
-            "PYTHONPATH": f"{ROOT}/test/project/Inputs:{ROOT}/test/runtime",
-            "OPENBLAS_NUM_THREADS": "1",
-            "MOCK_CUDA_DEVICES": "80 90",
-            "MOCK_CUDA_TRACE": "1",
-            **{f"MOCK_CUDA_{name.upper()}": value for name, value in settings.items()},
-        }
-        command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code), request.param]
-        result = subprocess.run(
-            command, env=environment, capture_output=True, text=True, check=False, timeout=120
-        )
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    return run
+    return functools.partial(run_on_mock, tmp_path, request.param)
 
 
 def launches(log):

@@ -13,4 +13,4 @@ PACKAGE_NAMES = words(
 ARRAY_METHODS = words("get_raw_memory slice tiled_view")
 
 MODULES = words("compilation jax tune")
-"""Under `cuda.tile`. Any public name imports from one of these."""
+"""Under `cuda.tile`. Any public name imports from the first two."""

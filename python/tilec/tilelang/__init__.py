@@ -6,18 +6,25 @@ import importlib
 import sys
 from typing import Any
 
-from tilec.tilelang import dtypes, hints, language, missing
+from tilec.tilelang import autotuner, dtypes, hints, language, missing, profiler
+from tilec.tilelang.autotuner import autotune
 from tilec.tilelang.decorator import jit
 from tilec.tilelang.hints import PassConfigKey
 from tilec.tilelang.launch import JITKernel
 from tilec.tilelang.operations import ceildiv as cdiv
 from tilec.tilelang.products import GemmWarpPolicy
+from tilec.tilelang.profiler import Profiler
+from tilec.tilelang.supply import TensorSupplyType
 
 __all__ = [
     "Fragment",
     "JITKernel",
     "Layout",
     "PassConfigKey",
+    "Profiler",
+    "TensorSupplyType",
+    "autotune",
+    "autotuner",
     "cdiv",
     "compile",
     "disable_cache",
@@ -26,6 +33,7 @@ __all__ = [
     "jit",
     "language",
     "next_power_of_2",
+    "profiler",
 ]
 
 __version__ = "0.1.13"
@@ -53,10 +61,8 @@ sys.meta_path.append(
             **{name: globals()[name] for name in __all__},
             **dict.fromkeys(hints.LAYOUT_MAKERS, hints.Layout),
             "GemmWarpPolicy": GemmWarpPolicy,
+            "torch_assert_close": profiler.torch_assert_close,
         },
-        exports={
-            "autotuner": ("AutoTuner", "autotune", "set_autotune_inputs"),
-            "math": ("cdiv", "next_power_of_2"),
-        },
+        exports={"math": ("cdiv", "next_power_of_2")},
     )
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tilec import arrays, dispatch
@@ -48,17 +48,41 @@ class JITFunction(dispatch.Dispatcher):
     def __init__(self, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
         self._function = PythonFunction(function)
         super().__init__(self._function.name, options=None)
-        self._options = options
+        self.options = options
         self._template: Template | None = None
         self._is_factory: bool | None = (
             "prim_func" in self._function.python.__code__.co_names or None
         )
         self._kernels: dict[Hashable, _Traced] = {}
         self._sources: dict[Hashable, dict[str, Source]] = {}
+        self._siblings: dict[Hashable, JITFunction] = {}
         functools.update_wrapper(self, function)
 
+    @property
+    def positional_names(self) -> Sequence[str]:
+        code = self._function.python.__code__
+        return code.co_varnames[: code.co_argcount]
+
+    @functools.cached_property
+    def run_time_names(self) -> Collection[str]:
+        return () if self._is_factory else Template(self._function).run_time
+
+    def with_options(self, options: Mapping[str, Any]) -> JITFunction:
+        """The same function, as if `jit` had been given these."""
+        if options == self.options:
+            return self
+        return self._siblings.setdefault(
+            self.freeze(options), JITFunction(self._function.python, options)
+        )
+
+    def inputs_among(self, kernel: JITKernel, named: Mapping[str, object]) -> list[object] | None:
+        """What a call with these arguments gives one of its kernels, if it has all of that."""
+        given = {} if self._is_factory else {**self._function.defaults, **named}
+        inputs = [given.get(parameter.name, _ABSENT) for parameter in kernel.inputs]
+        return None if any(value is _ABSENT for value in inputs) else inputs
+
     def describe_parameters(self) -> Sequence[dispatch.Parameter]:
-        run_time = () if self._is_factory else Template(self._function).run_time
+        run_time = self.run_time_names
         parameters = dispatch.parameters_of(
             self._function.python,
             lambda name: dispatch.Key.RANK if name in run_time else dispatch.Key.CONSTANT,
@@ -144,7 +168,7 @@ class JITFunction(dispatch.Dispatcher):
         for value in constants:
             watches.native(value)
             watches.argument(value)
-        kernel = JITKernel(trace(), **self._options)
+        kernel = JITKernel(trace(), **self.options)
         # What the trace itself changed, such as a counter, is its output.
         return _Traced(kernel, [*filter(holds, watches.found)])
 
@@ -187,7 +211,7 @@ class JITFunction(dispatch.Dispatcher):
                 self._function.python(*args, **kwargs)
             except NotTracingError:
                 is_factory = False
-        if not is_factory and self._options["out_idx"] is not None:
+        if not is_factory and self.options["out_idx"] is not None:
             raise CompileError(
                 "`out_idx` is for functions that return a `T.prim_func`; use `T.empty` here",
                 template.location,

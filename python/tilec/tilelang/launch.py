@@ -7,16 +7,18 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tilec import arrays, kernel
+from tilec import _native, arrays, kernel
 from tilec.capture.printer import print_module
 from tilec.capture.source import caller_location
 from tilec.errors import ArgumentError, CompileError, KernelTypeError, UnsupportedError, at_caller
 from tilec.inspection import Inspectable
 from tilec.tilelang import fast_math, missing
+from tilec.tilelang.profiler import Profiler
 from tilec.tilelang.program import PrimFunc
 from tilec.tilelang.scalars import Symbolic
 from tilec.tilelang.signature import Source, bind_symbols
 from tilec.tilelang.storage import Tensor
+from tilec.tilelang.supply import KernelParam, TensorSupplyType
 
 
 def read_source(source: Source, value: Any) -> int:
@@ -40,7 +42,7 @@ def read_source(source: Source, value: Any) -> int:
     )
 
 
-def _target_name(target: object) -> str | None:
+def target_name(target: object) -> str | None:
     """tilec's name for a target, from TileLang's spellings or its own."""
     if isinstance(target, Mapping):
         kind, arch = str(target.get("kind")), target.get("arch")
@@ -48,10 +50,17 @@ def _target_name(target: object) -> str | None:
         kind, *options = str(target or "auto").split() or ["auto"]
         arch = next((o.lstrip("-")[5:] for o in options if o.lstrip("-").startswith("arch=")), None)
     if kind in ("hip", "rocm", "metal", "webgpu", "cutedsl"):
-        raise UnsupportedError(f"the target `{kind}` is not supported", caller_location())
+        raise UnsupportedError(
+            f"the target `{kind}` is not supported; tilec has `cuda` for NVIDIA's GPUs, and `cpu`",
+            caller_location(),
+        )
     if kind in ("c", "llvm"):
         return "cpu"
-    return None if kind == "auto" else f"cuda:{arch}" if kind == "cuda" and arch else kind
+    if kind == "cuda" and arch:
+        # TileLang compiles for sm_90 with the features of sm_90a.
+        plain, known = str(arch).rstrip("af"), _native.architectures()
+        return "cuda:" + next((name for name in (f"{plain}a", plain) if name in known), str(arch))
+    return None if kind == "auto" else kind
 
 
 def _output_positions(func: PrimFunc, out_idx: int | Sequence[int] | None) -> Sequence[int]:
@@ -75,6 +84,11 @@ def _output_positions(func: PrimFunc, out_idx: int | Sequence[int] | None) -> Se
 class JITKernel(Inspectable):
     """Called with the run-time arguments that are not outputs, it returns the outputs."""
 
+    # The autotuner sets these. The times are in milliseconds.
+    config: dict[str, Any] | None = None
+    latency: float | None = None
+    ref_latency: float | None = None
+
     def __init__(
         self,
         func: PrimFunc,
@@ -91,7 +105,7 @@ class JITKernel(Inspectable):
                 f"expected a `T.prim_func` but got {type(func).__name__}", caller_location()
             )
         self.prim_func = func
-        self.target = _target_name(target)
+        self.target = target_name(target)
         self.out_idx = list(_output_positions(func, out_idx))
         self.inputs = [p for i, p in enumerate(func.parameters) if i not in self.out_idx]
         self._outputs = [
@@ -126,13 +140,14 @@ class JITKernel(Inspectable):
     __call__: Callable[..., Any] = property(operator.attrgetter("run"))  # type: ignore[assignment]
 
     def _run_with_outputs(self, *args: object, stream: object = None) -> Any:
-        arguments = self._with_outputs(args)
+        arguments = self.with_outputs(args, self.target)
         self.compiled(*arguments, stream=stream)
         if len(self.out_idx) == 1:
             return arguments[self.out_idx[0]]
         return [arguments[position] for position in self.out_idx]
 
-    def _with_outputs(self, args: Sequence[object]) -> list[object]:
+    def with_outputs(self, args: Sequence[object], target: str | None) -> list[object]:
+        """The arguments of `compiled`. Outputs follow the inputs, or else go to `target`."""
         if len(args) != len(self.inputs):
             raise at_caller(
                 f"`{self.prim_func.name}` takes {len(self.inputs)} arguments "
@@ -155,17 +170,26 @@ class JITKernel(Inspectable):
                 raise ArgumentError(
                     f"the output {output.name} would have the shape {tuple(shape)}", output.location
                 )
-            arguments.insert(position, arrays.empty(shape, output.spec.element, like, self.target))
+            arguments.insert(position, arrays.empty(shape, output.spec.element, like, target))
         return arguments
 
     def _resolve(
         self, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> tuple[kernel.Kernel, Sequence[object]]:
-        return self.compiled._resolve(self._with_outputs(args) if args else (), kwargs)
+        return self.compiled._resolve(self.with_outputs(args, self.target) if args else (), kwargs)
 
     def get_kernel_source(self, kernel_only: bool = True) -> str:
-        """The PTX that serves any call."""
-        return self.ptx()
+        """The PTX that serves any call, for the target or else this machine's GPU, or sm_90a."""
+        target = self.target or os.environ.get("TILEC_TARGET", "")
+        if ":" in target:
+            return self.ptx(arch=target.partition(":")[2])
+        try:
+            _native.find_gpus()
+        except OSError:
+            target = "cuda:sm_90a"
+        else:
+            target = "cuda"
+        return self.compiled._emit(_native.Format.PTX, target, (), None).decode(errors="replace")
 
     kernel_source = property(get_kernel_source)
 
@@ -177,6 +201,23 @@ class JITKernel(Inspectable):
     def export_ptx(self, path: str | os.PathLike[str]) -> None:
         with open(path, "w", encoding="utf-8") as file:
             file.write(self.get_kernel_source())
+
+    @property
+    def params(self) -> list[KernelParam]:
+        return [KernelParam.of(parameter) for parameter in self.prim_func.parameters]
+
+    def get_profiler(
+        self, tensor_supply_type: TensorSupplyType = TensorSupplyType.Auto
+    ) -> Profiler:
+        return Profiler(self, tensor_supply_type)
+
+    def run_once(self, func: Callable[..., object] | None = None) -> Any:
+        return self.get_profiler().run_once(func)
+
+    def get_tuner_result(self) -> dict[str, Any]:
+        if self.config is None:
+            raise at_caller(f"`{self.prim_func.name}` does not come from the autotuner")
+        return {"latency": self.latency, "config": self.config, "ref_latency": self.ref_latency}
 
     def __getattr__(self, name: str) -> Any:
         return missing.attribute("kernel", name, missing.KERNEL_NAMES)

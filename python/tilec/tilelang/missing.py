@@ -59,16 +59,16 @@ LANGUAGE_PREFIXES = words(
 
 PACKAGE_NAMES = words(
     """
-    DataType Profiler TensorSupplyType autotune build_date deprecated logger lower par_compile
-    register_c_postproc register_cuda_postproc register_hip_postproc
+    DataType build_date deprecated logger lower par_compile register_c_postproc
+    register_cuda_postproc register_hip_postproc
     """
 )
 
 KERNEL_NAMES = words(
     """
-    adapter artifact config export_library export_sass export_sources get_host_source get_profiler
-    get_tuner_result host_source latency n_max_threads n_regs n_spills params print_source_code
-    ref_latency resource_usage run_once show_sass torch_function update_tuner_result
+    adapter artifact export_library export_sass export_sources get_host_source host_source
+    n_max_threads n_regs n_spills print_source_code resource_usage show_sass torch_function
+    update_tuner_result
     """
 )
 
@@ -76,9 +76,9 @@ PRIM_FUNC_NAMES = words("attrs body buffer_map params show with_attr with_attrs 
 
 MODULES = words(
     """
-    analysis autodd autotuner backend cache carver contrib cpu cuda engine env errors
-    instrumentation intrinsics ir jit layout libinfo math metal profiler quantize rocm testing
-    tileop tools transform tvm utils webgpu
+    analysis autodd backend cache carver contrib cpu cuda engine env errors instrumentation
+    intrinsics ir jit layout libinfo math metal quantize rocm testing tileop tools transform tvm
+    utils webgpu
     """
 )
 """Under `tilelang`. Any name imports from one of these, or from a module below it."""

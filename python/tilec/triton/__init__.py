@@ -2,7 +2,7 @@
 
 | Module | Job |
 |---|---|
-| `decorator`, `wrappers`, `tracing` | From a launch to a traced kernel |
+| `decorator`, `wrappers`, `autotuner`, `tracing` | From a launch to a traced kernel |
 | `rules`, `promotion`, `tensors` | What Python's statements and operators mean in a kernel |
 | `language/`, `dtypes`, `constants` | The names in `tl` |
 | `modules`, `host`, `errors` | The rest of what `import triton` has to offer |
@@ -14,10 +14,11 @@ import sys
 from typing import Any
 
 from tilec.triton import language, modules
+from tilec.triton.autotuner import Config, autotune
 from tilec.triton.constants import cdiv, constexpr_function, next_power_of_2
 from tilec.triton.decorator import JITFunction, KernelInterface, jit
 from tilec.triton.errors import CompilationError, OutOfResources, TritonError
-from tilec.triton.wrappers import Config, autotune, heuristics
+from tilec.triton.wrappers import heuristics
 
 __all__ = [
     "CompilationError",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
@@ -59,6 +59,25 @@ def make_backend(target: object) -> NoReturn:
         "internals. `torch.compile` needs those on a GPU: install Triton, or run without the alias",
         caller_location(),
     )
+
+
+def do_bench(
+    fn: Callable[[], object],
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Sequence[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> float | list[float]:
+    """Milliseconds, as `tilec.testing.sample_ms` finds them."""
+    from tilec import testing  # It is slow to import.
+
+    def drop_gradients() -> None:
+        for tensor in grad_to_none or ():
+            tensor.grad = None
+
+    summarize = testing.summary(return_mode, quantiles)
+    return summarize(testing.sample_ms(fn, warmup, rep, before=drop_gradients))
 
 
 class Benchmark(SimpleNamespace):

@@ -66,8 +66,8 @@ _MODULES = {
     "language.target_info": _Module(lacks="cuda_capability_geq current_target is_cuda is_hip"),
     "profiler": _Module(lacks="activate deactivate finalize scope start"),
     "runtime": _Module(
-        "decorator:JITFunction decorator:KernelInterface errors:OutOfResources wrappers:Autotuner "
-        "wrappers:Config wrappers:Heuristics wrappers:autotune wrappers:heuristics",
+        "decorator:JITFunction decorator:KernelInterface errors:OutOfResources autotuner:Autotuner "
+        "autotuner:Config autotuner:autotune wrappers:Heuristics wrappers:heuristics",
         "MockTensor TensorWrapper reinterpret",
     ),
     "runtime.autotuner": _Module(mirrors="runtime"),
@@ -79,7 +79,7 @@ _MODULES = {
         "constants:ConstexprFunction constants:constexpr_function decorator:jit", mirrors="runtime"
     ),
     "testing": _Module(
-        "host:Benchmark host:perf_report", "assert_close do_bench do_bench_cudagraph"
+        "host:Benchmark host:do_bench host:perf_report", "assert_close do_bench_cudagraph"
     ),
     "tools": _Module(),
     "tools.tensor_descriptor": _Module(lacks="TensorDescriptor"),

@@ -235,9 +235,8 @@ def test_hints_are_checked():
 def test_missing_names_import():
     from tilec.cutile import mma_scaled
     from tilec.cutile.compilation import KernelSignature
-    from tilec.cutile.tune import exhaustive_search
 
-    for function in (mma_scaled, KernelSignature, exhaustive_search, ct.tune.exhaustive_search):
+    for function in (mma_scaled, KernelSignature, ct.compilation.export_kernel):
         with pytest.raises(MISSING, match="is not supported by tilec") as caught:
             function()
         assert caught.value.location.file == __file__

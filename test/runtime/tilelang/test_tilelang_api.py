@@ -9,7 +9,7 @@ import torch
 
 import tilec.tilelang as tilelang
 import tilec.tilelang.language as T
-from tilec.errors import UnsupportedError
+from tilec.errors import ArgumentError, UnsupportedError
 
 
 def make_fill(traces):
@@ -140,9 +140,42 @@ def test_host_targets(name):
     assert ".entry negate" in kernel.get_kernel_source()
 
 
-@pytest.mark.parametrize("name", ["cuda -arch=sm_80", {"kind": "cuda", "arch": "sm_80"}])
-def test_the_kernel_source_is_ptx_for_the_target(name):
-    assert ".target sm_80" in tilelang.compile(negate_function(2), target=name).get_kernel_source()
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [
+        ("cuda -arch=sm_80", "sm_80"),
+        ({"kind": "cuda", "arch": "sm_75"}, "sm_75"),
+        ("cuda --arch=sm_90 -max_num_threads=1024", "sm_90a"),
+        ("cuda -arch=sm_120a", "sm_120"),
+        ("cuda", "sm_"),
+    ],
+)
+def test_the_kernel_source_is_ptx_for_the_target(name, arch):
+    source = tilelang.compile(negate_function(2), target=name).get_kernel_source()
+    assert f".target {arch}" in source
+
+
+@pytest.mark.parametrize(
+    ("name", "device", "message"),
+    [
+        ("cuda", "cpu", "on the host, but the target cuda takes arrays on a GPU"),
+        ("cuda -arch=sm_80", "cpu", "on the host, but the target cuda:sm_80 takes"),
+        pytest.param("llvm", "cuda", "on cuda:0, but the target cpu takes", marks=pytest.mark.gpu),
+    ],
+)
+def test_a_target_that_disagrees_with_the_arrays(name, device, message):
+    kernel = tilelang.compile(negate_function(2), out_idx=[0, 2], target=name)
+    with pytest.raises(ArgumentError, match=message):
+        kernel(torch.ones(2, device=device))
+
+
+@pytest.mark.parametrize("name", ["hip", "hip -mcpu=gfx942", {"kind": "metal"}, "metal"], ids=str)
+def test_a_target_that_tilec_lacks(name):
+    with pytest.raises(
+        UnsupportedError, match=r"`(hip|metal)` is not supported; .*`cuda`"
+    ) as error:
+        tilelang.jit(target=name)(lambda: negate_function(2))()
+    assert error.value.location.file == __file__
 
 
 @pytest.mark.parametrize("name", ["main", "核函数", "entry", "_", "WARP_SZ", "exp", 'a "b"\n%c'])
@@ -161,12 +194,10 @@ def test_a_kernel_can_have_any_name(target, name):
 @pytest.mark.parametrize(
     ("module", "name"),
     [
-        ("", "autotune"),
-        (".autotuner", "AutoTuner"),
+        ("", "par_compile"),
         (".carver.arch.driver", "get_num_sms"),
         (".language", "gemm_sp"),
         (".language.fp8", "determine_fp8_type"),
-        (".profiler", "do_bench"),
     ],
 )
 def test_a_name_that_tilec_lacks_imports_and_fails_when_used(module, name):

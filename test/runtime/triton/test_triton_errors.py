@@ -188,8 +188,8 @@ X = torch.zeros(1, dtype=torch.int32)
         (ArgumentError, "num_wraps", lambda: kernel[(1,)](X, num_wraps=4)),
         (ArgumentError, "`p`|'p'", lambda: kernel[(1,)]()),
         (ArgumentError, "grid", lambda: kernel[(1, 1, 1, 1)](X)),
-        (UnsupportedError, "several configs", lambda: TUNED[(1,)](X)),
-        (UnsupportedError, "do_bench` is not supported", lambda: triton.testing.do_bench(print)),
+        (ArgumentError, "`p`|'p'", lambda: TUNED[(1,)]()),
+        (UnsupportedError, "assert_close` is not", lambda: triton.testing.assert_close(X, X)),
     ],
 )
 def test_bad_call(kind, message, call):

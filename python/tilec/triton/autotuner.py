@@ -1,0 +1,237 @@
+"""`triton.autotune` and `triton.Config`."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tilec import _native, arrays, dispatch
+from tilec.errors import TileError, at_caller
+from tilec.kernel import Kernel
+from tilec.triton.decorator import JITFunction
+from tilec.triton.wrappers import Wrapper
+from tilec.tuning import candidates
+
+if TYPE_CHECKING:
+    from tilec.tuning.search import Outcome
+
+_NUMBERS = (int, float, bool, type(None))
+
+
+class Config:
+    """One choice of compile-time arguments and launch options."""
+
+    def __init__(
+        self,
+        kwargs: dict[str, Any],
+        num_warps: int = 4,
+        num_stages: int = 3,
+        num_ctas: int = 1,
+        maxnreg: int | None = None,
+        pre_hook: Callable[[dict[str, Any]], object] | None = None,
+        *,
+        num_cpu_threads: int = 0,
+    ) -> None:
+        self.kwargs = kwargs
+        self.num_warps = num_warps
+        self.num_stages = num_stages
+        self.num_ctas = num_ctas
+        self.maxnreg = maxnreg
+        self.pre_hook = pre_hook
+
+    def all_kwargs(self) -> dict[str, Any]:
+        options = ("num_warps", "num_ctas", "num_stages", "maxnreg")
+        given = {name: getattr(self, name) for name in options if getattr(self, name) is not None}
+        return {**self.kwargs, **given}
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{name}: {value}" for name, value in self.all_kwargs().items())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.all_kwargs()))
+
+
+class Autotuner(Wrapper):
+    """Launches with the fastest config for the `key` arguments, the dtypes and the device."""
+
+    def __init__(
+        self,
+        fn: JITFunction | Wrapper,
+        configs: Sequence[Config],
+        key: Sequence[str],
+        prune_configs_by: Mapping[str, Any] | None = None,
+        pre_hook: Callable[..., object] | None = None,
+        post_hook: Callable[..., object] | None = None,
+    ) -> None:
+        super().__init__(fn)
+        self.configs = list(configs or [Config({})])
+        self.keys = key
+        self.pre_hook = pre_hook
+        self.post_hook = post_hook
+        self.cache: dict[Hashable, Config] = {}
+        self.configs_timings: dict[Config, list[float]] = {}
+        """Of the last search: the median, 20th and 80th percentile, in milliseconds."""
+        self._pruning = prune_configs_by or {}
+        self._lock = dispatch.ForkSafeLock()
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("warmup"):
+            configs = self._pruned(args, kwargs)
+            return [self.fn.run(*args, **self._keywords(each, args, kwargs)) for each in configs]
+        config = self._choose(args, kwargs)
+        keywords = self._keywords(config, args, kwargs)
+        if config.pre_hook is not None:
+            config.pre_hook(self._named(args, keywords))
+        return self.fn.run(*args, **keywords)
+
+    def _complete(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        return self._keywords(self._choose(args, kwargs), args, kwargs)
+
+    def _keywords(
+        self, config: Config, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        chosen = config.all_kwargs()
+        for name in chosen.keys() & kwargs.keys():
+            raise at_caller(f"the config sets `{name}`, so the call cannot")
+        return {**kwargs, **chosen}
+
+    def _choose(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Config:
+        if len(self.configs) == 1:
+            self.best_config = self.configs[0]
+            return self.configs[0]
+        problem, device = self._problem(self._named(args, kwargs))
+        key = (*problem, *candidates.place_of(device))
+        config = self.cache.get(key)
+        if config is None:
+            config = dispatch.untraced(self._tune)(key, problem, args, kwargs)
+        self.best_config = config
+        return config
+
+    def _problem(self, named: Mapping[str, Any]) -> tuple[list[object], int | None]:
+        """The `key` arguments and each array's dtype, and the arrays' device."""
+        problem = [candidates.outline(named[name]) for name in self.keys if name in named]
+        device, values = -1, [named.get(name) for name in self.arg_names]
+        for value in values:
+            if type(value) in _NUMBERS:
+                continue
+            if isinstance(value, tuple):
+                values.extend(value)
+            elif array := _native.describe(value):
+                problem.append(array[2])
+                device = array[3]
+        return problem, device if device >= 0 else None
+
+    def _tune(
+        self, key: Hashable, problem: object, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Config:
+        from tilec.tuning.search import search  # It is slow to import.
+
+        with self._lock.current():
+            if key in self.cache:
+                return self.cache[key]
+            configs, start = self._pruned(args, kwargs), time.monotonic()
+            outcome = search(
+                self.__name__, configs, lambda each: _Candidate(self, each, problem, args, kwargs)
+            )
+            best = configs[outcome.best]
+            self.bench_time = time.monotonic() - start
+            self.configs_timings = _percentiles(configs, outcome)
+            if outcome.is_final:
+                if self.pre_hook is not None:
+                    named = self._named(args, self._keywords(best, args, kwargs))
+                    self.pre_hook(named, reset_only=True)
+                self.cache[key] = best
+            return best
+
+    def _pruned(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Config]:
+        configs = self.configs
+        if prune := self._pruning.get("early_config_prune"):
+            configs = list(prune(configs, self._named(args, {}), **kwargs))
+        if model := self._pruning.get("perf_model"):
+            count = self._pruning.get("top_k", 1.0)
+            if isinstance(count, float) and 0 < count <= 1:
+                count = max(int(len(self.configs) * count), 1)
+            if not isinstance(count, int) or count < 1:
+                raise at_caller(f"`top_k` must be a count or a fraction up to 1.0, not {count!r}")
+            if len(configs) > count:
+                named = self._named(args, kwargs)
+                configs = sorted(configs, key=lambda c: model(**named, **c.all_kwargs()))[:count]
+        return configs
+
+
+class _Candidate(candidates.Candidate):
+    def __init__(
+        self,
+        tuner: Autotuner,
+        config: Config,
+        problem: object,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+    ) -> None:
+        self._tuner = tuner
+        self._config = config
+        self._args = args
+        self._keywords = tuner._keywords(config, args, kwargs)
+        kernel, self._arguments = self._resolve(args, self._keywords)
+        device = candidates.device_of(self._arguments)
+        super().__init__(kernel, (problem, config.all_kwargs()), device)
+
+    def _resolve(
+        self, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> tuple[Kernel, Sequence[object]]:
+        return self._tuner.fn._resolve(args, {k: v for k, v in keywords.items() if k != "warmup"})
+
+    def arguments(self) -> Sequence[object]:
+        return self._arguments
+
+    @contextlib.contextmanager
+    def trial(self) -> Iterator[Sequence[object]]:
+        tuner, args, keywords = self._tuner, self._args, self._keywords
+        if self._config.pre_hook is not None:
+            # What a losing config's hook clears must not be lost to the winner.
+            args, values = arrays.copies((tuple(args), tuple(keywords.values())))
+            keywords = dict(zip(keywords, values, strict=True))
+            self._config.pre_hook(tuner._named(args, keywords))
+        named, failure = tuner._named(args, keywords), None
+        if tuner.pre_hook is not None:
+            tuner.pre_hook(named)
+        try:
+            yield self._resolve(args, keywords)[1]
+        except TileError as error:
+            failure = error
+            raise
+        finally:
+            if tuner.post_hook is not None:
+                tuner.post_hook(named, exception=failure)
+
+
+def _percentiles(configs: Sequence[Config], outcome: Outcome) -> dict[Config, list[float]]:
+    found = {configs[position]: [float("inf")] * 3 for position in outcome.failures}
+    for position, timing in outcome.timings.items():
+        runs = sorted(timing.runs)
+        found[configs[position]] = [runs[int(len(runs) * q)] / 1000 for q in (0.5, 0.2, 0.8)]
+    return found
+
+
+def autotune(
+    configs: Sequence[Config],
+    key: Sequence[str],
+    prune_configs_by: Mapping[str, Any] | None = None,
+    reset_to_zero: Sequence[str] | None = None,
+    restore_value: Sequence[str] | None = None,
+    pre_hook: Callable[..., object] | None = None,
+    post_hook: Callable[..., object] | None = None,
+    warmup: float | None = None,
+    rep: float | None = None,
+    use_cuda_graph: bool = False,
+    do_bench: object = None,
+    cache_results: bool = False,
+) -> Callable[..., Any]:
+    """Trials run on copies, so nothing needs resetting or restoring. tilec has one way to time, and
+    always keeps results, so the options after the hooks have no effect either."""
+    return lambda fn: Autotuner(fn, configs, key, prune_configs_by, pre_hook, post_hook)
