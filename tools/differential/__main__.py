@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import itertools
+import math
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,7 +15,8 @@ from .case import Case
 from .choices import Choices
 from .coverage import FEATURES
 from .execution import Setup, list_setups
-from .generator import generate
+from .generator import find_seeds, generate
+from .generator.themes import THEMES
 from .worker import Worker
 
 
@@ -23,11 +26,14 @@ def _parse_arguments(words: Sequence[str] | None) -> argparse.Namespace:
     add("files", nargs="*", type=Path, help="saved cases to run, in place of new ones")
     add("--count", type=int, default=100, help="how many kernels (default: 100)")
     add("--seed", type=int, default=0, help="the first kernel's seed (default: 0)")
+    add("--seconds", type=float, default=math.inf, help="start no kernel after this long")
+    add("--theme", action="append", choices=THEMES, help="skip other kernels; may be repeated")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one for each core")
     add(
         "--target",
         action="append",
-        help="cpu, sim:ARCH or cuda; may be repeated (default: cpu, and cuda or else sim:sm_90a)",
+        help="cpu, sim:ARCH, cuda or cuda:ARCH; may be repeated "
+        "(default: cpu, and cuda or else sim:sm_90a)",
     )
     add("--min-hits", type=int, default=0, metavar="N", help="fail if a feature has fewer hits")
     add("--no-hits", action="store_true", help="count no hits, which saves nearly half the time")
@@ -72,8 +78,9 @@ def _print_hits(hits: Mapping[str, int], fewest: int) -> None:
 
 def main(words: Sequence[str] | None = None) -> int:
     options = _parse_arguments(words)
+    seeds = find_seeds(options.seed, options.theme or THEMES)
     if options.show:
-        print(generate(Choices(options.seed)))
+        print(generate(Choices(next(seeds))))
         return 0
     setups = [
         setup for target in options.target or _find_targets() for setup in list_setups(target)
@@ -84,7 +91,7 @@ def main(words: Sequence[str] | None = None) -> int:
     campaign = Campaign(
         setups, options.failures, options.timeout, options.shrink, not options.no_hits
     )
-    campaign.run(range(options.seed, options.seed + options.count), options.jobs)
+    campaign.run(list(itertools.islice(seeds, options.count)), options.jobs, options.seconds)
     if campaign.is_traced:
         _print_hits(campaign.hits, options.min_hits)
     agreed = campaign.checked - campaign.failures.total()

@@ -5,7 +5,9 @@ from __future__ import annotations
 import collections
 import concurrent.futures
 import dataclasses
+import math
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -35,18 +37,21 @@ class Campaign:
     checked: int = 0
     _lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
 
-    def run(self, seeds: range, jobs: int) -> None:
-        left = iter(seeds)
+    def run(self, seeds: Sequence[int], jobs: int, seconds: float = math.inf) -> None:
+        """Starts no kernel after so many seconds."""
+        left, deadline = iter(seeds), time.monotonic() + seconds
         with concurrent.futures.ThreadPoolExecutor(jobs) as pool:
             try:
-                for job in [pool.submit(self._work, left) for _ in range(jobs)]:
+                for job in [pool.submit(self._work, left, deadline) for _ in range(jobs)]:
                     job.result()
             finally:
                 collections.deque(left, maxlen=0)  # Lets the other jobs end.
 
-    def _work(self, seeds: Iterator[int]) -> None:
+    def _work(self, seeds: Iterator[int], deadline: float) -> None:
         with Worker(self.timeout) as worker:
             for seed in seeds:
+                if time.monotonic() > deadline:
+                    return
                 features = self._check(worker, seed)
                 with self._lock:
                     self.hits.update(features)

@@ -38,6 +38,8 @@ class View:
     skew: int
     """How many elements past an aligned address it starts."""
     is_pointer: bool
+    limit: int = 100
+    """How large its elements may be."""
 
     @property
     def start(self) -> int:
@@ -52,12 +54,14 @@ class View:
         raw = np.empty(size * dtype.itemsize + _ALIGNMENT, np.uint8)
         storage = raw[-raw.ctypes.data % _ALIGNMENT :][: size * dtype.itemsize].view(dtype)
         numbers = np.random.RandomState(zlib.crc32(self.storage.encode()))
-        storage[:] = numbers.randint(-100, 101, size)
+        storage[:] = numbers.randint(-self.limit, self.limit + 1, size)
         return storage
 
     def of(self, storage: Any) -> Any:
         strides = [stride * storage.itemsize for stride in self.strides]
-        return np.lib.stride_tricks.as_strided(storage[self.start :], self.shape, strides)
+        return np.ndarray(
+            self.shape, storage.dtype, storage[self.start :].view(np.uint8), 0, strides
+        )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -36,8 +36,12 @@ class Trace:
 Test = Callable[[Trace], object]
 
 
+def _after(stage: str, pattern: str) -> Test:
+    return lambda trace: re.search(pattern, trace.after(stage))
+
+
 def _source(pattern: str) -> Test:
-    return lambda trace: re.search(pattern, trace.after("source"))
+    return _after("source", pattern)
 
 
 def _remark(pattern: str) -> Test:
@@ -64,8 +68,23 @@ def _reuses_shared(trace: Trace) -> bool:
     return len(set(offsets)) < len(offsets)
 
 
-_TILE_OPS = """assert atomic broadcast cast_pointer copy gather guard iota load offset parallel
-    param permute read reshape scatter store take write"""
+def _has_operand_in_registers(trace: Trace) -> bool:
+    ir = trace.after("tile-place-operands")
+    firsts = re.findall(r"tile\.gemm (%\w+)", ir)
+    return any(f"{name} = tile.alloc fragment" in ir for name in firsts)
+
+
+def _has_fallback(trace: Trace) -> bool:
+    return "tile.expect_bytes 0 " in trace.after("tile-pipeline-loops")
+
+
+_OPERANDS = {
+    **{dtype: rf".* : \w+<[\dx]*x{dtype}" for dtype in ("f16", "bf16", "f64", "i8", "f8")},
+    "f32": r"(?!.* tf32 ).* : \w+<[\dx]*xf32",
+    "tf32": ".* tf32 ",
+}
+_TILE_OPS = """assert atomic broadcast cast_pointer copy dot gather gemm guard iota load offset
+    parallel param permute pipelined read reshape scatter store take write"""
 _OTHER_OPS = "memref.load memref.store scf.for scf.if scf.while"
 _CASTS = "extf extsi extui fptosi index_cast sitofp truncf trunci"
 
@@ -107,6 +126,29 @@ FEATURES: dict[str, dict[str, Test]] = {
         "vector store": _remark(r"the store of .* moves \d+ bytes\n"),
         "tested vector load": _remark("the load of .* wherever a test"),
         "tested vector store": _remark("the store of .* wherever a test"),
+    },
+    "Products": {
+        **{
+            f"product of {name}": _source(rf"tile\.(dot|gemm) {operands}")
+            for name, operands in _OPERANDS.items()
+        },
+        "product on threads": _remark("runs without tensor cores"),
+        "product on warps": _remark("by warps"),
+        "product on warpgroups": _remark("by warpgroups"),
+        "transposed operand": _after("tile-place-operands", r"tile\.gemm .* transposed"),
+        "slice as an operand": _source(r"tile\.gemm .*%c[1-9]\d*[],]"),
+        "copied operand": _remark("from a copy of"),
+        "operand in registers": _has_operand_in_registers,
+        "staged result": _remark("this result goes through shared memory"),
+    },
+    "Pipelines": {
+        "copies by threads": _remark("which its threads fill"),
+        "copies by the copy engine": _remark("which the copy engine fills"),
+        "copy engine under a test": _has_fallback,
+        "asynchronous copy": _remark("bytes asynchronously"),
+        "asynchronous product": _after("tile-pipeline-loops", r"tile\.gemm .* async"),
+        "persistent blocks": _remark("take turns"),
+        "blocks in bands": _adds("tile-pipeline-loops", r"arith\.maxsi"),
     },
 }
 

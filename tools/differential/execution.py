@@ -26,6 +26,10 @@ class Setup:
     target: str
     schedule: str = "auto"
 
+    @property
+    def is_gpu(self) -> bool:
+        return self.target.startswith("cuda")
+
     def __str__(self) -> str:
         return self.target if self.target == "cpu" else f"{self.target}, {self.schedule}"
 
@@ -68,18 +72,29 @@ def bind(case: Case, storages: Storages) -> list[Any]:
 
 
 def run(case: Case, setup: Setup) -> Storages:
-    # Naming the target here would also compile a variant that these arguments may never run.
-    kernel = tilec.compile(case.mlir, schedule=setup.schedule)
+    # Naming a target also compiles a variant that these arguments may never run, but it is the
+    # only way to give a GPU the code of an older one.
+    named = setup.target if setup.target.startswith("cuda:") else None
+    kernel = tilec.compile(case.mlir, target=named, schedule=setup.schedule)
     storages = case.allocate()
-    if setup.target != "cuda":
+    if not setup.is_gpu:
         with mock.patch.dict(os.environ, TILEC_TARGET=setup.target):
             kernel(*bind(case, storages))
         return storages
     import torch
 
-    tensors = {name: torch.from_numpy(storage).cuda() for name, storage in storages.items()}
+    # They travel as bytes, since PyTorch converts no array of `ml_dtypes`.
+    tensors = {
+        name: torch.from_numpy(storage.view(np.uint8))
+        .cuda()
+        .view(getattr(torch, storage.dtype.name))
+        for name, storage in storages.items()
+    }
     kernel(*bind(case, tensors))
-    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+    return {
+        name: tensor.view(torch.uint8).cpu().numpy().view(storages[name].dtype)
+        for name, tensor in tensors.items()
+    }
 
 
 def _describe_difference(view: View, actual: Any, expected: Any) -> str:
@@ -112,7 +127,7 @@ def check(case: Case, setup: Setup) -> Failure | None:
 
 def check_and_trace(case: Case, setup: Setup) -> tuple[Failure | None, Trace]:
     # Only a GPU's code needs assembling, and `explain` would take the time to count registers.
-    settings = {} if setup.target == "cuda" else {"TILEC_PTXAS": ""}
+    settings = {} if setup.is_gpu else {"TILEC_PTXAS": ""}
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.dict(os.environ, settings, TILEC_DUMP_DIR=folder),
@@ -120,5 +135,5 @@ def check_and_trace(case: Case, setup: Setup) -> tuple[Failure | None, Trace]:
         failure = check(case, setup)
         if failure:
             return failure, Trace({}, "")
-        (variant,) = Path(folder).iterdir()
+        variant = max(Path(folder).iterdir(), key=lambda path: path.stat().st_mtime_ns)
         return None, Trace.read(variant)

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 Array = Any
 Combine = Callable[..., Sequence[Array]]
 
-# Generated floats are small whole numbers, which float32 holds just as bfloat16 does.
 DTYPES: dict[str, Any] = {
     "i1": np.bool_,
     "i8": np.int8,
@@ -23,7 +23,9 @@ DTYPES: dict[str, Any] = {
     "i64": np.int64,
     "index": np.int64,
     "f16": np.float16,
-    "bf16": np.float32,
+    "bf16": ml_dtypes.bfloat16,
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E5M2": ml_dtypes.float8_e5m2,
     "f32": np.float32,
     "f64": np.float64,
 }
@@ -106,8 +108,15 @@ def reduce(combine: Combine, axes: Sequence[int], *sources: Array) -> list[Array
     return [row[-1] for row in scan(combine, 0, False, *rows)]
 
 
-NAMES: dict[str, Any] = {
-    "np": np,
-    **DTYPES,
-    **{f.__name__: f for f in (unsigned, iterate, load, store, rectangle, atomic, scan, reduce)},
-}
+def multiply(a: Array, b: Array, addend: Array, exact_to: int) -> Array:
+    def add_product(a: Array, b: Array, addend: Array) -> Array:
+        # Unlike `@`, this starts no threads.
+        return addend + np.einsum("...ik,...kj->...ij", a, b)
+
+    wide = [matrix.astype(np.float64) for matrix in (a, b, addend)]
+    assert add_product(*map(abs, wide)).max() <= exact_to, "some order of the sums would round"
+    return add_product(*wide).astype(addend.dtype)
+
+
+_HELPERS = unsigned, iterate, load, store, rectangle, atomic, scan, reduce, multiply
+NAMES: dict[str, Any] = {"np": np, **DTYPES, **{helper.__name__: helper for helper in _HELPERS}}

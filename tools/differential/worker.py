@@ -80,6 +80,6 @@ class Worker:
             self._process.join(self.timeout)
             status, said = self._stop(), self._log.read_text(errors="replace")
             return Failure(setup, "the process died", f"status {status}\n{said[-4000:]}"), set()
-        if outcome[0] and setup.target == "cuda" and not outcome[0].is_mismatch:
+        if outcome[0] and setup.is_gpu and not outcome[0].is_mismatch:
             self._stop()  # After a fault, a process cannot use the GPU again.
         return outcome

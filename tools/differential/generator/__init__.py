@@ -5,17 +5,21 @@ Throughout, `k` is the kernel being written. A statement is a function of it, li
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Collection, Iterator
+
 from ..case import Case
 from ..choices import Choices
 from .draft import Draft
 from .flow import store_unused
-from .themes import THEMES
+from .themes import THEMES, pick_theme
 from .writer import Line, Value, drop_unused, in_mlir, in_numpy
 
 
 def generate(choose: Choices) -> Case:
+    _, make_theme = THEMES[pick_theme(choose)]
     with choose.part():
-        theme = choose.weigh(THEMES)(choose)
+        theme = make_theme(choose)
     k = Draft(choose, theme)
     extents = [choose.pick([k.constant, k.at_launch, k.at_launch, k.parameter])(n) for n in k.grid]
     threads = k.constant(theme.threads)
@@ -25,6 +29,11 @@ def generate(choose: Choices) -> Case:
     k.add_statements(*theme.length)
     store_unused(k)
     return _assemble(k, extents, threads)
+
+
+def find_seeds(first: int, themes: Collection[str] = THEMES) -> Iterator[int]:
+    """The seeds from this one on whose kernels have one of the themes."""
+    return (seed for seed in itertools.count(first) if pick_theme(Choices(seed)) in themes)
 
 
 def _assemble(k: Draft, extents: list[Value], threads: Value) -> Case:

@@ -53,21 +53,28 @@ def _lay_out(k: Draft, shape: list[int]) -> tuple[list[int], str]:
     return strides, f", strided<[{', '.join(known)}]>"
 
 
+def _pick_extents(k: Draft, full: list[int]) -> list[int]:
+    shape = [max(extent - k.choose.pick([1, 3, 8]), 1) if k.is_odd() else extent for extent in full]
+    if k.theme.row_length and full[-1] == k.theme.shape[-1]:
+        shape[-1] = k.theme.row_length
+    return shape
+
+
 def _declare(
     k: Draft,
     dtype: str,
     window: Shape,
+    shape: list[int],
     full: list[int],
     position: list[Value | None],
     is_written: bool,
+    limit: int = View.limit,
 ) -> Array:
-    shape = [max(extent - k.choose.pick([1, 3, 8]), 1) if k.is_odd() else extent for extent in full]
-    if k.theme.row_length and full[-1] == k.theme.shape[-1]:
-        shape[-1] = k.theme.row_length
+    """`full` is the shape that would hold every window."""
     strides, layout = _lay_out(k, shape)
     name, is_pointer, is_static = k.name("a"), k.choose.chance(0.45), k.choose.chance(0.3)
     skew = k.choose.pick([1, 2, 3, 7]) if k.choose.chance(k.theme.skewed) else 0
-    view = View(name, dtype, name, shape, strides, skew, is_pointer)
+    view = View(name, dtype, name, shape, strides, skew, is_pointer, limit)
     memref = spell("memref", shape if is_static else "?" * len(shape), dtype + layout)
     array = Array(
         view,
@@ -86,14 +93,26 @@ def _declare(
 def declare_array(k: Draft, window: Shape, dtype: str, is_written: bool) -> Array:
     with k.choose.part():
         dtype = dtype if dtype in STORED_DTYPES else "i16"
-        k.arrays.append(_declare(k, dtype, window, *_tile_windows(k, window), is_written))
+        full, position = _tile_windows(k, window)
+        shape = _pick_extents(k, full)
+        k.arrays.append(_declare(k, dtype, window, shape, full, position, is_written))
         return k.arrays[-1]
 
 
 def declare_totals(k: Draft, bins: int, dtype: str) -> Array:
     """An array that all blocks update, and that no other statement sees."""
     with k.choose.part():
-        return _declare(k, dtype, (bins,), [bins], [None], is_written=True)
+        return _declare(k, dtype, (bins,), _pick_extents(k, [bins]), [bins], [None], True)
+
+
+def declare_matrix(
+    k: Draft, dtype: str, shape: list[int], full: list[int], batch: Value | None, limit: int
+) -> Array:
+    """An array that only one product sees. Each block's window is all of it, or of one batch."""
+    with k.choose.part():
+        position = [batch] + [None] * (len(shape) - 1)
+        window = tuple(full[bool(batch) :])
+        return _declare(k, dtype, window, shape, full, position, True, limit)
 
 
 def _perhaps_alias(k: Draft, array: Array) -> Array:

@@ -65,6 +65,15 @@ def _pick_buffer(k: Draft) -> Buffer:
         return _make_buffer(k, k.pick_shape(), k.pick_dtype())
 
 
+def pick_shaped(k: Draft, shape: Shape, dtype: str) -> Buffer:
+    """One of that shape that parallel loops may write. Only a new one surely has the dtype."""
+    with k.choose.part():
+        known = [each for each in k.buffers if each.shape == shape and each.space != "local"]
+        if known and k.choose.chance(0.7):
+            return k.choose.recent(known)
+        return _make_buffer(k, shape, dtype)
+
+
 def store_buffer(k: Draft, buffer: Buffer) -> None:
     k.used.add(buffer.name)
     target = pick_output(k, buffer.shape, buffer.dtype)
@@ -213,6 +222,17 @@ def add_table(k: Draft) -> None:
         )
     k.buffers.append(table)
     k.used.add(table.name)
+
+
+def stage_input(k: Draft, buffer: Buffer) -> None:
+    """A copy that a pipelined loop could run ahead, unless another statement is in the way."""
+    source, padding = pick_input(k, buffer.shape, buffer.dtype), k.choose.pick([0, 0, 0, 0, 1])
+    if memory.has_extents(source) and source.dtype == buffer.dtype:
+        memory.copy(k, memory.cover(k, source), memory.cover(k, buffer), padding)
+        return
+    with _loop_over(k, buffer.shape) as indices:
+        element = memory.load(k, memory.locate(k, source, indices), padding)
+        memory.store(k, element, memory.Place(buffer, indices))
 
 
 def add_tile_access(k: Draft) -> None:

@@ -100,6 +100,12 @@ def pick_reduction(k: Draft, shape: Shape, dtype: str) -> Collective:
     return Collective(combiner, axes, kept, mlir, f"reduce({{}}, {axes}, {{}})")
 
 
+def find_row_maxima(shape: Shape, dtype: str) -> Collective:
+    combiner = Combiner([dtype], _by("maxnumf" if dtype in FLOATS else "maxsi"), True)
+    mlir = "tile.reduce {} over [1] commutative"
+    return Collective(combiner, [1], shape[:1], mlir, "reduce({}, [1], {})")
+
+
 def pick_scan(k: Draft, shape: Shape, dtype: str) -> Collective:
     axis, reverse = k.choose.recent(range(len(shape))), k.choose.chance(0.5)
     mlir = f"tile.scan {{}} along({axis}){' reverse' * reverse}"

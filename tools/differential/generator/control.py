@@ -9,7 +9,7 @@ from .draft import Draft
 from .writer import Value, in_mlir, in_numpy, types
 
 Body = Callable[[Value, list[Value]], Sequence[Value]]
-"""Takes the trip's number and the carried values, and gives the next ones."""
+"""Takes the induction value and the carried values, and gives the next ones."""
 
 
 def _bind(results: Sequence[Value]) -> str:
@@ -44,30 +44,43 @@ def branch(
     return results
 
 
-def repeat(k: Draft, count: Value, starts: Sequence[Value], body: Body) -> list[Value]:
-    """A `for` or a `while` of so many trips."""
-    is_while, zero, one = k.choose.chance(0.5), k.constant(0), k.constant(1)
-    trip, live = k.fresh(zero), k.name("live")
+def repeat(
+    k: Draft,
+    end: Value,
+    starts: Sequence[Value],
+    body: Body,
+    first: Value | None = None,
+    step: int = 1,
+    stages: int = 0,
+    while_chance: float = 0.5,
+) -> list[Value]:
+    """A `for` or a `while`, by default from 0. With `stages`, a `for` asks to be pipelined."""
+    is_while = k.choose.chance(while_chance)
+    first, stride = first or k.constant(0, end.dtype), k.constant(step, end.dtype)
+    trip, live = k.fresh(first), k.name("live")
     carried, results = ([k.fresh(start) for start in starts] for _ in range(2))
-    _assign(k, [trip, *carried], [zero, *starts])
+    _assign(k, [trip, *carried], [first, *starts])
     if is_while:
         state, tested = [trip, *carried], [k.fresh(value) for value in [trip, *carried]]
-        firsts = ", ".join(f"%{a} = %{b}" for a, b in zip(tested, [zero, *starts], strict=True))
+        firsts = ", ".join(f"%{a} = %{b}" for a, b in zip(tested, [first, *starts], strict=True))
         signature = f"({types(state)}) -> ({types(state)})"
         head = f"{_bind([k.fresh(trip), *results])}scf.while ({firsts}) : {signature} {{"
         with k.region(head, "", k.live, end="} do {"):
             more = k.name()
-            k.line(f"%{more} = arith.cmpi slt, %{tested[0]}, %{count} : index")
+            k.line(f"%{more} = arith.cmpi slt, %{tested[0]}, %{end} : {end.type}")
             k.line(f"scf.condition(%{more}) {in_mlir(tested)} : {types(tested)}")
         head = f"^bb0({', '.join(f'%{value}: {value.type}' for value in state)}):"
     else:
         firsts = ", ".join(f"%{a} = %{b}" for a, b in zip(carried, starts, strict=True))
         carries = f" iter_args({firsts}) -> ({types(starts)})" if starts else ""
-        head = f"{_bind(results)}scf.for %{trip} = %{zero} to %{count} step %{one}{carries} {{"
-    with k.region(head, f"while ({live} := {k.live} & ({trip} < {count})).any():", live):
+        bounds = f"%{trip} = %{first} to %{end} step %{stride}"
+        head = f"{_bind(results)}scf.for {bounds}{carries} : {end.type} {{"
+    with k.region(head, f"while ({live} := {k.live} & ({trip} < {end})).any():", live):
+        if stages and not is_while:
+            k.line(f"tile.pipelined {stages}")
         with k.choose.part():
             nexts = body(trip, carried)
-        following = k.binary("addi", trip, one)
+        following = k.binary("addi", trip, stride)
         k.line(_yield([following, *nexts] if is_while else nexts))
         _assign(k, [trip, *carried], [following, *_merge(live, nexts, carried)])
     _assign(k, results, carried)

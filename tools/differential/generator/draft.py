@@ -38,6 +38,7 @@ class Theme:
     """How many arrays are column-major."""
     skewed: float = 0.3
     """How many arrays start off an aligned address."""
+    grids: Sequence[Shape] = ((1,), (2,), (3,), (5,), (11,), (2, 3), (3, 1), (2, 1, 2))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Draft(Writer):
         super().__init__()
         self.choose, self.theme = choose, theme
         self.arguments: dict[str, tuple[Scalar | View, str]] = {}
-        self.grid: Shape = choose.pick([(1,), (2,), (3,), (5,), (11,), (2, 3), (3, 1), (2, 1, 2)])
+        self.grid: Shape = choose.pick(theme.grids)
         self.block_indices = [Value(name, "index") for name in "xyz"[: len(self.grid)]]
         self.block = self.flatten(self.block_indices, self.grid)
         self.tiles: list[Value] = []

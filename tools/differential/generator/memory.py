@@ -41,13 +41,13 @@ def advance(k: Draft, pointer: Value, offset: Value) -> Value:
     return k.let(mlir, f"{pointer} + {offset}", pointer.dtype, offset.shape)
 
 
-def _get_size(k: Draft, array: Array, number: int) -> Value:
+def get_size(k: Draft, array: Array, number: int) -> Value:
     return (k.constant if array.is_static else k.at_launch)(number, array.index_dtype)
 
 
 def get_extent(k: Draft, array: Array, axis: int) -> Value:
     if array.view.is_pointer:
-        return _get_size(k, array, array.view.shape[axis])
+        return get_size(k, array, array.view.shape[axis])
     mlir = f"memref.dim %{array}, %{k.constant(axis)} : {array.type}"
     return k.let_at_launch(f"{array}_{axis}", mlir, f"index({array}.shape[{axis}])", "index")
 
@@ -93,14 +93,14 @@ def locate(
             mask = k.both(mask, k.broadcast(inside, shape))
         if may_stray:
             mask = k.both(mask, k.compare("ge", index, 0))
-        step = index if stride == 1 else k.binary("muli", index, _get_size(k, memory, stride))
+        step = index if stride == 1 else k.binary("muli", index, get_size(k, memory, stride))
         pointer = advance(k, pointer, step)
     return Place(memory, [pointer], mask)
 
 
-def load(k: Draft, place: Place) -> Value:
+def load(k: Draft, place: Place, padding: int | None = None) -> Value:
     memory, shape = place.memory, place.shape
-    fill = pick_fill(k, memory.dtype, shape)
+    fill = pick_fill(k, memory.dtype, shape, padding)
     if place.pointer:
         masked = f"{place.where} else %{fill}" if place.mask else ""
         mlir = f"tile.load %{place.pointer}{masked} : {place.pointer.type} -> {{type}}"
@@ -191,8 +191,8 @@ def cover(k: Draft, memory: Array | Buffer) -> Rectangle:
     return Rectangle(memory, origin, memory.sizes)
 
 
-def read(k: Draft, source: Rectangle) -> Value:
-    memory, fill = source.memory, pick_fill(k, source.memory.dtype)
+def read(k: Draft, source: Rectangle, padding: int | None = None) -> Value:
+    memory, fill = source.memory, pick_fill(k, source.memory.dtype, (), padding)
     mlir = f"tile.read {source} else %{fill} : {memory.type} -> {{type}}"
     return k.let(mlir, f"load({memory}, {fill}, {source.in_numpy(k)})", memory.dtype, source.sizes)
 
@@ -205,8 +205,8 @@ def write(k: Draft, tile: Value, target: Rectangle) -> None:
     )
 
 
-def copy(k: Draft, source: Rectangle, target: Rectangle) -> None:
-    fill = pick_fill(k, source.memory.dtype)
+def copy(k: Draft, source: Rectangle, target: Rectangle, padding: int | None = None) -> None:
+    fill = pick_fill(k, source.memory.dtype, (), padding)
     loaded = f"load({source.memory}, {fill}, {source.in_numpy(k)}).reshape({target.sizes})"
     k.line(
         f"tile.copy {source} {list(source.sizes)} else %{fill} to {target} {list(target.sizes)} "

@@ -22,8 +22,8 @@ def mix(k: Draft, x: Value, y: Value) -> Value:
     return k.binary(op, x, k.binary("muli", y, 3) if op in ("subi", "xori") else y)
 
 
-def pick_fill(k: Draft, dtype: str, shape: Shape = ()) -> Value:
-    return k.full(k.choose.pick([0, 1, -7]), dtype, shape)
+def pick_fill(k: Draft, dtype: str, shape: Shape = (), number: int | None = None) -> Value:
+    return k.full(k.choose.pick([0, 1, -7]) if number is None else number, dtype, shape)
 
 
 def pick_bound(k: Draft) -> Value:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 from collections.abc import Callable
 
 from ..choices import Choices
-from . import buffers, flow, memory, tiles
+from . import buffers, flow, memory, products, tiles
 from .arrays import declare_array
 from .control import parallel
 from .draft import STORED_DTYPES, Draft, Statement, Theme, draw_shape
 from .elements import allocate
+from .matmuls import add_matmul
 from .scalars import mix, pick_condition
 
 THREADS = (32, 1, 4, 24, 64, 96, 100, 128, 160, 256)
@@ -139,12 +142,66 @@ def _make_large_fragment(choose: Choices) -> Theme:
     return Theme(_BOTH_FORMS, shape, dtype, threads, (0, 2), opening, 0.15, transposed=0.03)
 
 
-THEMES: dict[Callable[[Choices], Theme], float] = {
-    _mix_freely(_VALUE_FORM | _FLOW): 17,
-    _mix_freely(_BUFFER_FORM | _FLOW): 16,
-    _mix_freely(_BOTH_FORMS): 10,
-    _mix_freely({buffers.add_store: 3, buffers.add_long_loop: 2, buffers.add_table: 2}, (1, 2)): 7,
-    _make_long_rows: 32,
-    _make_transposes: 21,
-    _make_large_fragment: 23,
+def _make_matmuls(choose: Choices) -> Theme:
+    opening = choose.weigh(
+        {
+            add_matmul: 10,
+            functools.partial(flow.add_loop, only=add_matmul): 1.5,
+            functools.partial(flow.add_branch, only=add_matmul): 0.7,
+        }
+    )
+    grids = [(1,), (2,), (6,), (10,), (2, 3), (3, 2), (3, 4), (2, 1, 2), (1, 2, 3), (2, 17)]
+    # Only so many blocks make those of a large GPU take turns.
+    is_vast = choose.chance(0.02)
+    return Theme(
+        {add_matmul: 8, products.add_dot: 2, products.add_gemm: 2} | _VALUE_FORM | _BUFFER_FORM,
+        (16, 32),
+        choose.pick(STORED_DTYPES),
+        choose.pick([128, 128, 128, 256, 256, 32, 64, 96, 100, 384, 512]),
+        length=(0, 0 if is_vast else choose.below(2)),
+        opening=[opening],
+        oddness=choose.pick([0.02, 0.02, 0.1, 0.4]),
+        transposed=choose.pick([0, 0, 0.2]),
+        skewed=choose.pick([0, 0, 0, 0.3]),
+        grids=[(35, 17)] if is_vast else grids,
+    )
+
+
+def _mix_after(
+    openings: list[Statement], others: dict[Statement, float]
+) -> Callable[[Choices], Theme]:
+    """One of the openings, and then a few statements, among which they are frequent."""
+
+    def make(choose: Choices) -> Theme:
+        theme = _mix_freely(others | dict.fromkeys(openings, 10), (0, 2))(choose)
+        threads = max(theme.threads, choose.pick([1, 128, 128]))
+        return dataclasses.replace(theme, threads=threads, opening=[choose.pick(openings)])
+
+    return make
+
+
+_LOOPS: dict[Statement, float] = {
+    buffers.add_store: 3,
+    buffers.add_long_loop: 2,
+    buffers.add_table: 2,
 }
+
+THEMES: dict[str, tuple[float, Callable[[Choices], Theme]]] = {
+    "values": (17, _mix_freely(_VALUE_FORM | _FLOW)),
+    "buffers": (16, _mix_freely(_BUFFER_FORM | _FLOW)),
+    "both": (10, _mix_freely(_BOTH_FORMS)),
+    "loops": (7, _mix_freely(_LOOPS, (1, 2))),
+    "rows": (32, _make_long_rows),
+    "transposes": (21, _make_transposes),
+    "fragments": (23, _make_large_fragment),
+    "matmuls": (32, _make_matmuls),
+    "products": (14, _mix_after([products.add_dot, products.add_gemm], _BOTH_FORMS)),
+    "pipelines": (7, _mix_after([flow.add_pipeline], _BUFFER_FORM | _FLOW)),
+}
+"""Each with its weight."""
+
+
+def pick_theme(choose: Choices) -> str:
+    """This is a kernel's first choice."""
+    with choose.part():
+        return choose.weigh({name: weight for name, (weight, _) in THEMES.items()})

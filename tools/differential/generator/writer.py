@@ -11,7 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 Shape = tuple[int, ...]
 
 INTEGERS = ("i32", "i8", "i16", "i64")
-FLOATS = ("f32", "f16", "bf16", "f64")
+FLOAT8S = ("f8E4M3FN", "f8E5M2")
+FLOATS = ("f32", "f16", "bf16", "f64", *FLOAT8S)
 
 _BINARY = {
     "addi": "{} + {}",
@@ -32,6 +33,10 @@ _BINARY = {
     "minnumf": "np.minimum({}, {})",
 }
 COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+
+
+def count_bytes(dtype: str) -> int:
+    return 1 if dtype in FLOAT8S else int(dtype.lstrip("bfi")) // 8
 
 
 def spell(kind: str, shape: Iterable[int | str], element: str) -> str:
@@ -88,6 +93,7 @@ class Writer:
     """Its operations take scalars and tiles alike. A second operand may be any scalar or a number.
 
     Every float that they give is a whole number from -128 to 128, so that none is ever rounded.
+    Only products have larger ones, which they keep from other statements.
     """
 
     def __init__(self) -> None:
@@ -219,7 +225,7 @@ def _find_conversion(source: str, target: str) -> tuple[str, str]:
         return "sitofp", "i8"
     if "index" in (source, target):
         return "index_cast", source
-    before, after = (int(dtype.lstrip("bfi")) for dtype in (source, target))
+    before, after = count_bytes(source), count_bytes(target)
     if source in FLOATS:
         return ("extf" if before < after else "truncf"), (source if before != after else "f32")
     return ("extsi" if before < after else "trunci"), source
