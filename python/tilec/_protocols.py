@@ -153,8 +153,8 @@ def _dtype_name(value: Any, typestr: str) -> str:
         return typestr
     if kind == "b":
         return "bool"
-    if kind in _KINDS:
+    if kind in _KINDS and (kind, size) != ("f", "1"):
         return f"{_KINDS[kind]}{8 * int(size)}"
-    # bfloat16 has no letter, so only the array's own dtype tells it from other bytes.
+    # bfloat16 and the 8-bit floats have no letters of their own, so only the array's dtype tells.
     dtype = dtypes.find(getattr(value, "dtype", None))
     return dtype.name if dtype else typestr

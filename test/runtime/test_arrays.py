@@ -96,11 +96,11 @@ def test_plain_buffer():
     assert list(out) == [0, -5, 0]
 
 
-def test_bfloat16_in_numpy():
-    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
-    source = np.arange(12).reshape(3, 4).astype(bfloat16).T
-    out = arrays.empty((4, 3), dtypes.bfloat16, like=source)
-    mlir_kernels.copy("bfloat16")(source, out)
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_narrow_floats_in_numpy(name):
+    source = np.arange(12).reshape(3, 4).astype(getattr(pytest.importorskip("ml_dtypes"), name)).T
+    out = arrays.empty((4, 3), dtypes.of(name), like=source)
+    mlir_kernels.copy(name)(source, out)
     assert (out == source).all()
 
 
