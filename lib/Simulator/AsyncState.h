@@ -41,6 +41,8 @@ struct MBarrier {
   bool isShownToCopyEngine = false;
   /// What all arrivals so far pass on, and what those up to the last complete phase do.
   Ordering::Clock arrived, completed;
+  /// What each arrival or copy of this phase, and of the last, says is over.
+  std::vector<Moment> promises, keptPromises;
 };
 
 /// The instructions that all four warps must run alike.

@@ -33,9 +33,13 @@ static MBarrier &findMBarrier(Block &block, uint32_t site, unsigned rank, uintpt
 }
 
 /// Unless the thread knows that the last phase is over, timing decides which phase it counts in.
+/// That is harmless only if it knows all that the phase stands for, and so can stand in for any
+/// arrival.
 static void checkPhase(Block &block, uint32_t site, const MBarrier &barrier, uintptr_t address) {
-  if (barrier.phase > 0 &&
-      !block.getOrdering().precedes({barrier.agent, barrier.phase}, block.getAgent()))
+  auto knows = [&](Moment moment) {
+    return moment.time == 0 || block.getOrdering().precedes(moment, block.getAgent());
+  };
+  if (!knows({barrier.agent, barrier.phase}) && !llvm::all_of(barrier.keptPromises, knows))
     block.fail(block.getSite(site), [&] {
       return formatv("this {0} counts in phase {1} of {2}, but follows no wait for phase {3}",
                      block.getSite(site).access.name, barrier.phase, getName(block, address),
@@ -51,6 +55,7 @@ static void advance(Block &block, MBarrier &barrier) {
   barrier.pendingArrivals = barrier.expectedArrivals;
   Ordering::include(barrier.arrived, {barrier.agent, ++barrier.phase});
   barrier.completed = barrier.arrived;
+  barrier.keptPromises = std::exchange(barrier.promises, {});
   block.getProgress().note();
 }
 
@@ -68,6 +73,7 @@ Moment beginTransaction(Block &block, uint32_t site, unsigned rank, uintptr_t ad
 
 void completeTransaction(Block &block, uintptr_t address, uint64_t bytes) {
   MBarrier &barrier = block.getAsyncState().mbarriers[address];
+  barrier.promises.push_back({barrier.agent, barrier.phase + 1});
   barrier.pendingBytes -= static_cast<int64_t>(bytes);
   advance(block, barrier);
 }
@@ -120,6 +126,9 @@ static void arrive(uint32_t site, const Slot *slots) {
     });
   if (rank != block.getRank())
     requireOutlasting(block, {site, block.getSite(site).access, block.getAccessor()}, rank);
+  Moment now = block.getAccessor().end;
+  bool hasAccessed = block.getThread().lastAccess == now.time;
+  barrier.promises.push_back({now.agent, hasAccessed ? now.time : now.time - 1});
   barrier.pendingArrivals -= arrivals;
   advance(block, barrier);
 }

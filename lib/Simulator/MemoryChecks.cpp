@@ -53,6 +53,8 @@ static void checkRace(Block &block, const Attempt &attempt, uintptr_t address, P
                       AccessHistory::MayOverwrite mayOverwrite, DescribePlace describePlace) {
   const Site &site = block.getSite(attempt.site);
   const Access &access = attempt.access;
+  if (!isAtomic(access.kind))
+    block.getThread().lastAccess = block.getAccessor().end.time;
   if (std::optional<Rival> rival =
           block.getHistory().add(attempt.accessor, site, address, access.bytes,
                                  access.isInAsyncProxy ? fence : Path::Any, mayOverwrite))

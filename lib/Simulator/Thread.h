@@ -56,6 +56,8 @@ struct Thread {
   Fiber *fiber = nullptr;
   /// Where it last came round a loop that polls.
   const Site *poll = nullptr;
+  /// Its time at its last access that was not atomic.
+  uint32_t lastAccess = 0;
 
   // What it brings to the place where it waits.
 

@@ -26,9 +26,11 @@ tile_add_unit_test(TargetTest
 tile_add_unit_test(SimulatorTest
   SOURCES
     Simulator/BarrierTest.cpp
+    Simulator/ClusterTest.cpp
     Simulator/LaunchTest.cpp
     Simulator/MemoryTest.cpp
     Simulator/PointerTest.cpp
+    Simulator/ProductTest.cpp
     Simulator/RaceTest.cpp
     Simulator/SpinTest.cpp
     Simulator/WarpTest.cpp

@@ -16,7 +16,8 @@ struct SimulatedKernel {
   std::string run(const std::string &body, std::array<int64_t, 3> threads,
                   std::array<int64_t, 3> grid = {1, 1, 1}) {
     ParsedModule module(declarations + R"(
-      define ptx_kernel void @k(ptr %a, ptr %b) "nvvm.maxntid"="512,2" !dbg !3 {
+      define ptx_kernel void @k(ptr %a, ptr %b) "nvvm.maxntid"="512,2" )" +
+                        attributes + R"( !dbg !3 {
       entry:
         %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
         %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
@@ -41,6 +42,8 @@ struct SimulatedKernel {
   }
 
   std::string declarations;
+  /// More of the kernel's.
+  std::string attributes;
   int64_t sharedBytes = 0;
   alignas(16) std::array<int32_t, 2 * kLength> memory = {};
   int32_t *a = memory.data();
