@@ -1,6 +1,6 @@
 // In LLVM's IR a `wgmma` gives its sums at once. So beside each sum goes the number of the group
-// that must end first, through all that takes no instruction: phis, casts, pins and the next
-// `wgmma`.
+// that must end first, through all that takes no instruction: phis, casts, vectors, pins and the
+// next `wgmma`.
 
 #include "WatchAccumulators.h"
 
@@ -17,7 +17,7 @@ using namespace llvm;
 namespace tile::sim {
 namespace {
 
-/// A value, or a member of a structure.
+/// A value, and which member of a structure or which word of anything else.
 using Register = std::pair<Value *, unsigned>;
 
 class AccumulatorWatch {
@@ -47,12 +47,36 @@ private:
 
 } // namespace
 
+static constexpr unsigned kWordBits = 32;
+
+/// The register that an op on vectors takes a word from, if it moves whole words.
+static std::optional<Register> findMovedWord(Value *value, unsigned word) {
+  unsigned bits = value->getType()->getScalarSizeInBits();
+  if (auto *shuffle = dyn_cast<ShuffleVectorInst>(value); shuffle && bits > 0) {
+    unsigned size = cast<FixedVectorType>(shuffle->getOperand(0)->getType())->getNumElements();
+    unsigned element = std::max(shuffle->getMaskValue(word * kWordBits / bits), 0);
+    return Register(shuffle->getOperand(element / size), element % size * bits / kWordBits);
+  }
+  if (!isa<ExtractElementInst, InsertElementInst>(value) || bits != kWordBits)
+    return std::nullopt;
+  auto *move = cast<Instruction>(value);
+  auto *index = dyn_cast<ConstantInt>(move->getOperand(move->getNumOperands() - 1));
+  if (!index)
+    return std::nullopt;
+  if (isa<ExtractElementInst>(move))
+    return Register(move->getOperand(0), index->getZExtValue());
+  return index->equalsInt(word) ? Register(move->getOperand(1), 0)
+                                : Register(move->getOperand(0), word);
+}
+
 Register AccumulatorWatch::findSource(Register value) const {
   while (true) {
     if (auto *part = dyn_cast<ExtractValueInst>(value.first))
       value = {part->getAggregateOperand(), part->getIndices().front()};
     else if (isa<BitCastInst, FreezeInst>(value.first))
       value.first = cast<Instruction>(value.first)->getOperand(0);
+    else if (std::optional<Register> moved = findMovedWord(value.first, value.second))
+      value = *moved;
     else if (auto pin = pins.find(value.first); pin != pins.end())
       value = {pin->second[value.second], 0};
     else
@@ -80,7 +104,8 @@ bool AccumulatorWatch::passesOn(const Use &use) const {
     const auto &[form, isOnWarpgroup, operands] = product->second;
     return !is_contained(drop_begin(operands, form.sumCount), use.get());
   }
-  return isa<PHINode, ExtractValueInst, BitCastInst, FreezeInst>(user) || pins.contains(user);
+  return isa<PHINode, ExtractValueInst, BitCastInst, FreezeInst>(user) || pins.contains(user) ||
+         findMovedWord(user, 0);
 }
 
 void AccumulatorWatch::checkUses() {
@@ -95,11 +120,14 @@ void AccumulatorWatch::checkUses() {
     SmallPtrSet<Value *, 8> checked;
     for (Instruction &instruction : block)
       for (Use &use : instruction.operands()) {
-        Value *group = uses.contains(&use) ? getGroup({use.get(), 0}) : nullptr;
-        if (!group || isa<Constant>(group) || !checked.insert(group).second)
-          continue;
-        builder.SetInsertPoint(&instruction);
-        callHook(instruction, kCheckAccumulator, group, nullptr);
+        unsigned bits = uses.contains(&use) ? use->getType()->getPrimitiveSizeInBits() : 0;
+        for (unsigned word = 0; word * kWordBits < bits; ++word) {
+          Value *group = getGroup({use.get(), word});
+          if (isa<Constant>(group) || !checked.insert(group).second)
+            continue;
+          builder.SetInsertPoint(&instruction);
+          callHook(instruction, kCheckAccumulator, group, nullptr);
+        }
       }
   }
 }

@@ -49,7 +49,7 @@ def copy_async(size):
         tile.wait_copies 0
         tile.barrier // second
         %later = arith.addi %t, %n{count} : index
-        {copy_words("%s", WORDS, "%out", memref(expected), 2 * count).replace("= %t", "= %later")}"""
+        {copy_words("%s", WORDS, "%out", memref(expected), 2 * count, first="%later")}"""
     return ThreadCode({"a": a, "lengths": lengths, "out": 0 * expected}, body, "sm_80"), expected
 
 
@@ -248,7 +248,7 @@ WRITE_ARRAY = (
         (AWAIT, only(9, ARRIVE) + AWAIT, "thread 9 .* in phase 1 .* follows no wait for phase 0"),
         (
             "tile.expect_bytes",
-            f"tile.expect_bytes 16 on %signals[%n0] : memref<1xi64>\ntile.expect_bytes",
+            "tile.expect_bytes 16 on %signals[%n0] : memref<1xi64>\ntile.expect_bytes",
             "too many arrivals",
         ),
         (
@@ -354,7 +354,8 @@ def share_rows():
             scf.if %is_turn {{
               %index = arith.addi %first, %k : index
               %row = arith.index_cast %index : index to i32
-              tile.load_box %map[%w0, %row] to %ring[%stage, %n0] on %full[%stage] multicast : {RING}, {SIGNALS}
+              tile.load_box %map[%w0, %row] to %ring[%stage, %n0] on %full[%stage]
+                  multicast : {RING}, {SIGNALS}
             }}
           }}
           scf.for %k = %n6 to %n8 step %n1 {{

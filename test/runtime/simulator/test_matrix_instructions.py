@@ -28,15 +28,16 @@ def blur(x, element):
 
 
 def place_operand(rows, depth, size):
-    """The row and the step of depth of each element of each thread's fragment."""
+    """The warp, the row and the step of depth of each element of each thread's fragment."""
     i, each = torch.arange(rows * depth // 32), max(4 // size, 1)
     register, strips = i // each, rows // 8
-    return GROUP + 8 * (register % strips), each * (QUARTER + 4 * (register // strips)) + i % each
+    k = each * (QUARTER + 4 * (register // strips)) + i % each
+    return WARP, GROUP + 8 * (register % strips), k
 
 
 def place_sums(rows, columns):
     i = torch.arange(rows * columns // 32)
-    return GROUP + 8 * (i // 2 % 2), 2 * QUARTER + i % 2 + 8 * (i // 4)
+    return WARP, GROUP + 8 * (i // 2 % 2), 2 * QUARTER + i % 2 + 8 * (i // 4)
 
 
 def load_row(name, array):
@@ -53,11 +54,11 @@ def store_row(values, array):
 
 def mma(arch, rows, depth, left, right, total):
     a, b, c = small(left, 4, rows, depth), small(right, 4, 8, depth), small(total, 4, rows, 8)
-    expected = (a.double() @ b.double().mT + c.double()).to(c.dtype)[WARP, *place_sums(rows, 8)]
+    expected = (a.double() @ b.double().mT + c.double()).to(c.dtype)[place_sums(rows, 8)]
     arrays = {
-        "lhs": as_registers(blur(a, left)[WARP, *place_operand(rows, depth, a.itemsize)]),
-        "rhs": as_registers(blur(b, right)[WARP, *place_operand(8, depth, b.itemsize)]),
-        "c": c[WARP, *place_sums(rows, 8)],
+        "lhs": as_registers(blur(a, left)[place_operand(rows, depth, a.itemsize)]),
+        "rhs": as_registers(blur(b, right)[place_operand(8, depth, b.itemsize)]),
+        "c": c[place_sums(rows, 8)],
     }
     loads, (lhs, rhs, sums) = zip(*(load_row(*item) for item in arrays.items()), strict=True)
     word, count = "f64" if total == "f64" else "i32", expected.shape[1]
@@ -217,12 +218,12 @@ def wgmma(a, b, columns=16, element="f16", total="f32"):
     depth, c = 32 // image.itemsize, small(total, 4, 16, columns)
     left = a.read(image, 64) if a else small(element, 64, depth).double()
     expected = (left @ b.read(image, columns).T).view(c.shape) + c
-    expected = expected.to(c.dtype)[WARP, *place_sums(16, columns)]
-    held = left.to(image.dtype).view(4, 16, depth)[WARP, *place_operand(16, depth, image.itemsize)]
+    expected = expected.to(c.dtype)[place_sums(16, columns)]
+    held = left.to(image.dtype).view(4, 16, depth)[place_operand(16, depth, image.itemsize)]
     arrays = {
         "image": as_registers(blur(image, element)),
         "held": as_registers(blur(held, element)),
-        "c": c[WARP, *place_sums(16, columns)],
+        "c": c[place_sums(16, columns)],
         "out": torch.zeros_like(expected),
     }
     make_a, lhs = (a.describe("%lhs"), "%lhs") if a else load_row("held", arrays["held"])

@@ -55,9 +55,9 @@ def only(thread, *lines):
         }}\n"""
 
 
-def copy_words(source, source_type, target, target_type, count, threads=128):
+def copy_words(source, source_type, target, target_type, count, first="%t"):
     """All threads copy the elements of one vector to another."""
-    return f"""scf.for %i = %t to %n{count} step %n{threads} {{
+    return f"""scf.for %i = {first} to %n{count} step %n128 {{
         %x = memref.load {source}[%i] : {source_type}
         memref.store %x, {target}[%i] : {target_type}
       }}"""

@@ -73,6 +73,15 @@ TEST_F(SimulatedProduct, MayBeReadOnceItsOwnGroupHasEnded) {
               HasSubstr("before any wait"));
 }
 
+TEST_F(SimulatedProduct, MayGoIntoAVectorAtAnyTime) {
+  std::string start = kFence + multiply("%d", "0") + kCommit +
+                      "%v = insertelement <2 x i32> zeroinitializer, i32 %d.0, i32 1\n";
+  std::string use =
+      "%pair = getelementptr <2 x i32>, ptr %b, i32 %tid\nstore <2 x i32> %v, ptr %pair";
+  EXPECT_EQ(runOnOnes(start + waitFor(0) + use), "");
+  EXPECT_THAT(runOnOnes(start + use), HasSubstr("before any wait"));
+}
+
 TEST_F(SimulatedProduct, StaysInFlightRoundALoop) {
   a[0] = 3;
   auto loop = [](int pending) {
