@@ -69,6 +69,8 @@ std::optional<Polynomial> PolynomialReader::expand(Value value) {
     return std::nullopt;
   if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp,
           arith::TruncIOp>(op)) {
+    if (keepsCasts && symbols.findScope(value) == Scope::Block)
+      return std::nullopt;
     Value source = op->getOperand(0);
     if (!value.getType().isIndex() &&
         getIntegerWidth(value.getType()) <= getIntegerWidth(source.getType()))

@@ -26,6 +26,9 @@ public:
   /// How many elements a pointer is past `source`, which it sets to an argument of the kernel.
   std::optional<Polynomial> readPointer(Value pointer, Value &source);
 
+  /// Whether a block's own integer stays one symbol where it is cast. That spares the demand that
+  /// it has not wrapped, but hides its terms from a mask that has them too.
+  bool keepsCasts = false;
   SmallVector<Polynomial, 0> demands;
   SmallVector<Wrap, 0> wraps;
 

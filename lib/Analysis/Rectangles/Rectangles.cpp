@@ -148,6 +148,7 @@ private:
 
   StringRef readMemRef() {
     parts.source = access.memory;
+    reader.keepsCasts = access.op->getParentOp() == symbols.getLoop();
     if (!Quantity{access.memory}.isKnownAtLaunch() || access.indices.size() > kMaxRank)
       return "the array is not an argument of at most 5 axes";
     for (auto [number, index] : llvm::enumerate(access.indices)) {
@@ -303,8 +304,25 @@ private:
           rest.keepOnly([&](unsigned symbol) { return symbols.getScope(symbol) != Scope::Launch; });
       rest = rest - *inner.start;
     }
+    if (parts.needsRepacking)
+      placeBatches(rest);
     if (rest != 0)
       axes.push_back({.stride = unit, .start = rest, .scale = unit});
+  }
+
+  /// Takes each block index out of `rest` as an axis, which the grid bounds.
+  void placeBatches(Polynomial &rest) {
+    auto grid = symbols.getLoop()->getParentOfType<GridOp>();
+    for (auto [block, extent] : llvm::zip(grid.getRegion().getArguments(), grid.getExtents())) {
+      Polynomial index = symbols.get({block});
+      Polynomial stride = rest.divideTerms(*index.getTerms().begin());
+      Polynomial bound = symbols.get(Quantity::of(extent));
+      if (stride == 0 || !symbols.isWithin(stride, Scope::Launch) ||
+          !symbols.isWithin(bound, Scope::Launch))
+        continue;
+      axes.push_back({.stride = stride, .start = index, .bounds = {bound}});
+      rest = rest - stride * index;
+    }
   }
 
   bool hasAlignedRows() {
