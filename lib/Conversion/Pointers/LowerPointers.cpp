@@ -64,6 +64,19 @@ static unsigned getAlignment(Type moved) {
   return 1U << llvm::countr_zero(bytes);
 }
 
+/// LLVM has no type for an 8-bit float.
+static Type getMovedType(Type type) {
+  if (!getElementTypeOrSelf(type).isFloat(8))
+    return type;
+  Type byte = IntegerType::get(type.getContext(), 8);
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.clone(byte) : byte;
+}
+
+static Value bitcast(ImplicitLocOpBuilder &builder, Value value, Type type) {
+  return value.getType() == type ? value : arith::BitcastOp::create(builder, type, value);
+}
+
 static Value lowerCast(ImplicitLocOpBuilder &builder, Value source, Type type) {
   if (source.getType() == type)
     return source;
@@ -80,19 +93,18 @@ static void lower(Operation *op, Type pointee) {
     Value offset = op->getOperand(1);
     if (offset.getType().isIndex())
       offset = arith::IndexCastOp::create(builder, builder.getI64Type(), offset);
-    // LLVM has no type for an 8-bit float.
-    if (pointee.getIntOrFloatBitWidth() == 8)
-      pointee = builder.getI8Type();
     // A GEP extends its index by the sign. It has no flags, since a masked lane may point anywhere.
-    result = LLVM::GEPOp::create(builder, first.getType(), pointee, first, offset);
+    result = LLVM::GEPOp::create(builder, first.getType(), getMovedType(pointee), first, offset);
   } else if (isa<CastPointerOp>(op)) {
     result = lowerCast(builder, first, op->getResult(0).getType());
   } else if (isa<LoadOp>(op)) {
     Type type = op->getResult(0).getType();
-    result =
-        LLVM::LoadOp::create(builder, type, getAddress(builder, op, first), getAlignment(type));
+    Value address = getAddress(builder, op, first);
+    result = LLVM::LoadOp::create(builder, getMovedType(type), address, getAlignment(type));
+    result = bitcast(builder, result, type);
   } else {
-    LLVM::StoreOp::create(builder, first, getAddress(builder, op, op->getOperand(1)),
+    Value moved = bitcast(builder, first, getMovedType(first.getType()));
+    LLVM::StoreOp::create(builder, moved, getAddress(builder, op, op->getOperand(1)),
                           getAlignment(first.getType()));
   }
   if (result)
