@@ -38,7 +38,9 @@ def triton_gemm(arch):
 def fp8_gemm(arch):
     a, scales = torch.empty(SIDE, SIDE, dtype=torch.float8_e4m3fn), torch.empty(SIDE)
     arguments = (a, scales, a, scales, HALVES[0].view(torch.bfloat16), *SIZES, 128)
-    return example("triton/fp8_gemm")["scaled_gemm"].ptx(*arguments, grid=GRID, num_warps=8, arch=arch)
+    return example("triton/fp8_gemm")["scaled_gemm"].ptx(
+        *arguments, grid=GRID, num_warps=8, arch=arch
+    )
 
 
 def cutile_gemm(arch):
@@ -50,19 +52,45 @@ def batched_gemm(arch):
     return example("cutile/batched_gemm")["batched_gemm"].ptx(*batches, grid=(*GRID, 4), arch=arch)
 
 
-@pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_90a"])
+def large_tile(arch):
+    kernel = example("tilelang/gemm")["gemm_relu"](*SIZES, tile_n=256, tile_k=64)
+    return kernel.ptx(*HALVES[:2], arch=arch)
+
+
+def find_faults(folder, ptx, arch, *options):
+    """The lines in which ptxas tells of spills, or of products that it had to serialize."""
+    (folder / "kernel.ptx").write_text(ptx)
+    command = [_native.find_assemblers()[0], "-v", f"-arch={arch}", *options, "kernel.ptx"]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    log = result.stdout + result.stderr
+    if f"'{arch}' is not defined" in log:
+        pytest.skip(f"this ptxas does not take {arch}")
+    assert result.returncode == 0 and "bytes spill" in log, log
+    return re.findall(r"C75\d\d.*|\b[1-9]\d* bytes spill \w+", log)
+
+
+@pytest.mark.parametrize("arch", _native.architectures())
 @pytest.mark.parametrize(
     "lower",
-    [tilelang_gemm, tilelang_layer, split_k_gemm, triton_gemm, fp8_gemm, cutile_gemm, batched_gemm],
+    [
+        *(tilelang_gemm, tilelang_layer, large_tile, split_k_gemm),
+        *(triton_gemm, fp8_gemm, cutile_gemm, batched_gemm),
+    ],
 )
 def test_tensor_cores_with_no_spills_and_no_serialized_products(tmp_path, lower, arch):
     ptx = lower(arch)
-    if arch == "sm_90a" or lower is not fp8_gemm:
-        assert ("wgmma.mma_async" if arch == "sm_90a" else "mma.sync") in ptx
-    (tmp_path / "kernel.ptx").write_text(ptx)
-    command = [_native.find_assemblers()[0], "-v", f"-arch={arch}", "kernel.ptx"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    log = result.stdout + result.stderr
-    assert result.returncode == 0, log
-    assert not re.search(r"C75\d\d", log), log
-    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
+    if arch == "sm_90a":
+        assert "wgmma.mma_async" in ptx
+    elif arch != "sm_70" and lower is not fp8_gemm:
+        assert "mma.sync" in ptx
+    assert not find_faults(tmp_path, ptx, arch)
+
+
+def test_spills_are_found(tmp_path):
+    ptx = re.sub(r"\.(reqntid|maxntid|minnctapersm|maxnreg) .*", "", cutile_gemm("sm_80"))
+    assert "spill" in find_faults(tmp_path, ptx, "sm_80", "-maxrregcount=64")[0]
+
+
+def test_serialized_products_are_found(tmp_path):
+    ptx = cutile_gemm("sm_90a").replace("wgmma.wait_group.sync.aligned", "// wait")
+    assert find_faults(tmp_path, ptx, "sm_90a")[0].startswith("C75")

@@ -47,6 +47,13 @@ def test_one_kernel_serves_a_models_layers_and_batches(target):
         torch.testing.assert_close(model(x), expected, rtol=2e-3, atol=4e-3)
 
 
+def test_a_tuned_gemm(target):
+    a, b = integers(target, 72, 80), integers(target, 80, 136)
+    kernel = example("tilelang/gemm")["tuned_gemm_relu"](72, 136, 80)
+    assert kernel.latency > 0
+    assert torch.equal(kernel(a, b), (a.float() @ b.float()).relu().half())
+
+
 def test_batched_gemm(each_generation):
     a, b = integers(each_generation, 3, 70, 136), integers(each_generation, 3, 40, 136).mT
     got = example("cutile/batched_gemm")["bmm"](a, b)

@@ -35,6 +35,13 @@ def matmul_relu(a, b):
     return gemm_relu(a.shape[0], b.shape[1], a.shape[1], a.dtype)(a.contiguous(), b.contiguous())
 
 
+TILES = [(64, 128, 64), (128, 128, 32), (128, 128, 64), (128, 256, 64)]
+tuned_gemm_relu = tilelang.autotune(
+    configs=[{"tile_m": m, "tile_n": n, "tile_k": k} for m, n, k in TILES]
+)(gemm_relu)
+"""Called as `gemm_relu` is, it gives the kernel with the fastest tile for those sizes."""
+
+
 class LinearReLU(torch.nn.Module):
     """For inference. One kernel serves every batch, and every layer of the same dtype."""
 
