@@ -163,8 +163,6 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
   auto slots = AllocOp::create(around, MemRefType::get({slotCount, tiling.height, columns}, store.getElementType()),
                                Space::Shared, around.getStringAttr("a product's result"));
   slots.setSwizzleAttr(getPanelSwizzle(store.getElementType(), columns * bytes));
-  around.setInsertionPoint(group.getBody()->getTerminator());
-  WaitBoxesOp::create(around, 0, slots);
 
   around.setInsertionPoint(group->getParentOp());
   TensorDescription tensor = rectangle->buildTensor(around);
@@ -176,6 +174,8 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
     return builder.createOrFold<arith::IndexCastOp>(builder.getI32Type(), start);
   });
   SendFragmentOp::create(builder, result, slots, map, origin);
+  around.setInsertionPoint(group.getBody()->getTerminator());
+  WaitBoxesOp::create(around, 0, slots);
   redirect(store.op, loop, result);
   remark::passed(builder.getLoc(), remark::RemarkOpts::name("gemm").category("tile"))
       << remark::add("the copy engine stores this result");
