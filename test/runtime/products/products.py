@@ -43,7 +43,7 @@ def copy(source, target, shape, element):
     whole = memref(shape, element)
     return loop(
         shape,
-        f"%x = memref.load {source}[%i, %j] : {whole}\nmemref.store %x, {target}[%i, %j] : {whole}",
+        f"%v = memref.load {source}[%i, %j] : {whole}\nmemref.store %v, {target}[%i, %j] : {whole}",
     )
 
 
