@@ -10,6 +10,7 @@ tile_add_room(TileAnalysis USES_MLIR
     Lanes.cpp
     Lifetimes.cpp
     Quantity.cpp
+    Rectangles/LaunchRanges.cpp
     Rectangles/Reader.cpp
     Rectangles/Rectangles.cpp
     Rectangles/Symbols.cpp

@@ -3,6 +3,7 @@
 #include "tile/Analysis/IndexFacts.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "tile/Analysis/Guesses.h"
 #include "tile/Dialect/TileOps.h"
 
 namespace mlir::tile {
@@ -15,10 +16,12 @@ IndexFacts::IndexFacts(Operation *place, Expectations expectations) {
   for (Region *region = place->getParentRegion(); region; region = region->getParentRegion())
     enclosing.push_back(region);
 
-  // The prologue decides the requirements, so only the blocks may rely on them.
+  // The prologue decides the requirements, so only the blocks may rely on them. Those of a guess
+  // are long, and speak of no block's values.
   if (auto grid = place->getParentOfType<GridOp>())
     for (Operation &op : *grid->getBlock())
-      if (isa<RequireOp>(op) || (isa<ExpectOp>(op) && expectations == Expectations::Assumed))
+      if ((isa<RequireOp>(op) || (isa<ExpectOp>(op) && expectations == Expectations::Assumed)) &&
+          !op.hasAttr(kGuessAttr))
         assume({op.getOperand(0)});
   // A product's sign is settled when it is first met, so the signs of tile sizes come first.
   if (auto loop = place->getParentOfType<ParallelOp>())

@@ -76,7 +76,13 @@ Result<const Variant *> Program::resolve(BoundArguments &bound, Arguments argume
       return device.takeStatus();
     queue.device = *device;
   }
-  return getVariant({*target, *facts}, queue.device);
+  for (;;) {
+    Result<const Variant *> variant = getVariant({*target, *facts}, queue.device);
+    FactBits wrong = variant.failed() ? 0 : (*variant)->findWrongGuesses(bound) & *facts;
+    if (wrong == 0)
+      return variant;
+    *facts &= ~wrong;
+  }
 }
 
 Status Program::launch(Arguments arguments, std::optional<Target> requested, void *stream) {
@@ -131,6 +137,12 @@ Result<std::string> Program::emit(TileFormat format, std::optional<Arguments> ar
     device = openDevice(bound.getDevice(), *target);
   if (device.failed())
     return device.takeStatus();
+  if (facts && target->arch && std::ranges::any_of(selector.facts, &::tile::Fact::isGuess)) {
+    std::scoped_lock lock(compiling);
+    // An error shows again below, after the stages that led to it.
+    if (auto guessed = compiler->getVariant(*target, *facts, *device); !guessed.failed())
+      *facts &= ~(*guessed)->findWrongGuesses(bound);
+  }
   return emitVariant(source, {*target, facts}, *device, format, stage);
 }
 

@@ -106,14 +106,14 @@ private:
     return evaluation.forEachLaunch(simulate, memory.get());
   }
 
-  /// As arrays that only a tensor map reaches, which no parameter points to.
+  /// As arrays that only a tensor map reaches, so each has the number of no real parameter.
   std::vector<::tile::SimulatedArray> describeScratch(const Evaluation &evaluation,
                                                       void *memory) const {
     std::vector<::tile::SimulatedArray> arrays;
     for (auto [index, scratch] : llvm::enumerate(plan.scratch))
       arrays.push_back(
           {.name = "the copy of " + getName(scratch.argument),
-           .firstParam = UINT_MAX,
+           .firstParam = UINT_MAX - static_cast<unsigned>(index),
            .data = static_cast<char *>(memory) + evaluation.getScratchOffset(index),
            .elementBytes =
                ::tile::getDTypeInfo(plan.signature.parameters[scratch.argument].dtype).bytes,
@@ -208,6 +208,15 @@ Result<T> toResult(llvm::Expected<T> outcome, const ::tile::CallChain &origin) {
 }
 
 } // namespace
+
+::tile::FactBits Variant::findWrongGuesses(const BoundArguments &arguments) const {
+  auto checksGuess = [](const ::tile::Requirement &requirement) {
+    return requirement.guess.has_value();
+  };
+  return llvm::any_of(plan.requirements, checksGuess)
+             ? Evaluation(plan, arguments).getWrongGuesses()
+             : 0;
+}
 
 Result<std::string> Variant::makeImage(Target target, const Plan &plan, LLVMCode code,
                                        bool optimize) {

@@ -183,6 +183,14 @@ FactBits Evaluation::getFacts() const {
   return holding & ~failing;
 }
 
+FactBits Evaluation::getWrongGuesses() const {
+  FactBits wrong = 0;
+  for (const Requirement &requirement : plan.requirements)
+    if (requirement.guess && (blame[requirement.condition] || !values[requirement.condition]))
+      wrong |= getFactBit(*requirement.guess);
+  return wrong;
+}
+
 int64_t Evaluation::getScratchElements(size_t index) const {
   return std::max<int64_t>(values[plan.scratch[index].elements], 0);
 }

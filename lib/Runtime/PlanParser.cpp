@@ -27,7 +27,7 @@ public:
     while (accept("require"))
       plan.requirements.push_back(parseRequirement());
     while (accept("fact"))
-      plan.facts.push_back({parseValue(), parseString()});
+      plan.facts.push_back({parseValue(), parseString(), accept("guess")});
     while (accept("&"))
       plan.scratch.push_back(parseScratch());
     while (accept("launch"))
@@ -109,6 +109,8 @@ private:
   Requirement parseRequirement() {
     Requirement requirement{parseValue(), parseString()};
     parseList("(", ")", [&] { requirement.values.push_back(parseValue()); });
+    if (accept("guess"))
+      requirement.guess = parseNumber<uint32_t>();
     requirement.origin = parseOrigin();
     return requirement;
   }

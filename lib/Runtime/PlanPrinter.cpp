@@ -101,9 +101,12 @@ std::string printPlan(const Plan &plan) {
     text += concat('%', id, " = ", printInstruction(plan.code[id]));
   for (const Requirement &requirement : plan.requirements)
     text += concat("require ", printValue(requirement.condition), ' ', quote(requirement.message),
-                   printList(requirement.values, printValue), printOrigin(requirement.origin));
+                   printList(requirement.values, printValue),
+                   requirement.guess ? concat(" guess ", *requirement.guess) : "",
+                   printOrigin(requirement.origin));
   for (const Fact &fact : plan.facts)
-    text += concat("fact ", printValue(fact.condition), ' ', quote(fact.description), '\n');
+    text += concat("fact ", printValue(fact.condition), ' ', quote(fact.description),
+                   fact.isGuess ? " guess\n" : "\n");
   for (size_t index = 0; index < plan.scratch.size(); ++index) {
     const Scratch &scratch = plan.scratch[index];
     text += concat('&', index, " = scratch ", printValue(scratch.elements), " for $",

@@ -46,7 +46,8 @@ public:
 
   /// Whether its rows may be unaligned, so that the map must be of a copy. Never for a store.
   bool needsRepacking() const;
-  /// The builder must be in the kernel's prologue.
+  /// The builder must be in the kernel's prologue. If the kernel has a guess, this also has the
+  /// launch check what would have been the condition, where it can.
   TensorDescription buildTensor(OpBuilder &builder) const;
 
   /// The coordinates of the first element, as `index` values that fit 32 bits with the shape added.

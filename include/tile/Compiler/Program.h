@@ -72,7 +72,7 @@ private:
 
   const ProgramSource source;
   /// Guards `compiler`, whose context serves one thread at a time.
-  std::mutex compiling;
+  mutable std::mutex compiling;
   const std::unique_ptr<CachingCompiler> compiler;
   ::tile::Plan selector;
   ::tile::GrowingList<Entry> variants;

@@ -39,6 +39,9 @@ public:
     return run(evaluation, arguments, queue);
   }
 
+  /// The facts that it was compiled for, but that these arguments do not bear out.
+  ::tile::FactBits findWrongGuesses(const ::tile::BoundArguments &arguments) const;
+
   /// Does now what the first launch on `queue` would do but for running.
   virtual ::tile::Status prepare(Queue) const { return {}; }
 

@@ -28,6 +28,8 @@ public:
 
   /// An undefined fact does not hold.
   FactBits getFacts() const;
+  /// The selector's facts that this variant's requirements refute.
+  FactBits getWrongGuesses() const;
 
   /// Each scratch array starts at a multiple of this.
   static constexpr int64_t kScratchAlignment = 256;

@@ -142,6 +142,8 @@ struct Requirement {
   std::string message;
   std::vector<ValueId> values;
   CallChain origin;
+  /// The selector's guess that this checks. Where it fails, the variant without that fact serves.
+  std::optional<uint32_t> guess;
 
   bool operator==(const Requirement &) const = default;
 };
@@ -149,6 +151,8 @@ struct Requirement {
 struct Fact {
   ValueId condition = 0;
   std::string description;
+  /// Only compiling tells what it takes, so the variant's own plan checks it.
+  bool isGuess = false;
 
   bool operator==(const Fact &) const = default;
 };

@@ -50,6 +50,7 @@ public:
   LogicalResult add(SymbolList &symbols, ArrayRef<Polynomial> demands);
 
   bool empty() const { return tests.empty(); }
+  ArrayRef<Polynomial> get() const { return tests; }
   /// Null if there is none.
   Value build(OpBuilder &builder, const SymbolList &symbols) const;
 

@@ -7,9 +7,11 @@
 
 #include "tile/Analysis/Rectangles.h"
 
+#include "LaunchRanges.h"
 #include "Reader.h"
 #include "UnusedLines.h"
 #include "tile/Analysis/Aliasing.h"
+#include "tile/Analysis/Guesses.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -45,11 +47,14 @@ struct Axis {
 struct Rectangle::Parts {
   Parts(ParallelOp loop, scf::ForOp serial) : symbols(loop, serial), shape(loop.getShape()) {}
 
-  SymbolList symbols;
+  /// It learns of values as they are asked for.
+  mutable SymbolList symbols;
   SmallVector<int64_t> shape;
   Value source;
   SmallVector<Axis, 0> axes;
   UniformTests tests;
+  /// If set, the launch makes the tests for all blocks, as a part of this.
+  RequireOp guess;
   bool needsRepacking = false;
 };
 
@@ -71,6 +76,13 @@ RequireOp findMappableFact(Value source) {
   for (auto require : argument.getOwner()->getOps<RequireOp>())
     if (auto number = require->getAttrOfType<IntegerAttr>(kMappableAttr);
         number && number.getInt() == argument.getArgNumber())
+      return require;
+  return nullptr;
+}
+
+RequireOp findGuess(Value source) {
+  for (auto require : source.getParentBlock()->getOps<RequireOp>())
+    if (require->hasAttr(kGuessAttr))
       return require;
   return nullptr;
 }
@@ -110,6 +122,8 @@ public:
       demandLimits(axis);
     if (failed(parts.tests.add(symbols, reader.demands)))
       return "one test for all trips cannot tell that its indices stay in range";
+    if (!parts.tests.empty() && canTestAtLaunch(symbols, parts.tests.get()))
+      parts.guess = findGuess(parts.source);
     for (Axis &axis : axes)
       axis.isClamped =
           !axis.bounds.empty() && symbols.getRange(*axis.start).getMagnitude() > kMaxMappedExtent;
@@ -508,6 +522,10 @@ bool Rectangle::needsRepacking() const { return parts->needsRepacking; }
 
 TensorDescription Rectangle::buildTensor(OpBuilder &builder) const {
   PolynomialBuilder polynomials(builder, parts->symbols, Scope::Launch);
+  if (RequireOp guess = parts->guess) {
+    Value holds = buildLaunchTest(builder, parts->symbols, parts->tests.get());
+    cast<RequireOp>(builder.clone(*guess)).getConditionMutable().assign(holds);
+  }
   TensorDescription tensor{parts->source};
   for (const Axis &axis : parts->axes) {
     if (!tensor.extents.empty())
@@ -536,7 +554,7 @@ SmallVector<Value> Rectangle::buildStart(OpBuilder &builder, Value trip) const {
   return start;
 }
 
-bool Rectangle::hasCondition() const { return !parts->tests.empty(); }
+bool Rectangle::hasCondition() const { return !parts->tests.empty() && !parts->guess; }
 
 Value Rectangle::buildCondition(OpBuilder &builder) const {
   return hasCondition() ? parts->tests.build(builder, parts->symbols) : Value();

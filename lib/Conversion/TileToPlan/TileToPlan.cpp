@@ -6,6 +6,7 @@
 #include "Expressions.h"
 #include "TensorMaps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "tile/Analysis/Guesses.h"
 #include "tile/Target/KernelSymbol.h"
 
 using namespace mlir;
@@ -77,6 +78,8 @@ private:
     llvm::append_range(origin, caller);
     plan.requirements.push_back(
         {ids.front(), require.getMessage().str(), {ids.begin() + 1, ids.end()}, std::move(origin)});
+    if (auto fact = require->getAttrOfType<IntegerAttr>(kGuessAttr))
+      plan.requirements.back().guess = fact.getInt();
     return success();
   }
 };
@@ -103,8 +106,8 @@ FailureOr<Plan> mlir::tile::buildSelector(FunctionOpInterface entry) {
   entry->getParentOp()->walk([&](ExpectOp expect) {
     auto condition = conditions.find(expect);
     bool isLaunched = condition != conditions.end();
-    builder.plan.facts.push_back(
-        {isLaunched ? condition->second : builder.code.constant(0), expect.getDescription().str()});
+    builder.plan.facts.push_back({isLaunched ? condition->second : builder.code.constant(0),
+                                  expect.getDescription().str(), expect->hasAttr(kGuessAttr)});
   });
   return std::move(builder.plan);
 }

@@ -8,6 +8,7 @@
 #include "MapFacts.h"
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Fragments.h"
+#include "tile/Analysis/Guesses.h"
 #include "tile/Analysis/Rectangles.h"
 #include "tile/Transforms/Passes.h"
 
@@ -256,6 +257,8 @@ struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
                          /*launch_only=*/true);
       for (Value array : matrices)
         expectMappable(builder, cast<BlockArgument>(array));
+      if (llvm::any_of(matrices, [](Value array) { return isa<PointerType>(array.getType()); }))
+        guessOffsetsInRange(builder);
       expectShortRows(builder, kernel);
     });
   }
@@ -277,13 +280,16 @@ struct BindFactsPass : impl::BindFactsPassBase<BindFactsPass> {
           << answers << "'";
       return signalPassFailure();
     }
-    for (auto [op, answer] : llvm::zip(expectations, answers)) {
+    for (auto [number, op, answer] : llvm::enumerate(expectations, answers)) {
       if (answer == '1') {
         // A description is plain text, but in a message `{}` would stand for a value.
         std::string message = "this variant needs that " + op.getDescription().str();
         llvm::replace(message, '{', '(');
         llvm::replace(message, '}', ')');
         IndexBuilder builder(op);
+        if (op->hasAttr(kGuessAttr))
+          op->setDiscardableAttr(kGuessAttr,
+                                 builder.getI64IntegerAttr(static_cast<int64_t>(number)));
         RequireOp::create(builder, op.getCondition(), message, ValueRange())
             ->setDiscardableAttrs(op->getDiscardableAttrDictionary());
       }

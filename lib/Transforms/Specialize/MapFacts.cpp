@@ -4,6 +4,7 @@
 #include "MapFacts.h"
 
 #include "tile/Analysis/Aliasing.h"
+#include "tile/Analysis/Guesses.h"
 #include "tile/Analysis/Rectangles.h"
 
 namespace mlir::tile {
@@ -96,6 +97,12 @@ void expectMappable(IndexBuilder &builder, BlockArgument array) {
   fact->setDiscardableAttr(kMappableAttr, builder.getI64IntegerAttr(array.getArgNumber()));
   if (repackable)
     fact->setDiscardableAttr(kRepackableAttr, builder.getUnitAttr());
+}
+
+void guessOffsetsInRange(IndexBuilder &builder) {
+  ExpectOp::create(builder, builder.truth(true), "the offsets of every block stay in range",
+                   /*launch_only=*/true)
+      ->setDiscardableAttr(kGuessAttr, builder.getUnitAttr());
 }
 
 } // namespace mlir::tile
