@@ -113,7 +113,7 @@ def _copy(array: Any, info: ArrayInfo) -> Any:
 
 
 def _has(package: str) -> bool:
-    return importlib.util.find_spec(package) is not None
+    return sys.modules.get(package) is not None or importlib.util.find_spec(package) is not None
 
 
 def default_device(target: str | None) -> int | None:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
-from tilec import arrays, dispatch
+from tilec import _native, arrays, dispatch
 from tilec.capture.source import caller_location
 from tilec.errors import KernelTypeError, at_caller
 from tilec.inspection import Inspectable
@@ -284,16 +284,26 @@ class TunedFunction(Inspectable):
         return choice.function._resolve(args, {**kwargs, **choice.keywords})
 
     def _choose(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> _Choice:
-        named = {**dict(zip(self._names, args, strict=False)), **kwargs}
-        named["*"] = args[len(self._names) :]
-        device = candidates.device_of([*named.values(), *(get_autotune_inputs() or ())])
-        kept = {name: value if self._matters(name, value) else 0 for name, value in named.items()}
-        key = candidates.outline(kept), candidates.place_of(device)
+        named = dict(zip(self._names, args, strict=False), **kwargs)
+        device, parts = -1, [candidates.outline(args[len(self._names) :])]
+        part: object
+        for name, value in named.items():
+            if type(value) not in candidates.PLAIN and (array := _native.describe(value)):
+                part, device = array[:3], array[3]
+            elif isinstance(value, float) and name in self.jit_impl.run_time_names:
+                part = None  # It is data, and not a size.
+            else:
+                part = candidates.outline(value)
+            parts += name, None if name in self._ignored else part
+        key = (*parts, *candidates.place_of(device if device >= 0 else self._current_gpu()))
         return self._choices.get(key) or dispatch.untraced(self._tune)(key, named, args, kwargs)
 
-    def _matters(self, name: str, value: object) -> bool:
-        is_data = isinstance(value, float) and name in self.jit_impl.run_time_names
-        return not is_data and name not in self._ignored
+    def _current_gpu(self) -> int | None:
+        """Where inputs would be made up, if that may be one of several GPUs."""
+        torch = sys.modules.get("torch")
+        if self.jit_impl.run_time_names or not torch or not torch.cuda.is_initialized():
+            return None
+        return arrays.default_device(target_name(self.jit_impl.options["target"]))
 
     def _tune(
         self, key: Hashable, named: Config, args: Sequence[Any], kwargs: Mapping[str, Any]

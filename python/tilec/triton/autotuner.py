@@ -17,8 +17,6 @@ from tilec.tuning import candidates
 if TYPE_CHECKING:
     from tilec.tuning.search import Outcome
 
-_NUMBERS = (int, float, bool, type(None))
-
 
 class Config:
     """One choice of compile-time arguments and launch options."""
@@ -42,9 +40,11 @@ class Config:
         self.pre_hook = pre_hook
 
     def all_kwargs(self) -> dict[str, Any]:
-        options = ("num_warps", "num_ctas", "num_stages", "maxnreg")
-        given = {name: getattr(self, name) for name in options if getattr(self, name) is not None}
-        return {**self.kwargs, **given}
+        found = dict(self.kwargs)
+        for name in ("num_warps", "num_ctas", "num_stages", "maxnreg"):
+            if (value := getattr(self, name)) is not None:
+                found[name] = value
+        return found
 
     def __repr__(self) -> str:
         return ", ".join(f"{name}: {value}" for name, value in self.all_kwargs().items())
@@ -76,6 +76,9 @@ class Autotuner(Wrapper):
         self.cache: dict[Hashable, Config] = {}
         self.configs_timings: dict[Config, list[float]] = {}
         """Of the last search: the median, 20th and 80th percentile, in milliseconds."""
+        self._keys_by_shortcut: dict[Hashable, Hashable] = {}
+        """A shortcut is quicker to make than a key, but depends on how the call is spelled."""
+        self._key_positions = [(n, self.arg_names.index(n)) for n in key if n in self.arg_names]
         self._pruning = prune_configs_by or {}
         self._lock = dispatch.ForkSafeLock()
 
@@ -90,34 +93,40 @@ class Autotuner(Wrapper):
         return self.fn.run(*args, **keywords)
 
     def _complete(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        return self._keywords(self._choose(args, kwargs), args, kwargs)
+        return self._keywords(self._choose(tuple(args), dict(kwargs)), args, kwargs)
 
     def _keywords(
         self, config: Config, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> dict[str, Any]:
         chosen = config.all_kwargs()
-        for name in chosen.keys() & kwargs.keys():
-            raise at_caller(f"the config sets `{name}`, so the call cannot")
-        return {**kwargs, **chosen}
+        for name in kwargs:
+            if name in chosen:
+                raise at_caller(f"the config sets `{name}`, so the call cannot")
+        chosen.update(kwargs)
+        return chosen
 
-    def _choose(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Config:
+    def _choose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Config:
         if len(self.configs) == 1:
             self.best_config = self.configs[0]
             return self.configs[0]
-        problem, device = self._problem(self._named(args, kwargs))
-        key = (*problem, *candidates.place_of(device))
-        config = self.cache.get(key)
+        shortcut: list[object] = [_native.fingerprint(args, kwargs), *kwargs]
+        for name, position in self._key_positions:
+            value = args[position] if position < len(args) else kwargs.get(name)
+            shortcut.append(value if type(value) is int else candidates.outline(value))
+        config = self.cache.get(self._keys_by_shortcut.get(tuple(shortcut)))
         if config is None:
+            problem, device = self._problem(self._named(args, kwargs))
+            key = self._keys_by_shortcut[tuple(shortcut)] = (*problem, *candidates.place_of(device))
             config = dispatch.untraced(self._tune)(key, problem, args, kwargs)
         self.best_config = config
         return config
 
     def _problem(self, named: Mapping[str, Any]) -> tuple[list[object], int | None]:
         """The `key` arguments and each array's dtype, and the arrays' device."""
-        problem = [candidates.outline(named[name]) for name in self.keys if name in named]
-        device, values = -1, [named.get(name) for name in self.arg_names]
+        problem = [candidates.outline(named.get(name)) for name, _ in self._key_positions]
+        device, values = -1, [*map(named.get, self.arg_names)]
         for value in values:
-            if type(value) in _NUMBERS:
+            if type(value) in candidates.PLAIN:
                 continue
             if isinstance(value, tuple):
                 values.extend(value)

@@ -24,7 +24,7 @@ class Wrapper(KernelInterface, Inspectable):
         refuse_call(self.__name__)
 
     def _named(self, args: Sequence[object], kwargs: Mapping[str, object]) -> dict[str, Any]:
-        return {**dict(zip(self.arg_names, args, strict=False)), **kwargs}
+        return dict(zip(self.arg_names, args, strict=False), **kwargs)
 
     def _complete(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """A call's keywords, with those that this decorator adds."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tilec import _native
 from tilec.kernel import Kernel
 
-_PLAIN = (int, float, bool, str, type(None))
+PLAIN = frozenset({int, float, bool, str, type(None)})
+_ADDRESS = re.compile(" at 0x[0-9a-f]+")
 
 
 class Candidate:
@@ -44,15 +45,15 @@ class Candidate:
 
 def outline(value: object) -> object:
     """A hashable stand-in that is the same in every process. Arrays give dtype and layout."""
-    if type(value) in _PLAIN:
+    if type(value) in PLAIN:
         return value
     if isinstance(value, tuple | list):
         return tuple(map(outline, value))
-    if isinstance(value, Mapping):
-        return tuple(sorted((str(name), outline(item)) for name, item in value.items()))
     if array := _native.describe(value):
         return array[:3]
-    return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
+    if isinstance(value, dict):
+        return tuple(sorted((str(name), outline(item)) for name, item in value.items()))
+    return _ADDRESS.sub("", repr(value))
 
 
 def outline_of_launch(arguments: Iterable[object]) -> object:
@@ -63,7 +64,7 @@ def outline_of_launch(arguments: Iterable[object]) -> object:
 def device_of(values: Iterable[object]) -> int | None:
     """The GPU that holds the first array, or None for the host."""
     for value in values:
-        if type(value) not in _PLAIN and (array := _native.describe(value)):
+        if type(value) not in PLAIN and (array := _native.describe(value)):
             return array[3] if array[3] >= 0 else None
     return None
 

@@ -46,7 +46,11 @@ def test_only_the_key_and_the_dtypes_start_a_search():
     kernel = triton.autotune(configs(0, 1), [])(accumulate)
     for n, dtype, searches in [(8, np.float32, 1), (5, np.float32, 1), (8, np.float64, 2)]:
         kernel[(1,)](np.zeros(n, dtype), n)
+        kernel[(1,)](n=n, out=np.zeros(n, dtype))
         assert len(kernel.cache) == searches
+    kernel.cache.clear()
+    kernel[(1,)](np.zeros(8), 8)
+    assert len(kernel.cache) == 1
 
 
 def test_lists_to_reset_and_restore_change_nothing():
