@@ -87,6 +87,10 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
   function.getBody().takeBody(kernel.getBody());
   rewriter.setInsertionPointToEnd(&function.front());
   gpu::ReturnOp::create(rewriter, kernel.getLoc());
+  // ptxas cannot see that stages in shared memory already limit the blocks of a multiprocessor,
+  // and would spill to make room for more.
+  if (function.walk([](MmaOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(), rewriter.getI32IntegerAttr(1));
   // The launch has made it the grid's extent, and counts on that many blocks fitting.
   for (auto resident : llvm::make_early_inc_range(function.getOps<ResidentBlocksOp>())) {
     function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
