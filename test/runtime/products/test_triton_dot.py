@@ -83,7 +83,9 @@ def test_ways_to_choose_the_precision(monkeypatch, options, default, is_tf32):
         at = addresses(x, 4, 4)
         tl.store(at, tl.dot(tl.load(at), tl.load(at), None, input_precision, allow_tf32))
 
-    assert ("tf32}" in square.warmup(torch.eye(4), grid=(1,), **options).asm["ttir"]) == is_tf32
+    assert (
+        "tf32 = unit" in square.warmup(torch.eye(4), grid=(1,), **options).asm["ttir"]
+    ) == is_tf32
 
 
 def test_a_batch_with_a_transposed_operand(target):
@@ -208,7 +210,11 @@ def test_the_launchs_stages_go_to_the_loops_that_multiply():
             tl.store(at, tl.dot(tl.load(at), tl.load(at)))
 
     text = loops.warmup(torch.eye(4), 2, grid=(1,), num_stages=5).asm["ttir"]
-    assert [text.count(part) for part in ("tile.pipelined", "stages = 5", "stages = 2")] == [2, 1, 1]
+    assert [text.count(part) for part in ("tile.pipelined", "stages = 5", "stages = 2")] == [
+        2,
+        1,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("is_causal", [False, True])
