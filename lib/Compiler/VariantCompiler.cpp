@@ -22,6 +22,10 @@ static void keepOnly(FunctionOpInterface entry, std::vector<std::string> &params
   auto module = cast<ModuleOp>(entry->getParentOp());
   DenseSet<StringAttr> needed = {entry.getNameAttr()};
   entry.walk([&](LaunchOp launch) { needed.insert(launch.getKernelAttr().getAttr()); });
+  module.walk([&](TensorMapOp map) {
+    if (map.getRepack() && needed.contains(map->getParentOfType<KernelOp>().getNameAttr()))
+      needed.insert(map.getRepackAttr().getAttr());
+  });
   llvm::StringSet<> before = getParamNames(module);
   for (Operation &op : llvm::make_early_inc_range(module.getOps())) {
     auto symbol = dyn_cast<SymbolOpInterface>(op);

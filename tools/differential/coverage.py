@@ -140,6 +140,7 @@ FEATURES: dict[str, dict[str, Test]] = {
         "copied operand": _remark("from a copy of"),
         "operand in registers": _has_operand_in_registers,
         "staged result": _remark("this result goes through shared memory"),
+        "result by the copy engine": _remark("the copy engine stores this result"),
     },
     "Pipelines": {
         "copies by threads": _remark("which its threads fill"),
@@ -148,6 +149,8 @@ FEATURES: dict[str, dict[str, Test]] = {
         "asynchronous copy": _remark("bytes asynchronously"),
         "asynchronous product": _after("tile-pipeline-loops", r"tile\.gemm .* async"),
         "persistent blocks": _remark("take turns"),
+        "paired blocks": _remark("blocks run in pairs"),
+        "repacked operand": _remark("is first copied to scratch memory"),
         "blocks in bands": _adds("tile-pipeline-loops", r"arith\.maxsi"),
     },
 }

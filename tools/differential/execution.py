@@ -75,7 +75,7 @@ def run(case: Case, setup: Setup) -> Storages:
     # Naming a target also compiles a variant that these arguments may never run, but it is the
     # only way to give a GPU the code of an older one.
     named = setup.target if setup.target.startswith("cuda:") else None
-    kernel = tilec.compile(case.mlir, target=named, schedule=setup.schedule)
+    kernel = tilec.compile(case.mlir, entry="k", target=named, schedule=setup.schedule)
     storages = case.allocate()
     if not setup.is_gpu:
         with mock.patch.dict(os.environ, TILEC_TARGET=setup.target):

@@ -2,10 +2,11 @@
 
 import dataclasses
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from differential.coverage import count_added
 from differential.execution import Setup
+from differential.generator.themes import THEMES
 
 SIMULATOR = Setup("sim:sm_90a")
 
@@ -20,6 +21,7 @@ class Fault:
     seed: int
     """The search starts here, at a kernel that showed the fault when this was written."""
     setup: Setup = SIMULATOR
+    themes: Collection[str] = tuple(THEMES)
     edits_sign: bool = False
     """If so, the pass must have made every match of `sign`, lest the edit hit another's work."""
     is_invalid: bool = False
@@ -38,6 +40,7 @@ class Fault:
             f"\n%{name} = arith.constant {value}"
             for name, value in [
                 ("always", "true"),
+                ("never", "false"),
                 ("zero", "0 : index"),
                 ("one", "1 : index"),
                 ("seven", "7 : index"),
@@ -73,12 +76,17 @@ def double_groups(ir):
     )
 
 
+def wait_less(op):
+    return replace(rf"(tile\.{op}) ([1-9]\d*)", lambda wait: f"{wait[1]} {int(wait[2]) + 1}")
+
+
+def in_matmuls(stage, bug, sign, edit, seed):
+    return Fault(stage, bug, sign, edit, seed, themes=["matmuls"])
+
+
 DROP_GUARDS = replace(r"tile\.guard %\w+", "tile.guard %always")
 RUN_ONCE = replace(r"(scf\.for %\w+ = %\w+ to) %\w+", r"\1 %one")
 TRUST_FACTS = replace(r'tile\.expect (%\w+, ".*").*', r"tile.require \1")
-
-# These change only kernels with GEMMs or pipelined loops, which the generator does not yet write.
-UNREACHED = {"tile-expand-gemms", "tile-pipeline-loops", "tile-place-operands"}
 
 FAULTS = [
     Fault(
@@ -86,7 +94,7 @@ FAULTS = [
         "loses masks",
         r"tile\.guard",
         DROP_GUARDS,
-        seed=10,
+        seed=0,
         edits_sign=True,
     ),
     Fault(
@@ -94,31 +102,40 @@ FAULTS = [
         "copies one row",
         r"tile\.copy",
         shorten_first("tile.parallel"),
-        seed=12,
+        seed=0,
     ),
     Fault(
         "tile-bind-params",
         "binds 1",
         r"tile\.param.*\n(?s:.*)in \(%\d",
         shorten_first("tile.grid"),
-        seed=12,
+        seed=0,
     ),
-    Fault("tile-ask-facts", "demands what it should ask", r"tile\.expect", TRUST_FACTS, seed=10),
+    Fault("tile-ask-facts", "demands what it should ask", r"tile\.expect", TRUST_FACTS, seed=0),
     Fault(
         "tile-bind-facts",
         "binds the opposite",
         r"tile\.require",
         replace(r"cmpi eq(.*\n *tile\.require)", r"cmpi ne\1"),
-        seed=25,
+        seed=0,
     ),
-    Fault("tile-fuse-loops", "joins dependent loops", r"tile\.parallel", join_loops, seed=560),
+    Fault("tile-fuse-loops", "joins dependent loops", r"tile\.parallel", join_loops, seed=0),
     Fault(
         "tile-expand-collectives",
         "overlaps its groups",
         r"tile\.reduce",
         replace(r"(arith\.muli %\w+), %c8\w* : index", r"\1, %seven : index"),
-        seed=63,
+        seed=0,
         setup=Setup("cpu"),
+    ),
+    Fault(
+        "tile-expand-gemms",
+        "adds two factors",
+        r"tile\.gemm",
+        replace(r"arith\.mulf", "arith.addf", 1),
+        seed=0,
+        setup=Setup("cpu"),
+        themes=["products"],
     ),
     Fault(
         "tile-trim-tiles",
@@ -127,65 +144,128 @@ FAULTS = [
         replace(
             r"(?s)(tile\.reduce [^\n]* into (%\w+).*?)memref\.store %\w+, \2\[[^\n]*", r"\1", 1
         ),
-        seed=29,
+        seed=0,
     ),
     Fault(
         "tile-split-transposes",
         "transposes twice",
         r"tile\.alloc",
         replace(r"(memref\.load %\d+)\[(%\w+), (%\w+)\]", r"\1[\3, \2]"),
-        seed=151,
+        seed=0,
     ),
     Fault(
         "tile-plan",
         "gives a block to two groups",
         r"tile\.group",
         double_groups,
-        seed=72,
+        seed=0,
         setup=Setup("sim:sm_90a", "exact"),
+    ),
+    in_matmuls(
+        "tile-place-operands",
+        "rounds the depth down",
+        " on warps",
+        replace(r"depth\(64\)", "depth(32)"),
+        seed=0,
+    ),
+    in_matmuls(
+        "tile-place-operands",
+        "pads no copy",
+        '"a copy of',
+        replace(r"tile\.guard %\w+( {\n.*constant 0.*\n *memref\.store)", r"tile.guard %never\1"),
+        seed=0,
     ),
     Fault(
         "tile-align-windows",
         "leaves one loop unrotated",
         r"tile\.rotate",
         replace(r"(tile\.rotate %\w+ by) %\w+", r"\1 %zero", 1),
-        seed=12,
+        seed=0,
     ),
     Fault(
         "tile-infer-layouts",
         "stops after one round of a conversion",
         r"scf\.for",
         RUN_ONCE,
-        seed=111,
+        seed=0,
         edits_sign=True,
+    ),
+    in_matmuls(
+        "tile-stage-results",
+        "drains the first columns again",
+        r"tile\.store_fragment",
+        replace(r"(tile\.store_fragment %\w+ from) \d+", r"\1 0"),
+        seed=0,
+    ),
+    in_matmuls(
+        "tile-stage-results",
+        "swaps the coordinates of a box",
+        r"tile\.send_fragment",
+        replace(r"(tile\.send_fragment .*)\[(%\w+), (%\w+)", r"\1[\3, \2"),
+        seed=0,
+    ),
+    in_matmuls(
+        "tile-pipeline-loops",
+        "reads a stage that has not landed",
+        r"tile\.wait_copies",
+        wait_less("wait_copies"),
+        seed=0,
+    ),
+    in_matmuls(
+        "tile-pipeline-loops",
+        "frees a stage that a product still reads",
+        r"tile\.release",
+        wait_less("wait_gemms"),
+        seed=0,
+    ),
+    in_matmuls(
+        "tile-pipeline-loops",
+        "takes one turn",
+        r"tile\.resident_blocks",
+        replace(r"(scf\.for %\w+ = %arg\d+ to (%\w+) step) %\w+", r"\1 \2"),
+        seed=0,
+    ),
+    in_matmuls(
+        "tile-pipeline-loops",
+        "keeps a shared box to one block of a pair",
+        " multicast",
+        replace(" multicast", ""),
+        seed=0,
+    ),
+    in_matmuls(
+        "tile-pipeline-loops",
+        "repacks a row without its shift",
+        " repack ",
+        replace(r"(arith\.shrui) (%\w+), %\w+ : i64", r"arith.ori \2, \2 : i64"),
+        seed=0,
     ),
     Fault(
         "tile-allocate-shared",
         "overlaps live buffers",
         r" at [1-9]",
         replace(r" at \d+ :", " at 0 :"),
-        seed=81,
+        seed=0,
     ),
     Fault(
         "tile-merge-blocks",
         "rounds the grid down",
         r"arith\.ceildivsi",
         replace("arith.ceildivsi", "arith.floordivsi", 1),
-        seed=63,
+        seed=0,
     ),
     Fault(
         "tile-place-barriers",
         "places none",
         r"tile\.barrier",
         replace(r"tile\.barrier", ""),
-        seed=131,
+        seed=0,
     ),
     Fault(
         "tile-chunk-loops",
         "runs one chunk",
         r"scf\.for",
         RUN_ONCE,
-        seed=25,
+        seed=0,
         edits_sign=True,
     ),
     Fault(
@@ -193,23 +273,23 @@ FAULTS = [
         "guards nothing",
         r"tile\.guard",
         DROP_GUARDS,
-        seed=88,
+        seed=0,
         edits_sign=True,
     ),
-    Fault("tile-drop-guards", "proves too much", r"tile\.guard", DROP_GUARDS, seed=41),
+    Fault("tile-drop-guards", "proves too much", r"tile\.guard", DROP_GUARDS, seed=0),
     Fault(
         "tile-split-tails",
         "takes a tail for a full tile",
         r"\) tail\b",
         replace(r"scf\.if %\w+( {\n *tile\.parallel)", r"scf.if %always\1"),
-        seed=10,
+        seed=0,
     ),
     Fault(
         "tile-assign-layouts",
         "drops iterations",
         "layout<",
         replace(r"(tile\.parallel .* thread = )\[.*\]>", r"\1[]>"),
-        seed=25,
+        seed=0,
         is_invalid=True,
     ),
     Fault(
@@ -217,7 +297,7 @@ FAULTS = [
         "flips the bits that it reads",
         " swizzle",
         replace(r"shift = \d+", "shift = 0"),
-        seed=151,
+        seed=0,
         is_invalid=True,
     ),
     Fault(
@@ -225,13 +305,13 @@ FAULTS = [
         "shuffles with the wrong lane",
         r"tile\.shuffle",
         replace(r" xor \d+", " xor 1"),
-        seed=10,
+        seed=0,
     ),
     Fault(
         "tile-apply-swizzles",
         "leaves one address plain",
         " swizzle",
         replace(r"arith\.xori (%\w+), %\w+ : index", r"arith.xori \1, %zero : index", 1),
-        seed=151,
+        seed=0,
     ),
 ]

@@ -2,15 +2,16 @@
 
 import dataclasses
 import functools
+import itertools
 import re
 import subprocess
 
 import pytest
 from differential.choices import Choices
 from differential.execution import Setup, check, check_and_trace
-from differential.generator import generate
+from differential.generator import find_seeds, generate
 from installed import find_tool
-from planted_faults import FAULTS, SIMULATOR, UNREACHED
+from planted_faults import FAULTS, SIMULATOR
 
 MOST_SEEDS = 300
 
@@ -46,9 +47,9 @@ def run_with(fault, case, trace, ir):
     return check(dataclasses.replace(case, mlir=ir), fault.setup)
 
 
-@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.stage)
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: f"{fault.stage} {fault.bug}")
 def test_catches(fault):
-    for seed in range(fault.seed, fault.seed + MOST_SEEDS):
+    for seed in itertools.islice(find_seeds(fault.seed, fault.themes), MOST_SEEDS):
         case, trace = trace_seed(seed, fault.setup)
         faulty = fault.plant(trace)
         if faulty and (failure := run_with(fault, case, trace, faulty)):
@@ -63,4 +64,4 @@ def test_catches(fault):
 def test_each_pass_has_a_fault():
     traces = [trace_seed(FAULTS[0].seed, setup)[1] for setup in (SIMULATOR, Setup("cpu"))]
     stages = {re.sub(r"-\d+$", "", stage) for trace in traces for stage in list_tile_stages(trace)}
-    assert stages - UNREACHED == {fault.stage for fault in FAULTS}
+    assert stages == {fault.stage for fault in FAULTS}

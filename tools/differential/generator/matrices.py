@@ -77,7 +77,7 @@ class Feed:
             self.k, self.dtype, self.is_transposed = k, dtype, k.choose.chance(0.4)
             self.axes = axes[::-1] if self.is_transposed else axes
             self.shape = tuple(axis.tile for axis in self.axes)
-            self.turn = -1 if k.choose.chance(0.25 if is_tile else 0.1) else 1
+            self.turn = -1 if k.is_odd(1 if is_tile else 0.5) else 1
             """-1 if the array has the axes in the other order."""
             stored = dtype
             if k.is_odd(0.5) and dtype not in FLOAT8S:
@@ -90,7 +90,7 @@ class Feed:
             self.is_whole &= not k.choose.chance(0.2)
             self.buffer: Buffer | None = None
             if not is_tile:
-                space = "fragment" if k.choose.chance(0.15) else "shared"
+                space = "fragment" if k.choose.chance(0.1) else "shared"
                 self.buffer = allocate(k, space, self.shape, dtype)
             self.carries = is_tile and self.array.view.is_pointer and k.choose.chance(0.6)
             """Whether the loop advances a tile of pointers."""

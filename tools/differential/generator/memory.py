@@ -62,7 +62,7 @@ def _get_origin(k: Draft, array: Array, dtype: str) -> list[Value | None]:
 def _get_base(k: Draft, array: Array) -> Value:
     mlir = f"tile.offset %{array}, %{k.constant(0)} : {array.type}, index"
     base = k.let(mlir, "index(0)", array.type)
-    for dtype in ["i64", array.type] if k.choose.chance(0.1) else []:
+    for dtype in ["i64", array.type] if k.choose.chance(k.theme.cast) else []:
         base = k.let(f"tile.cast_pointer %{base} : {base.type} to {dtype}", str(base), dtype)
     return base
 

@@ -163,6 +163,7 @@ def _make_matmuls(choose: Choices) -> Theme:
         oddness=choose.pick([0.02, 0.02, 0.1, 0.4]),
         transposed=choose.pick([0, 0, 0.2]),
         skewed=choose.pick([0, 0, 0, 0.3]),
+        cast=0.01,
         grids=[(35, 17)] if is_vast else grids,
     )
 
