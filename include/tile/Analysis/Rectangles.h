@@ -76,6 +76,10 @@ constexpr StringLiteral kRepackableAttr = "tile.repackable";
 constexpr int64_t kMaxMappedExtent = int64_t{1} << 30;
 constexpr int64_t kMaxMappedStride = int64_t{1} << 36;
 
+/// A copy may wrap round to the first rows or columns where the stores of its results are masked.
+/// This notes that on the loop, for `ofCopy`, before the stores take a form that hides it.
+void markUnusedWraps(ParallelOp copy);
+
 /// The arguments that should be multiples of 16 bytes' worth of elements, for the rows that a
 /// pointer goes through to be aligned.
 SmallVector<Quantity> findUnalignedFactors(ParallelOp loop, const Access &access);

@@ -61,6 +61,8 @@ struct Rectangle::Parts {
 namespace {
 
 constexpr unsigned kMaxRank = 5;
+/// Marks a copy whose remainders wrap only lines that reach no result.
+constexpr StringLiteral kUnusedWrapsAttr = "tile.unused_wraps";
 
 SmallVector<Value> getIndices(ParallelOp loop) {
   return {loop.getIndices().begin(), loop.getIndices().end()};
@@ -156,6 +158,9 @@ public:
     placeOffset();
     return isBounded();
   }
+
+  /// After a match.
+  bool hasOnlyUnusedWraps() const { return unusedWraps != 0 && unusedWraps == reader.wraps.size(); }
 
 private:
   StringRef readAxes() { return access.isRaw() ? readPointer() : readMemRef(); }
@@ -291,12 +296,13 @@ private:
       if (!axis)
         return false;
       // The map gives zeros where the loop would start again from the first line.
-      bool mayDiffer = false;
-      if (fill && axis->index && fill->indices.size() == 2) {
+      bool mayDiffer = symbols.getLoop()->hasAttr(kUnusedWrapsAttr);
+      if (!mayDiffer && fill && axis->index && fill->indices.size() == 2) {
         bool isRow = fill->indices[0] == symbols.getLoop().getIndices()[*axis->index];
         mayDiffer = areWrappedLinesUnused(fill->getBuffer(), isRow ? 0 : 1, wrap, *axis->index,
                                           symbols, reader.demands);
       }
+      unusedWraps += mayDiffer;
       reader.demands.push_back(mayDiffer ? wrap.bound - 1 : room - 1);
     }
     return true;
@@ -389,6 +395,7 @@ private:
   int64_t unit;
   /// Of a pointer, from the source.
   Polynomial offset;
+  size_t unusedWraps = 0;
 };
 
 bool isZeroBits(Value value) {
@@ -441,6 +448,18 @@ bool hasWholeBytes(const Access &access) {
   return element.isIntOrFloat() && element.getIntOrFloatBitWidth() % 8 == 0;
 }
 
+struct Copy {
+  Access load, fill;
+};
+
+std::optional<Copy> matchCopy(ParallelOp loop) {
+  std::optional<Access> fill = isMatrix(loop) ? findFill(loop) : std::nullopt;
+  std::optional<Access> load = fill ? findLoad(fill->op->getOperand(0)) : std::nullopt;
+  if (!load || load->getBuffer() || !loop->isAncestor(load->op) || !hasWholeBytes(*load))
+    return std::nullopt;
+  return Copy{*load, *fill};
+}
+
 Value buildExtent(OpBuilder &builder, PolynomialBuilder &polynomials, const Axis &axis) {
   Value extent = polynomials.build(axis.bounds.empty() ? kMaxMappedExtent : axis.bounds.front());
   for (size_t next = 1; next < axis.bounds.size(); ++next)
@@ -453,22 +472,21 @@ Value buildExtent(OpBuilder &builder, PolynomialBuilder &polynomials, const Axis
 
 std::optional<Rectangle> Rectangle::ofCopy(ParallelOp copy, scf::ForOp serial,
                                            StringRef &obstacle) {
-  std::optional<Access> fill = isMatrix(copy) ? findFill(copy) : std::nullopt;
-  std::optional<Access> load = fill ? findLoad(fill->op->getOperand(0)) : std::nullopt;
+  std::optional<Copy> plain = matchCopy(copy);
   obstacle = "the loop is not a plain copy of a matrix with zeros for a fill";
-  if (!load || load->getBuffer() || !copy->isAncestor(load->op) || !hasWholeBytes(*load) ||
-      (serial && serial.getUnsignedCmp()))
+  if (!plain || (serial && serial.getUnsignedCmp()))
     return std::nullopt;
+  auto [load, fill] = *plain;
 
   Footprint read;
-  read.add(*load);
+  read.add(load);
   obstacle = "the kernel may write the array";
   if (read.conflictsWith(Footprint::of(copy->getParentOfType<GridOp>())))
     return std::nullopt;
 
   auto parts = std::make_shared<Parts>(copy, serial);
-  obstacle = Matcher(*parts, *load).match(fill);
-  if (obstacle.empty() && fill->indices.back() != copy.getIndices()[*parts->axes[0].index])
+  obstacle = Matcher(*parts, load).match(fill);
+  if (obstacle.empty() && fill.indices.back() != copy.getIndices()[*parts->axes[0].index])
     obstacle = "the copy transposes";
   return obstacle.empty() ? std::optional(Rectangle(parts)) : std::nullopt;
 }
@@ -558,6 +576,20 @@ bool Rectangle::hasCondition() const { return !parts->tests.empty() && !parts->g
 
 Value Rectangle::buildCondition(OpBuilder &builder) const {
   return hasCondition() ? parts->tests.build(builder, parts->symbols) : Value();
+}
+
+void markUnusedWraps(ParallelOp copy) {
+  auto serial = dyn_cast<scf::ForOp>(copy->getParentOp());
+  auto stopAtRemainder = [](Operation *op) {
+    return WalkResult(failure(isa<arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp>(op)));
+  };
+  std::optional<Copy> plain = serial ? matchCopy(copy) : std::nullopt;
+  if (!plain || !copy->walk(stopAtRemainder).wasInterrupted())
+    return;
+  Rectangle::Parts parts(copy, serial);
+  Matcher matcher(parts, plain->load);
+  if (matcher.match(plain->fill).empty() && matcher.hasOnlyUnusedWraps())
+    copy->setDiscardableAttr(kUnusedWrapsAttr, UnitAttr::get(copy.getContext()));
 }
 
 SmallVector<Quantity> findUnalignedFactors(ParallelOp loop, const Access &access) {

@@ -138,7 +138,7 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
   int64_t columns = std::gcd(ownColumns, SharedLayout::kLineBytes / bytes);
   // With two slots, a warp fills one while the other is read.
   int64_t slotCount = tiling.warpsDown * tiling.warpsAcross * (tiling.tilesDown * ownColumns / columns % 2 == 0 ? 2 : 1);
-  if (!rectangle || rectangle->getContiguousLoopAxis() != 1 || bytes > kWideBytes || getenv("TILEC_NOSEND") || // TEMPORARY
+  if (!rectangle || rectangle->getContiguousLoopAxis() != 1 || bytes > kWideBytes || 
       countLiveBytes(loop, group) + slotCount * tiling.height * columns * bytes > arch.maxSharedBytes)
     return false;
 
@@ -238,6 +238,8 @@ void stageResults(GroupOp group, const Architecture &arch) {
       if (std::optional<Tiling> tiling = Tiling::of(gemm))
         tilings.try_emplace(layout, *tiling);
   });
+  if (arch.loadsBoxes() && !tilings.empty())
+    llvm::for_each(collectBlockWideLoops(group), markUnusedWraps);
   for (ParallelOp loop : collectBlockWideLoops(group))
     if (auto found = tilings.find(loop.getLayoutAttr()); found != tilings.end())
       if (const Tiling &tiling = found->second;
