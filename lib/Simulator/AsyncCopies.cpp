@@ -6,6 +6,7 @@
 #include "MemoryChecks.h"
 #include "tile/Runtime/TensorMap.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <bit>
 
@@ -142,6 +143,9 @@ void BoxCopy::run(unsigned rank, uintptr_t box, Accessor sharedAccessor, Accesso
   // In bytes, from column 0.
   int64_t start = origin[0] * map.elementBytes, first = std::max<int64_t>(start, 0);
   int64_t end = std::min(start + static_cast<int64_t>(rowBytes), map.extents[0] * map.elementBytes);
+  // An H100 cuts a store off only after the chunk that the row ends in.
+  if (!isLoad)
+    end = llvm::divideCeilSigned(end, TensorMap::kAlignment) * TensorMap::kAlignment;
   if (first >= end)
     return;
   inGlobal.bytes = end - first;

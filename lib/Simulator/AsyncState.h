@@ -6,6 +6,7 @@
 #include "Ordering.h"
 #include "Program.h"
 
+#include <limits>
 #include <map>
 
 namespace tile::sim {
@@ -29,6 +30,7 @@ struct Queue {
 
 /// A TMA store is done with shared memory before its writes are visible, so it is in two queues.
 enum class QueueKind : uint8_t { Copies, BoxReads, BoxWrites, Products };
+inline constexpr size_t kQueueKinds = 4;
 
 struct MBarrier {
   /// Its times count the phases that are complete.
@@ -81,6 +83,11 @@ public:
   };
 
   explicit AsyncState(size_t threadCount = 0) : threadCount(threadCount) {}
+
+  /// Leaves room for every queue of every thread.
+  bool hasRoomForMBarrier() const {
+    return ((kQueueKinds + 1) * threadCount) + starters.size() < std::numeric_limits<Agent>::max();
+  }
 
   Agent addAgent(Agent thread) {
     starters.push_back(thread);

@@ -74,10 +74,6 @@ static uintptr_t mapAddress(uint32_t site, uintptr_t address, uint32_t rank) {
 
 static uint32_t readRank(uint32_t /*site*/) { return Block::current().getRank(); }
 
-static uint32_t readSize(uint32_t /*site*/) {
-  return Block::current().getGrid().kernel.clusterSize;
-}
-
 llvm::ArrayRef<HostSymbol> getClusterHooks() {
   static const std::array hooks = {
       HostSymbol::of("tile.sim.nvvm.barrier.cluster.arrive", &arrive<false, false>),
@@ -88,8 +84,6 @@ llvm::ArrayRef<HostSymbol> getClusterHooks() {
       HostSymbol::of("tile.sim.nvvm.barrier.cluster.wait.aligned", &wait<true>),
       HostSymbol::of("tile.sim.nvvm.mapa.shared.cluster", &mapAddress),
       HostSymbol::of("tile.sim.nvvm.read.ptx.sreg.cluster.ctarank", &readRank),
-      HostSymbol::of("tile.sim.nvvm.read.ptx.sreg.cluster.ctaid.x", &readRank),
-      HostSymbol::of("tile.sim.nvvm.read.ptx.sreg.cluster.nctarank", &readSize),
   };
   return hooks;
 }

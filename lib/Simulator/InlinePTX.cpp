@@ -50,7 +50,6 @@ public:
                        .Case("e4m3", Element::E4M3)
                        .Case("e5m2", Element::E5M2)
                        .Case("s8", Element::S8)
-                       .Case("u8", Element::U8)
                        .Case("f16", Element::F16)
                        .Case("bf16", Element::BF16)
                        .Case("tf32", Element::TF32)
@@ -123,7 +122,7 @@ static void readElements(Reader &reader, Product &product) {
     return is_contained(kinds, product.a) && is_contained(kinds, product.b);
   };
   if (product.sum == S32)
-    reader.require(areBothIn({S8, U8}));
+    reader.require(areBothIn(S8));
   else if (product.sum == F64)
     reader.require(areBothIn(F64));
   else if (areBothIn(F16) || areBothIn({E4M3, E5M2}))
@@ -196,10 +195,8 @@ static void readWgmma(Reader &reader, InlineProduct &found, LLVMContext &context
   else
     addsToSums = ConstantInt::get(Type::getInt32Ty(context), reader.readNumber(",") != 0 ? 1 : 0);
   found.operands.push_back(addsToSums);
-  if (product.sum != Element::S32) {
-    int aScale = reader.readNumber(","), bScale = reader.readNumber(",");
-    product.isNegated = aScale != bScale;
-  }
+  if (product.sum != Element::S32)
+    reader.expect(", 1, 1");
   if (getBytes(product.a) == 2) {
     product.isAAcross = a.size() == 1 && reader.readNumber(",") != 0;
     product.isBAcross = reader.readNumber(",") != 0;

@@ -96,6 +96,10 @@ static void initialize(uint32_t site, const Slot *slots) {
     });
   getWord(address) = kMark;
   AsyncState &state = block.getAsyncState();
+  if (!state.hasRoomForMBarrier())
+    block.fail(block.getSite(site), [] {
+      return "the simulator cannot follow so many initializations of mbarriers in one block";
+    });
   state.mbarriers[address] = {.agent = state.addAgent(block.getAgent()),
                               .expectedArrivals = count,
                               .pendingArrivals = count,

@@ -59,7 +59,7 @@ static std::optional<ModelCall> findCopy(CallInst &call, StringRef form) {
 /// As in "g2s.tile.2d". The sizes of the accesses are in the tensor map.
 static std::optional<ModelCall> findBoxCopy(CallInst &call, StringRef form) {
   constexpr uint64_t kBoxAlignment = 128;
-  bool isLoad = form.consume_front("g2s."), mayMulticast = isLoad && !form.consume_front("cta.");
+  bool isLoad = form.consume_front("g2s.");
   unsigned rank = 0;
   if ((!isLoad && !form.consume_front("s2g.")) || !form.consume_front("tile.") ||
       form.consumeInteger(10, rank))
@@ -73,9 +73,8 @@ static std::optional<ModelCall> findBoxCopy(CallInst &call, StringRef form) {
                       describe(isLoad ? Load : Store, name, 1, 1, true)},
                      /*isAsynchronous=*/true};
   if (isLoad) {
-    model.operands.append({call.getArgOperand(1),
-                           mayMulticast ? call.getArgOperand(past + 2) : getWord(call, 0),
-                           mayMulticast ? call.getArgOperand(past) : getWord(call, 0)});
+    model.operands.append(
+        {call.getArgOperand(1), call.getArgOperand(past + 2), call.getArgOperand(past)});
     model.accesses.push_back(describeMBarrier(AtomicWrite, name));
   } else {
     model.writtenMap = map;
@@ -99,7 +98,7 @@ static std::optional<ModelCall> findMBarrierOp(CallInst &call, StringRef form) {
     return make(kInitMBarrier, Store, "mbarrier.init", operand);
   if (form == "inval.shared")
     return make(kInvalidateMBarrier, Store, "mbarrier.inval", {});
-  if (form.starts_with("try.wait.parity.scope.") || form.starts_with("try.wait.parity.tl.scope."))
+  if (form.starts_with("try.wait.parity.scope."))
     return make(kWaitAtMBarrier, AtomicLoad, "mbarrier wait", operand);
   if (!call.use_empty())
     return std::nullopt;

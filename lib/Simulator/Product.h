@@ -5,10 +5,10 @@
 
 namespace tile::sim {
 
-enum class Element : uint8_t { E4M3, E5M2, S8, U8, F16, BF16, TF32, F32, S32, F64 };
+enum class Element : uint8_t { E4M3, E5M2, S8, F16, BF16, TF32, F32, S32, F64 };
 
 inline unsigned getBytes(Element element) {
-  if (element <= Element::U8)
+  if (element <= Element::S8)
     return 1;
   if (element <= Element::BF16)
     return 2;
@@ -29,8 +29,6 @@ struct Product {
 
   /// Its rows in memory do not run along the depth.
   bool isAAcross = false, isBAcross = false;
-  /// The product is subtracted.
-  bool isNegated = false;
 };
 
 } // namespace tile::sim

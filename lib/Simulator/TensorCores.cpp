@@ -42,8 +42,6 @@ static double decode(Element element, uint64_t bits) {
     return lookUp<TILE_DTYPE_FLOAT8_E5M2, 1 << 8>(bits);
   case Element::S8:
     return static_cast<int8_t>(bits);
-  case Element::U8:
-    return static_cast<uint8_t>(bits);
   case Element::F16:
     return lookUp<TILE_DTYPE_FLOAT16, 1 << 16>(bits);
   case Element::BF16:
@@ -94,7 +92,7 @@ static void accumulate(const Product &product, const Strip &a, const Strip &b,
     for (unsigned column = 0; addsToSums && column < kStrip; ++column)
       sums[column] = decode(product.sum, getBits(column) >> (isPacked ? column % 2 * 16 : 0));
     for (unsigned k = 0; k < product.depth; ++k) {
-      double factor = product.isNegated ? -a[k][row] : a[k][row];
+      double factor = a[k][row];
       if (product.sum == Element::F64)
         for (unsigned column = 0; column < kStrip; ++column)
           sums[column] = std::fma(factor, b[k][column], sums[column]);

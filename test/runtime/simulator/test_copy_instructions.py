@@ -60,6 +60,14 @@ def test_cp_async(machine, size):
     assert torch.equal(code.run(machine, ".shared.global", "cp.async.wait_group"), expected)
 
 
+@on_both
+def test_waiting_for_all_copies_commits_them(machine):
+    code, expected = copy_async(16)
+    code = code.changed(call("cp.async.commit.group") + " // second")
+    code = code.changed("tile.wait_copies 1", call("cp.async.wait.all"))
+    assert torch.equal(code.run(machine, "cp.async.wait_all"), expected)
+
+
 UNWAITED = r"race between a 4-byte load at .* 's' .* and thread \d+'s cp.async .*; no wait for that"
 
 
@@ -170,7 +178,9 @@ def load_box(box):
 
 def store_box(box):
     tile, out = -numbers(math.prod(box.sides), dtype=box.dtype), box.make_array()
-    in_shared, in_array = box.match_elements()
+    # A store goes on to the end of the 16 bytes that a row ends in.
+    extents = *box.extents[:-1], box.extents[-1] + -box.extents[-1] % (16 // box.dtype.itemsize)
+    in_shared, in_array = dataclasses.replace(box, extents=extents).match_elements()
     expected = out.clone()
     expected[in_array] = tile[in_shared]
     store = call(
@@ -198,6 +208,7 @@ BOXES = [
     Box((9, 20), (16, 8), (0, 16), 32, torch.int32),
     Box((3, 5, 70), (2, 4, 48), (2, 3, 32), 0, torch.int8),
     Box((77,), (32,), (56,)),
+    Box((12, 41), (16, 32), (0, 16), 128, torch.int32),
     Box((2, 3, 2, 3, 16), (2, 2, 1, 2, 8), (0, 2, 1, 1, 8)),
     Box((8, 64), (8, 64), (8, 0), 128),
 ]
@@ -263,6 +274,18 @@ WRITE_ARRAY = (
 )
 def test_faults_of_tma_loads(old, new, fault):
     load_box(INSIDE)[0].changed(old, new).assert_fault(fault)
+
+
+@on_both
+def test_bytes_may_be_expected_apart_from_the_arrival(machine):
+    code, expected = load_box(INSIDE)
+    expect = call("mbarrier.expect.tx.scope.cta.space.cta", BARRIER, "%w2048")
+    code = code.changed(
+        "tile.expect_bytes 2048 on %signals[%n0] : memref<1xi64>", f"{expect}\n{ARRIVE}"
+    )
+    invalidate = only(0, call("mbarrier.inval.shared", BARRIER)).replace("%is_0", "%is_first")
+    code = code.changed(AWAIT, f"{AWAIT}\ntile.barrier\n{invalidate}")
+    assert torch.equal(code.run(machine, "mbarrier.expect_tx", "mbarrier.inval"), expected)
 
 
 def test_a_box_must_be_aligned():
@@ -398,6 +421,37 @@ def test_a_pair_of_blocks_shares_its_loads(machine):
 )
 def test_faults_of_pairs(old, new, fault):
     share_rows()[0].changed(old, new).assert_fault(fault)
+
+
+@on_both
+def test_a_ring_of_one_block(machine):
+    code, expected = share_rows()
+    for word in (" paired", " multicast", "and %partner"):
+        code = code.changed(word)
+    code = code.changed("eq, %stage, %rank", "eq, %stage, %stage")
+    assert torch.equal(code.run(machine, "mbarrier.arrive.shared"), expected)
+
+
+@on_both
+@pytest.mark.parametrize("suffix", ["", ".aligned"])
+def test_the_barrier_of_a_cluster(machine, suffix):
+    """The blocks of a pair swap rows through global memory. Only a producer makes them a pair."""
+    out = torch.zeros(4, 2, 128, dtype=torch.int32)
+    arrive, wait = (call(f"barrier.cluster.{step}{suffix}") for step in ("arrive", "wait"))
+    body = f"""%full = tile.alloc shared at 0 : {SIGNALS}
+        %empty = tile.alloc shared at 16 : {SIGNALS}
+        tile.producer full %full empty %empty paired : {SIGNALS}, {SIGNALS} {{
+        }}
+        {call("read.ptx.sreg.cluster.ctarank", into="%rank", result="i32")}
+        %own = arith.addi %rank, %w1 : i32
+        memref.store %own, %out[%b, %n0, %t] : {memref(out)}
+        {arrive}
+        {wait}
+        %other = arith.xori %b, %n1 : index
+        %theirs = memref.load %out[%other, %n0, %t] : {memref(out)}
+        memref.store %theirs, %out[%b, %n1, %t] : {memref(out)}"""
+    out = ThreadCode({"out": out}, body, blocks="%n4").run(machine, "%cluster_ctarank")
+    assert torch.equal(out, torch.tensor([[1, 2], [2, 1]] * 2).int()[..., None].expand(4, 2, 128))
 
 
 def test_a_grid_is_whole_clusters():

@@ -76,6 +76,18 @@ TEST_F(SimulatedCluster, InitializesAnMBarrierBeforeThePartnerArrives) {
   EXPECT_THAT(signalPartner("", 0), HasSubstr("in block 1 is not initialized"));
 }
 
+TEST_F(SimulatedCluster, RunsOutOfMBarriersWithAReport) {
+  declarations = "@shared = external addrspace(3) global [0 x i8], align 8";
+  sharedBytes = 8;
+  EXPECT_THAT(run(R"(br label %again
+      again:
+        call void @llvm.nvvm.mbarrier.init.shared(ptr addrspace(3) @shared, i32 1)
+        br label %again
+      never:)",
+                  {1, 1, 1}, {2, 1, 1}),
+              HasSubstr("cannot follow so many initializations"));
+}
+
 TEST_F(SimulatedCluster, LiesAlongTheFirstAxis) {
   attributes = R"("nvvm.cluster_dim"="1,2,1")";
   EXPECT_THAT(exchange(""), HasSubstr("no model of a cluster other than"));

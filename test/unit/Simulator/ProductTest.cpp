@@ -109,7 +109,7 @@ TEST_F(SimulatedProduct, HasNoModelOfAFormWithTheWrongRegisters) {
                    R"( {$0, $1}, {$2}, {$2}, {$2, $2};", "=r,=r,r"(i32 0), !dbg !7)",
                {32, 1, 1});
   };
-  EXPECT_EQ(mma("m8n8k16.row.col.s32.s8.u8.s32"), "");
+  EXPECT_EQ(mma("m8n8k16.row.col.s32.s8.s8.s32"), "");
   for (const char *form : {"m16n8k16.row.col.s32.s8.s8.s32", "m8n8k16.row.col.s32.s8.e4m3.s32",
                            "m8n8k16.row.col.satfinite.s32.s8.s8.s32"})
     EXPECT_EQ(mma(form), "kernel.py:7:5: the simulator has no model of inline PTX");
