@@ -92,7 +92,8 @@ LogicalResult GuardOp::verifyRegions() {
   Operation *blockWide = nullptr;
   getRegion().walk([&](Operation *op) {
     auto loop = dyn_cast<ParallelOp>(op);
-    if (isa<BarrierOp, CopyOp, DotOp, GemmOp, ReduceOp, ScanOp, ShuffleOp>(op) || (loop && loop.isBlockWide()) ||
+    if (isa<BarrierOp, CopyOp, DotOp, GemmOp, ReduceOp, ScanOp, ShuffleOp>(op) ||
+        (loop && loop.isBlockWide()) ||
         (isa<AllocOp>(op) && cast<AllocOp>(op).getSpace() != Space::Local))
       blockWide = op;
   });

@@ -39,7 +39,8 @@ LogicalResult GemmOp::verify() {
   if (auto group = (*this)->getParentOfType<GroupOp>(); group && group.getDistributed())
     return success();
   for (Value operand : {getA(), getB(), getC()})
-    if (auto buffer = operand.getDefiningOp<AllocOp>(); !buffer || buffer.getSpace() == Space::Local)
+    if (auto buffer = operand.getDefiningOp<AllocOp>();
+        !buffer || buffer.getSpace() == Space::Local)
       return emitOpError("takes only fragments and shared buffers");
   if (getC().getType().getRank() != 2 || getC() == getA() || getC() == getB())
     return emitOpError("needs an accumulator of two axes that is not also an operand");

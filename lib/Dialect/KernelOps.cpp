@@ -77,7 +77,8 @@ static LogicalResult verifyKernelMember(Operation *op, bool inGrid) {
                                     "evaluates arithmetic on arguments");
 
   // The compiler's own ops check their operands themselves.
-  if (isa<AwaitOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp, SendFragmentOp, StoreFragmentOp, TensorMapOp, WaitBoxesOp, WaitGemmsOp>(op))
+  if (isa<AwaitOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp, SendFragmentOp, StoreFragmentOp,
+          TensorMapOp, WaitBoxesOp, WaitGemmsOp>(op))
     return success();
 
   for (Type type : op->getResultTypes()) {
@@ -96,10 +97,9 @@ static LogicalResult verifyKernelMember(Operation *op, bool inGrid) {
     auto argument = dyn_cast<BlockArgument>(operand);
     bool isMemory = argument ? isa<KernelOp>(argument.getOwner()->getParentOp())
                              : isa<AllocOp>(operand.getDefiningOp());
-    bool usesMemory =
-        op->getName().getDialectNamespace() == "memref" ||
-        isa<AtomicOp, CopyOp, GatherOp, GemmOp, ReadOp, ReduceOp, ScanOp, ScatterOp, UnaliasedOp, WriteOp>(
-            op);
+    bool usesMemory = op->getName().getDialectNamespace() == "memref" ||
+                      isa<AtomicOp, CopyOp, GatherOp, GemmOp, ReadOp, ReduceOp, ScanOp, ScatterOp,
+                          UnaliasedOp, WriteOp>(op);
     if (!isScalarType(operand.getType()) && !(isMemory && usesMemory))
       return op->emitOpError() << "takes " << operand.getType()
                                << ", but a kernel computes on scalars and tiles, and only loads, "

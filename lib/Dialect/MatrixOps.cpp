@@ -42,7 +42,8 @@ LogicalResult StoreMatricesOp::verify() {
 
 LogicalResult MmaOp::verify() {
   size_t sums = getC().size(), depth = getB().size();
-  if ((sums != 2 && sums != 4) || depth < 1 || depth > sums / 2 || getA().size() != depth * sums / 2)
+  if ((sums != 2 && sums != 4) || depth < 1 || depth > sums / 2 ||
+      getA().size() != depth * sums / 2)
     return emitOpError() << "has no form with " << getA().size() << " and " << depth
                          << " words and " << sums << " sums";
   if (!hasTensorCores(getAType(), getBType()) && !(getAType().isF64() && getBType().isF64()))

@@ -137,6 +137,22 @@ static void testLaunchErrors(TileProgram *program) {
   tileErrorDestroy(error);
 }
 
+static void testTiming(void) {
+  TileProgram *program;
+  CHECK_OK(create((TileCompileOptions){0}, &program));
+  float data[] = {1, 2};
+  int64_t size = 2;
+  TileArgument arguments[] = {vector(data, &size, TILE_DEVICE_HOST), {TILE_ARGUMENT_INT}};
+  CHECK_OK(tileProgramPrepare(program, arguments, 2, NULL));
+  CHECK(tileProgramGetVariantCount(program) == 1);
+  double times[] = {-1, -1, -1};
+  CHECK_OK(tileProgramTime(program, arguments, 2, NULL, times, 2));
+  CHECK(times[0] > 0 && times[1] > 0 && times[2] == -1 && data[0] == 1 && data[1] == 2);
+  CHECK_ERROR(tileProgramTime(program, arguments, 1, NULL, times, 2), TILE_ERROR_ARGUMENT_TYPE,
+              "takes 2");
+  tileProgramDestroy(program);
+}
+
 static void testCompileErrors(void) {
   TileProgram *program;
   TileCompileOptions named = {sizeof(named), .sourceName = "bad.mlir"};
@@ -225,6 +241,12 @@ static void testCache(void) {
   uint64_t removed;
   CHECK_OK(tileCacheClear(&removed, &bytes));
   CHECK(removed == entries);
+
+  CHECK(!tileCacheLoad("key"));
+  tileCacheStore("key", "value");
+  TileBuffer *value = tileCacheLoad("key");
+  CHECK(value && strcmp(tileBufferGetData(value), "value") == 0);
+  tileBufferDestroy(value);
 }
 
 static void testDevices(TileProgram *program) {
@@ -244,6 +266,7 @@ static void testDevices(TileProgram *program) {
 int main(void) {
   CHECK(strchr(tileGetVersion(), '.') != NULL);
   CHECK(strncmp(tileGetArchitectureName(0), "sm_", 3) == 0 && !tileGetArchitectureName(1000));
+  testTiming();
   testCompileErrors();
   testOptionsOfOtherVersions();
 

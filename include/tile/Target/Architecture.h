@@ -25,6 +25,10 @@ struct Architecture {
   int maxThreadsPerBlock = 1024;
   std::array<int64_t, 3> maxGrid = {(int64_t{1} << 31) - 1, 65535, 65535};
 
+  /// How far ahead of its loads a kernel may fill the L2 cache. On an H200, half of this gains
+  /// less, and twice as much is evicted before it is used. It is 0 where it has not been measured.
+  int64_t getPrefetchBytes() const { return computeCapability == 90 ? 8 << 20 : 0; }
+
   /// A warp's tensor cores multiply f16 and int8, 16 bytes deep.
   bool multipliesOnWarps() const { return computeCapability >= 75; }
   /// They also take bf16, tf32 and f64, and go 32 bytes deep.

@@ -120,6 +120,9 @@ public:
       return "its rows may not start on 16-byte boundaries, and no mask says what to repack";
     if (!hasAlignedStart())
       return "its tiles may not start a multiple of 16 bytes into their rows";
+    // The copy engine stores all of the 16 bytes that a row ends in.
+    if (access.isStore() && !hasAlignedEnd())
+      return "its rows may not end on 16-byte boundaries";
     for (Axis &axis : axes)
       demandLimits(axis);
     if (failed(parts.tests.add(symbols, reader.demands)))
@@ -357,6 +360,11 @@ private:
            llvm::all_of(llvm::drop_begin(axes), [&](const Axis &axis) {
              return symbols.isMultiple(*axis.start, axis.scale);
            });
+  }
+
+  bool hasAlignedEnd() {
+    return llvm::all_of(axes[0].bounds,
+                        [&](const Polynomial &extent) { return symbols.isMultiple(extent, unit); });
   }
 
   bool isBounded() const {

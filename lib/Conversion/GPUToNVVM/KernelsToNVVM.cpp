@@ -125,7 +125,7 @@ static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) 
       waitForEarlierKernel(kernel);
     else
       removeLaunchOverlap(kernel);
-    prefetchForLaterBlock(kernel);
+    prefetchForLaterBlock(kernel, arch.getPrefetchBytes());
   }
   lowerFloat8Conversions(module, arch.convertsFloat8());
   noteBuffersInLocations(module);

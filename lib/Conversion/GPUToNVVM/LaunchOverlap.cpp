@@ -27,11 +27,15 @@ bool isControl(Operation *op, GridDepActionKind kind) {
 /// Whether `op` is a part of making a pipeline's signals ready.
 bool preparesSignals(Operation *op) {
   if (auto branch = dyn_cast<scf::IfOp>(op))
-    return branch.getElseRegion().empty() && !branch.getThenRegion().getOps<NVVM::MBarrierInitOp>().empty() &&
-           llvm::all_of(branch.getThenRegion().getOps(), [](Operation &inner) { return preparesSignals(&inner) || isMemoryEffectFree(&inner); });
+    return branch.getElseRegion().empty() &&
+           !branch.getThenRegion().getOps<NVVM::MBarrierInitOp>().empty() &&
+           llvm::all_of(branch.getThenRegion().getOps(), [](Operation &inner) {
+             return preparesSignals(&inner) || isMemoryEffectFree(&inner);
+           });
   if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
     return call.getIntrin() == "llvm.nvvm.prefetch.tensormap";
-  return isa<NVVM::MBarrierInitOp, NVVM::FenceMbarrierInitOp, NVVM::ClusterArriveRelaxedOp, NVVM::ClusterWaitOp>(op);
+  return isa<NVVM::MBarrierInitOp, NVVM::FenceMbarrierInitOp, NVVM::ClusterArriveRelaxedOp,
+             NVVM::ClusterWaitOp>(op);
 }
 
 /// Whether `op`, with all that it holds, may run while the earlier kernel does.

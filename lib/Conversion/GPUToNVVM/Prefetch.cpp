@@ -73,7 +73,8 @@ bool isGlobalLoad(Operation *op) { return isPlainLoad(op) && isGlobal(op->getOpe
 void buildPrefetch(OpBuilder &builder, Operation *load, ValueRange operands) {
   if (isa<LLVM::LoadOp>(load))
     return prefetchPointer(builder, load->getLoc(), operands.front());
-  memref::PrefetchOp::create(builder, load->getLoc(), operands.front(), operands.drop_front(), /*isWrite=*/false,
+  memref::PrefetchOp::create(builder, load->getLoc(), operands.front(), operands.drop_front(),
+                             /*isWrite=*/false,
                              /*localityHint=*/2, /*isDataCache=*/true)
       ->setDiscardableAttr(kGlobalAttrName, builder.getUnitAttr());
 }

@@ -18,7 +18,7 @@ void populatePrefetchPatterns(const LLVMTypeConverter &converter, RewritePattern
 
 /// A block that reduces a long row loads, computes and stores in turn, and an SM holds too few of
 /// them to keep memory busy. So each also prefetches the row of a block that starts a little later.
-void prefetchForLaterBlock(FunctionOpInterface kernel);
+void prefetchForLaterBlock(FunctionOpInterface kernel, int64_t bytesAhead);
 
 } // namespace mlir::tile
 

@@ -13,12 +13,7 @@ namespace mlir::tile {
 namespace {
 
 constexpr int64_t kVectorBits = 128;
-/// With fewer threads and loads than these, an SM holds enough blocks to overlap them.
-constexpr int64_t kFewestThreads = 512;
-constexpr size_t kFewestLoads = 5;
 constexpr size_t kMostLoads = 16;
-/// About what a large GPU's blocks load at one time. It is a small part of the L2 cache.
-constexpr int64_t kBytesAhead = 8 << 20;
 constexpr unsigned kMaxDepth = 64;
 
 /// The wide loads before the first shuffle, in the arms that full tiles take. None if there is a
@@ -45,19 +40,23 @@ public:
   LaterBlock(Operation *place, int64_t distance) : builder(place->getLoc(), place) {
     index = arith::AddIOp::create(builder, gpu::BlockIdOp::create(builder, gpu::Dimension::x),
                                   arith::ConstantIndexOp::create(builder, distance));
-    exists = arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, index, gpu::GridDimOp::create(builder, gpu::Dimension::x));
+    exists = arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, index,
+                                   gpu::GridDimOp::create(builder, gpu::Dimension::x));
   }
 
   void prefetch(Operation *load) {
     Value runs = exists;
-    for (auto branch = load->getParentOfType<scf::IfOp>(); branch; branch = branch->getParentOfType<scf::IfOp>()) {
+    for (auto branch = load->getParentOfType<scf::IfOp>(); branch;
+         branch = branch->getParentOfType<scf::IfOp>()) {
       Value condition = recompute(branch.getCondition());
       if (!condition)
         return;
       runs = arith::AndIOp::create(builder, runs, condition);
     }
-    auto operands = llvm::map_to_vector(load->getOperands(), [&](Value value) { return recompute(value); });
-    if (llvm::is_contained(operands, Value()) || llvm::none_of(load->getOperands(), [&](Value value) { return moved.contains(value); }))
+    auto operands =
+        llvm::map_to_vector(load->getOperands(), [&](Value value) { return recompute(value); });
+    if (llvm::is_contained(operands, Value()) ||
+        llvm::none_of(load->getOperands(), [&](Value value) { return moved.contains(value); }))
       return;
     OpBuilder inside = scf::IfOp::create(builder, runs).getThenBodyBuilder();
     buildPrefetch(inside, load, operands);
@@ -69,7 +68,8 @@ private:
     Operation *op = value.getDefiningOp();
     if (!op || copies.contains(value))
       return copies.lookupOrDefault(value);
-    if (auto block = dyn_cast<gpu::BlockIdOp>(op); block && block.getDimension() == gpu::Dimension::x) {
+    if (auto block = dyn_cast<gpu::BlockIdOp>(op);
+        block && block.getDimension() == gpu::Dimension::x) {
       moved.insert(value);
       copies.map(value, index);
       return index;
@@ -95,22 +95,27 @@ private:
 
 } // namespace
 
-void prefetchForLaterBlock(FunctionOpInterface kernel) {
+void prefetchForLaterBlock(FunctionOpInterface kernel, int64_t bytesAhead) {
   auto function = dyn_cast<gpu::GPUFuncOp>(*kernel);
   if (!function || !function.getKnownBlockSizeAttr() || !function.getBody().hasOneBlock())
     return;
   int64_t threads = function.getKnownBlockSizeAttr()[0];
   Operation *shuffle = nullptr;
   SmallVector<Operation *> loads = findFirstLoads(kernel, shuffle);
-  const char *knob = getenv("TILEC_X"); // TEMPORARY
-  if (loads.empty() || loads.size() > kMostLoads || (!knob && threads < kFewestThreads && loads.size() < kFewestLoads))
+  // Warps that never wait for each other overlap well enough as they are.
+  bool waits = kernel
+                   .walk([](Operation *op) {
+                     return WalkResult(failure(isa<gpu::BarrierOp, NVVM::BarrierOp>(op)));
+                   })
+                   .wasInterrupted();
+  if (!waits || loads.empty() || loads.size() > kMostLoads)
     return;
-  int64_t ahead = knob ? atoi(knob) << 20 : kBytesAhead; // TEMPORARY
-  // After the block's own loads have been issued.
+  // Any earlier, the prefetches would hold up the block's own loads.
   Operation *last = shuffle->getBlock()->findAncestorOpInBlock(*loads.back());
-  if (!last || ahead == 0)
+  if (!last || bytesAhead == 0)
     return;
-  LaterBlock later(last->getNextNode(), ahead * 8 / (threads * static_cast<int64_t>(loads.size()) * kVectorBits));
+  LaterBlock later(last->getNextNode(),
+                   bytesAhead * 8 / (threads * static_cast<int64_t>(loads.size()) * kVectorBits));
   for (Operation *load : loads)
     later.prefetch(load);
 }

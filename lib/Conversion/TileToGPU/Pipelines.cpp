@@ -29,7 +29,8 @@ public:
   void run() {
     SmallVector<Operation *> ops;
     group.walk([&](Operation *op) {
-      if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, ReleaseOp, StartCopiesOp, StoreBoxOp, WaitBoxesOp, WaitCopiesOp>(op) ||
+      if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, ReleaseOp, StartCopiesOp, StoreBoxOp,
+              WaitBoxesOp, WaitCopiesOp>(op) ||
           (hasProducer && isa<BarrierOp>(op)))
         ops.push_back(op);
     });
@@ -41,7 +42,8 @@ public:
       setInsertionPoint(op);
       llvm::TypeSwitch<Operation *>(op)
           .Case<AsyncCopyOp, AwaitOp, BarrierOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp,
-                StartCopiesOp, StoreBoxOp, WaitBoxesOp, WaitCopiesOp>([&](auto typed) { lower(typed); });
+                StartCopiesOp, StoreBoxOp, WaitBoxesOp, WaitCopiesOp>(
+              [&](auto typed) { lower(typed); });
       op->erase();
     }
   }
@@ -62,7 +64,9 @@ private:
   }
   Value elect() { return NVVM::ElectSyncOp::create(*this, getI1Type(), Value()); }
 
-  Type getPointerType(NVVMMemorySpace space) { return getType<LLVM::LLVMPointerType>(static_cast<unsigned>(space)); }
+  Type getPointerType(NVVMMemorySpace space) {
+    return getType<LLVM::LLVMPointerType>(static_cast<unsigned>(space));
+  }
   Value castTo(NVVMMemorySpace space, Value pointer) {
     return LLVM::AddrSpaceCastOp::create(*this, getPointerType(space), pointer);
   }
@@ -142,7 +146,8 @@ private:
       signal = NVVM::MapaOp::create(*this, getPointerType(NVVMMemorySpace::SharedCluster), signal,
                                     arith::SelectOp::create(*this, isEqual(lane, 0), own, partner));
     }
-    enterIf(arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, lane, word(release.getPartner() ? 2 : 1)));
+    enterIf(arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, lane,
+                                  word(release.getPartner() ? 2 : 1)));
     NVVM::MBarrierArriveOp::create(*this, /*res=*/Type(), signal, /*count=*/Value());
   }
 
@@ -159,7 +164,8 @@ private:
     Value receivers = load.getMulticast() ? arith::ConstantIntOp::create(*this, 0b11, 16) : Value();
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
         *this, castTo(NVVMMemorySpace::SharedCluster, target), load->getOperand(0),
-        load.getOrigin(), getAddress(load.getSignals(), load.getStage()), ValueRange(), receivers, Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, /*group=*/nullptr, Value());
+        load.getOrigin(), getAddress(load.getSignals(), load.getStage()), ValueRange(), receivers,
+        Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, /*group=*/nullptr, Value());
   }
 
   /// A warp always elects the same thread, which is the one that `tile.wait_boxes` then waits in.
@@ -169,7 +175,8 @@ private:
     fenceProxies();
     NVVM::SyncWarpOp::create(*this, word(-1));
     enterIf(elect());
-    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(*this, map, source, store.getOrigin(), Value(), NVVM::TMAStoreMode::TILE, Value());
+    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(*this, map, source, store.getOrigin(),
+                                                       Value(), NVVM::TMAStoreMode::TILE, Value());
     NVVM::CpAsyncBulkCommitGroupOp::create(*this);
   }
 
@@ -186,8 +193,8 @@ private:
     for (int64_t stage = 0; stage < producer.getFull().getType().getNumElements(); ++stage) {
       Value index = arith::ConstantIndexOp::create(*this, stage);
       NVVM::MBarrierInitOp::create(*this, getAddress(producer.getFull(), index), word(1), Value());
-      NVVM::MBarrierInitOp::create(*this, getAddress(producer.getEmpty(), index), word(warps * (producer.getPaired() ? 2 : 1)),
-                                   Value());
+      NVVM::MBarrierInitOp::create(*this, getAddress(producer.getEmpty(), index),
+                                   word(warps * (producer.getPaired() ? 2 : 1)), Value());
     }
     NVVM::FenceMbarrierInitOp::create(*this);
 
@@ -199,9 +206,9 @@ private:
       gpu::BarrierOp::create(*this);
     }
     // The shuffle shows the assembler that a warp's threads all take one way.
-    Value warp = NVVM::ShflOp::create(
-        *this, getI32Type(), word(-1), arith::DivUIOp::create(*this, getThread(), word(kWarpSize)),
-        word(0), word(kWarpSize - 1), NVVM::ShflKind::idx, nullptr);
+    Value warp = NVVM::ShflOp::create(*this, getI32Type(), word(-1),
+                                      arith::DivUIOp::create(*this, getThread(), word(kWarpSize)),
+                                      word(0), word(kWarpSize - 1), NVVM::ShflKind::idx, nullptr);
     auto roles = scf::IfOp::create(*this, isEqual(warp, warps), /*withElseRegion=*/true);
     setInsertionPointToStart(roles.thenBlock());
     enterIf(elect());

@@ -44,10 +44,10 @@ LogicalResult lowerGroup(RewriterBase &rewriter, GroupOp group) {
 /// Each map becomes one more parameter, which the copy engine reads where the launch put it.
 void passTensorMaps(RewriterBase &rewriter, KernelOp kernel) {
   Type bytes = LLVM::LLVMArrayType::get(rewriter.getI8Type(), sizeof(::tile::TensorMap));
-  DictionaryAttr attributes = rewriter.getDictionaryAttr(
-      {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
-       {LLVM::LLVMDialect::getAlignAttrName(),
-        rewriter.getI64IntegerAttr(alignof(::tile::TensorMap))}});
+  DictionaryAttr attributes =
+      rewriter.getDictionaryAttr({{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
+                                  {LLVM::LLVMDialect::getAlignAttrName(),
+                                   rewriter.getI64IntegerAttr(alignof(::tile::TensorMap))}});
   for (auto map : llvm::make_early_inc_range(kernel.getOps<TensorMapOp>())) {
     (void)kernel.insertArgument(kernel.getNumArguments(), rewriter.getType<LLVM::LLVMPointerType>(),
                                 attributes, map.getLoc());
@@ -61,7 +61,8 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
   GroupOp group = getGroup(kernel);
   auto threads = static_cast<int32_t>(getConstantIntValue(grid.getThreads()).value_or(0));
   unsigned firstMap = kernel.getNumArguments();
-  bool isPaired = llvm::any_of(group.getOps<ProducerOp>(), [](ProducerOp producer) { return producer.getPaired(); });
+  bool isPaired = llvm::any_of(group.getOps<ProducerOp>(),
+                               [](ProducerOp producer) { return producer.getPaired(); });
   passTensorMaps(rewriter, kernel);
   if (failed(lowerGroup(rewriter, group)))
     return failure();
@@ -81,7 +82,8 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), rewriter.getUnitAttr());
   function.setKnownBlockSizeAttr(rewriter.getDenseI32ArrayAttr({threads, 1, 1}));
   if (isPaired)
-    function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(), rewriter.getDenseI32ArrayAttr({2, 1, 1}));
+    function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
+                      rewriter.getDenseI32ArrayAttr({2, 1, 1}));
   for (unsigned index = firstMap; index < kernel.getNumArguments(); ++index)
     function.setArgAttrs(index, kernel.getArgAttrDict(index));
   function.getBody().takeBody(kernel.getBody());

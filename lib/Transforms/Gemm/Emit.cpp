@@ -25,7 +25,8 @@ bool isPlaced(Operand operand, const std::optional<Tiling> &tiling) {
   if (!swizzle || (operand.isAcross() && !mayLieAcross(operand)))
     return false;
   return operand.gemm.getUnit() != MatrixUnit::Warpgroups ||
-         (swizzle.getPanel() != 0 && swizzle == getPanelSwizzle(operand.getElementType(), swizzle.getPanel() * bytes));
+         (swizzle.getPanel() != 0 &&
+          swizzle == getPanelSwizzle(operand.getElementType(), swizzle.getPanel() * bytes));
 }
 
 bool isPlaced(GemmOp gemm) {
@@ -77,7 +78,8 @@ void emitProductStep(Operation *op, const ThisThread &thread) {
   op->erase();
 }
 
-SmallVector<Value> loadRegisters(IndexBuilder &builder, Value registers, int64_t first, int64_t count) {
+SmallVector<Value> loadRegisters(IndexBuilder &builder, Value registers, int64_t first,
+                                 int64_t count) {
   return llvm::map_to_vector(llvm::seq(first, first + count), [&](int64_t number) -> Value {
     return memref::LoadOp::create(builder, registers, builder.constant(number));
   });
@@ -85,7 +87,8 @@ SmallVector<Value> loadRegisters(IndexBuilder &builder, Value registers, int64_t
 
 void storeRegisters(IndexBuilder &builder, Value registers, ValueRange values) {
   for (auto [number, value] : llvm::enumerate(values))
-    memref::StoreOp::create(builder, value, registers, builder.constant(static_cast<int64_t>(number)));
+    memref::StoreOp::create(builder, value, registers,
+                            builder.constant(static_cast<int64_t>(number)));
 }
 
 SmallVector<Value> loadWords(IndexBuilder &builder, Value registers, int64_t first, int64_t count) {
@@ -93,11 +96,13 @@ SmallVector<Value> loadWords(IndexBuilder &builder, Value registers, int64_t fir
   return llvm::map_to_vector(llvm::seq(first, first + count), [&](int64_t word) -> Value {
     Value pair = vector::LoadOp::create(builder, type, registers, builder.constant(2 * word));
     return vector::ExtractOp::create(
-        builder, vector::BitCastOp::create(builder, VectorType::get(1, builder.getI32Type()), pair), 0);
+        builder, vector::BitCastOp::create(builder, VectorType::get(1, builder.getI32Type()), pair),
+        0);
   });
 }
 
-SmallVector<Value> locateWarp(IndexBuilder &builder, const Layout &layout, const ThisThread &thread) {
+SmallVector<Value> locateWarp(IndexBuilder &builder, const Layout &layout,
+                              const ThisThread &thread) {
   // The lanes' digits stand for a matrix of 8 x 8. Its rows may have been joined with the warps'.
   auto digits = llvm::to_vector(layout.getThreadDigits());
   digits[1] = {0, digits[1].size / kMatrixRows, kMatrixRows};

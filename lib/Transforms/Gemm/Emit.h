@@ -22,14 +22,16 @@ void emitStore(StoreFragmentOp store, const ThisThread &thread);
 void emitSend(SendFragmentOp send, const ThisThread &thread);
 
 /// Loads `count` registers from `first` on.
-SmallVector<Value> loadRegisters(IndexBuilder &builder, Value registers, int64_t first, int64_t count);
+SmallVector<Value> loadRegisters(IndexBuilder &builder, Value registers, int64_t first,
+                                 int64_t count);
 void storeRegisters(IndexBuilder &builder, Value registers, ValueRange values);
 
 /// Loads `count` words from `first` on, each made of two 16-bit registers.
 SmallVector<Value> loadWords(IndexBuilder &builder, Value registers, int64_t first, int64_t count);
 
 /// The coordinates of the first element of this thread's warp.
-SmallVector<Value> locateWarp(IndexBuilder &builder, const ::tile::Layout &layout, const ThisThread &thread);
+SmallVector<Value> locateWarp(IndexBuilder &builder, const ::tile::Layout &layout,
+                              const ThisThread &thread);
 
 } // namespace mlir::tile
 

@@ -26,7 +26,8 @@ class Slab {
 public:
   Slab(IndexBuilder &builder, Operand operand, Value origin, Value done, Type type)
       : builder(builder), operand(operand), origin(origin), done(done), type(type),
-        width(operand.isAcross() ? getRun(operand) : Unit::of(operand.gemm).getStep(operand.gemm)) {}
+        width(operand.isAcross() ? getRun(operand) : Unit::of(operand.gemm).getStep(operand.gemm)) {
+  }
 
   Value get(int64_t inExtent, int64_t inDepth) {
     auto [row, column] = operand.orient(inExtent, inDepth);
@@ -77,7 +78,8 @@ void emitOnThreads(GemmOp gemm, const ThisThread &thread) {
     sum = widen(builder, sum, type);
 
   int64_t step = Unit::of(gemm).getStep(gemm);
-  auto loop = scf::ForOp::create(builder, builder.constant(0), builder.constant(gemm.getDepthAttr().getInt()),
+  auto loop = scf::ForOp::create(builder, builder.constant(0),
+                                 builder.constant(gemm.getDepthAttr().getInt()),
                                  builder.constant(step), sums);
   builder.setInsertionPointToStart(loop.getBody());
   Slab a(builder, Operand::a(gemm), origin[0], loop.getInductionVar(), type);
@@ -92,9 +94,10 @@ void emitOnThreads(GemmOp gemm, const ThisThread &thread) {
   scf::YieldOp::create(builder, sums);
 
   builder.setInsertionPointAfter(loop);
-  storeRegisters(builder, registers, llvm::map_to_vector(loop.getResults(), [&](Value sum) -> Value {
-    return type == held ? sum : arith::TruncFOp::create(builder, held, sum);
-  }));
+  storeRegisters(builder, registers,
+                 llvm::map_to_vector(loop.getResults(), [&](Value sum) -> Value {
+                   return type == held ? sum : arith::TruncFOp::create(builder, held, sum);
+                 }));
 }
 
 } // namespace mlir::tile

@@ -1,11 +1,13 @@
-// Each warpgroup starts one instruction for each step of the depth and each of its tiles of 64 rows.
+// Each warpgroup starts one instruction for each step of the depth and each of its tiles of 64
+// rows.
 
 #include "Emit.h"
 #include "Operand.h"
 
 namespace mlir::tile {
 
-static Value describe(IndexBuilder &builder, Operand operand, Coordinate inExtent, int64_t inDepth) {
+static Value describe(IndexBuilder &builder, Operand operand, Coordinate inExtent,
+                      int64_t inDepth) {
   AllocOp buffer = operand.getBuffer();
   int64_t width = buffer.getSwizzleAttr().getPanel() * operand.getElementBytes();
   return DescribeMatrixOp::create(builder, builder.getI64Type(), buffer,
@@ -36,7 +38,8 @@ void emitOnWarpgroups(GemmOp gemm, const Tiling &tiling, const ThisThread &threa
   else
     for (int64_t tile = 0; tile < tiling.tilesDown; ++tile)
       for (int64_t done = 0; done < depth; done += step)
-        ofA.push_back(describe(builder, a, {origin[0], tile * tiling.height * tiling.warpsDown}, done));
+        ofA.push_back(
+            describe(builder, a, {origin[0], tile * tiling.height * tiling.warpsDown}, done));
   for (int64_t done = 0; done < depth; done += step)
     ofB.push_back(describe(builder, b, {origin[1]}, done));
 

@@ -11,7 +11,9 @@ namespace {
 struct Corner {
   int64_t inExtent, inDepth;
 
-  Corner operator-(const Corner &other) const { return {inExtent - other.inExtent, inDepth - other.inDepth}; }
+  Corner operator-(const Corner &other) const {
+    return {inExtent - other.inExtent, inDepth - other.inDepth};
+  }
   bool operator==(const Corner &) const = default;
 };
 
@@ -41,9 +43,10 @@ public:
 private:
   Value loadElement(Corner corner) {
     Value row = builder.add(thread.getDigit(builder, 4, kMatrixRows), origin);
-    Value element = memref::LoadOp::create(
-        builder, operand.getBuffer(),
-        operand.locate(builder, {row, corner.inExtent}, {thread.getDigit(builder, 1, 4), corner.inDepth}));
+    Value element =
+        memref::LoadOp::create(builder, operand.getBuffer(),
+                               operand.locate(builder, {row, corner.inExtent},
+                                              {thread.getDigit(builder, 1, 4), corner.inDepth}));
     if (element.getType().isF64())
       return element;
     return arith::BitcastOp::create(builder, builder.getI32Type(), element);
@@ -60,10 +63,11 @@ private:
       inExtent = builder.add(builder.mul(isSet, side.inExtent), inExtent);
       inDepth = builder.add(builder.mul(isSet, side.inDepth), inDepth);
     }
-    return LoadMatricesOp::create(
-               builder, SmallVector<Type>(corners.size(), builder.getI32Type()), operand.getBuffer(),
-               operand.locate(builder, {inExtent, corners[0].inExtent}, {inDepth, corners[0].inDepth}),
-               operand.isAcross())
+    return LoadMatricesOp::create(builder, SmallVector<Type>(corners.size(), builder.getI32Type()),
+                                  operand.getBuffer(),
+                                  operand.locate(builder, {inExtent, corners[0].inExtent},
+                                                 {inDepth, corners[0].inDepth}),
+                                  operand.isAcross())
         .getWords();
   }
 
@@ -88,7 +92,8 @@ void emitOnWarps(GemmOp gemm, const Tiling &tiling, const ThisThread &thread) {
     SmallVector<Corner> corners;
     for (int64_t tile = 0; tile < tiles; ++tile)
       for (int64_t number = 0; number < matrices * deep; ++number)
-        corners.push_back({tile * stride + number % matrices * kMatrixRows, done + number / matrices * step / deep});
+        corners.push_back({tile * stride + number % matrices * kMatrixRows,
+                           done + number / matrices * step / deep});
     return corners;
   };
 
@@ -98,16 +103,18 @@ void emitOnWarps(GemmOp gemm, const Tiling &tiling, const ThisThread &thread) {
     SmallVector<Value> ofA;
     if (held)
       for (int64_t tile = 0; tile < tiling.tilesDown; ++tile)
-        ofA.append(loadWords(builder, held, (tile * depth + done) / kMatrixRows * high, high * deep));
+        ofA.append(
+            loadWords(builder, held, (tile * depth + done) / kMatrixRows * high, high * deep));
     else
       ofA = rows.load(listCorners(tiling.tilesDown, tiling.height * tiling.warpsDown, high, done));
     SmallVector<Value> ofB = columns.load(listCorners(tiling.tilesAcross, kMatrixRows, 1, done));
     for (int64_t row = 0; row < tiling.tilesDown; ++row)
       for (int64_t column = 0; column < tiling.tilesAcross; ++column) {
         auto part = MutableArrayRef(sums).slice((row * tiling.tilesAcross + column) * share, share);
-        auto product = MmaOp::create(builder, ValueRange(part).getTypes(), a.getElementType(),
-                                     ArrayRef(ofA).slice(row * high * deep, high * deep),
-                                     b.getElementType(), ArrayRef(ofB).slice(column * deep, deep), part);
+        auto product =
+            MmaOp::create(builder, ValueRange(part).getTypes(), a.getElementType(),
+                          ArrayRef(ofA).slice(row * high * deep, high * deep), b.getElementType(),
+                          ArrayRef(ofB).slice(column * deep, deep), part);
         llvm::copy(product.getResults(), part.begin());
       }
   }

@@ -25,11 +25,13 @@ public:
 
   /// Writes the elements that lie within `sizes` of `corner`, which counts from the warp's first.
   /// The corner goes to the indices `start`.
-  void write(ArrayRef<int64_t> corner, ArrayRef<int64_t> sizes, Value target, ArrayRef<Value> start) {
+  void write(ArrayRef<int64_t> corner, ArrayRef<int64_t> sizes, Value target,
+             ArrayRef<Value> start) {
     auto locate = [&](Value row, Value column, int64_t reg) {
       Layout::Coordinates offset = layout.locate(reg, 0, 2);
       SmallVector<Value> indices(start);
-      for (auto [index, lane, own, first] : llvm::zip(MutableArrayRef(indices).take_back(2), std::array{row, column}, offset, corner))
+      for (auto [index, lane, own, first] : llvm::zip(MutableArrayRef(indices).take_back(2),
+                                                      std::array{row, column}, offset, corner))
         index = builder.add(builder.add(lane, index), own - first);
       return indices;
     };
@@ -43,14 +45,15 @@ public:
     for (ArrayRef<int64_t> rest = pairs; !rest.empty();) {
       int64_t reg = rest.front();
       if (byMatrices && rest.size() >= 4 && rest[3] == reg + 6 && startsSquare(reg)) {
-        StoreMatricesOp::create(builder, loadWords(builder, registers, reg / 2, 4), target, locate(givenRow, givenColumn, reg));
+        StoreMatricesOp::create(builder, loadWords(builder, registers, reg / 2, 4), target,
+                                locate(givenRow, givenColumn, reg));
         rest = rest.drop_front(4);
         continue;
       }
       Value pair = vector::FromElementsOp::create(builder, VectorType::get(2, element),
                                                   loadRegisters(builder, registers, reg, 2));
-      vector::StoreOp::create(builder, pair, target, locate(ownRow, ownColumn, reg), /*nontemporal=*/false,
-                              llvm::Align(2 * getElementBytes(element)));
+      vector::StoreOp::create(builder, pair, target, locate(ownRow, ownColumn, reg),
+                              /*nontemporal=*/false, llvm::Align(2 * getElementBytes(element)));
       rest = rest.drop_front();
     }
   }
@@ -61,7 +64,9 @@ private:
     SmallVector<int64_t> pairs;
     for (int64_t reg = 0; reg < layout.getNumRegisters(); reg += 2) {
       Layout::Coordinates at = layout.locate(reg, 0, 2);
-      auto isInside = [&](int axis) { return at[axis] >= corner[axis] && at[axis] < corner[axis] + sizes[axis]; };
+      auto isInside = [&](int axis) {
+        return at[axis] >= corner[axis] && at[axis] < corner[axis] + sizes[axis];
+      };
       if (isInside(0) && isInside(1))
         pairs.push_back(reg);
     }
@@ -73,7 +78,8 @@ private:
     Layout::Coordinates first = layout.locate(reg, 0, 2);
     return llvm::all_of(llvm::seq<int64_t>(4), [&](int64_t matrix) {
       return layout.locate(reg + 2 * matrix, 0, 2) ==
-             Layout::Coordinates{first[0] + matrix % 2 * kMatrixRows, first[1] + matrix / 2 * kMatrixRows};
+             Layout::Coordinates{first[0] + matrix % 2 * kMatrixRows,
+                                 first[1] + matrix / 2 * kMatrixRows};
     });
   }
 
@@ -90,8 +96,8 @@ private:
 void emitStore(StoreFragmentOp store, const ThisThread &thread) {
   IndexBuilder builder(store);
   WarpWriter writer(builder, store.getSource(), thread, store.getMatrices());
-  writer.write({0, store.getColumnAttr().getInt()}, store.getTarget().getType().getShape(), store.getTarget(),
-               locateWarp(builder, writer.getLayout(), thread));
+  writer.write({0, store.getColumnAttr().getInt()}, store.getTarget().getType().getShape(),
+               store.getTarget(), locateWarp(builder, writer.getLayout(), thread));
 }
 
 void emitSend(SendFragmentOp send, const ThisThread &thread) {
@@ -99,7 +105,8 @@ void emitSend(SendFragmentOp send, const ThisThread &thread) {
   WarpWriter writer(builder, send.getSource(), thread, /*byMatrices=*/true);
   const Layout &layout = writer.getLayout();
   ArrayRef<int64_t> box = send.getSlots().getType().getShape().drop_front();
-  int64_t ownSlots = std::max<int64_t>(send.getSlots().getType().getDimSize(0) * kWarpSize / layout.getNumThreads(), 1);
+  int64_t ownSlots = std::max<int64_t>(
+      send.getSlots().getType().getDimSize(0) * kWarpSize / layout.getNumThreads(), 1);
   Value firstSlot = builder.mul(builder.div(thread.index, builder.constant(kWarpSize)), ownSlots);
   SmallVector<Value> warp = locateWarp(builder, layout, thread);
   Value zero = builder.constant(0);
@@ -115,7 +122,9 @@ void emitSend(SendFragmentOp send, const ThisThread &thread) {
     // A map lists its axes from the innermost.
     SmallVector<Value> origin = send.getOrigin();
     for (int axis : {0, 1})
-      origin[1 - axis] = builder.add(origin[1 - axis], arith::IndexCastOp::create(builder, builder.getI32Type(), builder.add(warp[axis], corner[axis])));
+      origin[1 - axis] = builder.add(
+          origin[1 - axis], arith::IndexCastOp::create(builder, builder.getI32Type(),
+                                                       builder.add(warp[axis], corner[axis])));
     StoreBoxOp::create(builder, send.getSlots(), slot, send.getMap(), origin);
   }
 }

@@ -50,7 +50,8 @@ struct Operand {
   /// The buffer's indices of an element.
   SmallVector<Value> locate(IndexBuilder &builder, Coordinate inExtent, Coordinate inDepth) const {
     SmallVector<Value> indices = getOrigin();
-    for (auto [index, offset] : llvm::zip(MutableArrayRef(indices).take_back(2), orient(inExtent, inDepth)))
+    for (auto [index, offset] :
+         llvm::zip(MutableArrayRef(indices).take_back(2), orient(inExtent, inDepth)))
       index = builder.add(builder.add(offset.variable, index), offset.constant);
     return indices;
   }
@@ -79,7 +80,8 @@ inline int64_t getRun(Operand operand) {
 inline SharedLayoutAttr getPanelSwizzle(Type element, int64_t bytes) {
   bytes = std::gcd(bytes, ::tile::SharedLayout::kLineBytes);
   auto bits = std::max(llvm::countr_zero<uint64_t>(bytes) - 4, 0);
-  return SharedLayoutAttr::get(element.getContext(), bits == 0 ? 0 : bytes / getElementBytes(element), bits, 3);
+  return SharedLayoutAttr::get(element.getContext(),
+                               bits == 0 ? 0 : bytes / getElementBytes(element), bits, 3);
 }
 
 } // namespace mlir::tile

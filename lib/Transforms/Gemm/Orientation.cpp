@@ -65,11 +65,13 @@ void orient(AllocOp buffer, ArrayRef<Operand> uses) {
   if (strict == uses.end() ? !isFilledByColumns(buffer) : !strict->isAcross())
     return;
   MemRefType type = buffer.getType();
-  buffer.getResult().setType(cast<MemRefType>(type.clone(swapLastTwo(llvm::to_vector(type.getShape())))));
+  buffer.getResult().setType(
+      cast<MemRefType>(type.clone(swapLastTwo(llvm::to_vector(type.getShape())))));
   for (Operation *user : llvm::to_vector(buffer->getUsers()))
-    llvm::TypeSwitch<Operation *>(user).Case<memref::LoadOp, memref::StoreOp, AtomicOp>([](auto access) {
-      access.getIndicesMutable().assign(swapLastTwo(SmallVector<Value>(access.getIndices())));
-    });
+    llvm::TypeSwitch<Operation *>(user).Case<memref::LoadOp, memref::StoreOp, AtomicOp>(
+        [](auto access) {
+          access.getIndicesMutable().assign(swapLastTwo(SmallVector<Value>(access.getIndices())));
+        });
   for (Operand use : uses)
     use.assign(buffer, swapLastTwo(use.getOrigin()), !use.isAcross());
 }

@@ -39,14 +39,16 @@ int64_t findDivisor(Value value, unsigned depth = 8) {
   if (depth-- == 0)
     return 1;
   if (scf::ForOp serial = scf::getForInductionVarOwner(value))
-    return std::min(findDivisor(serial.getLowerBound(), depth), findDivisor(serial.getStep(), depth));
+    return std::min(findDivisor(serial.getLowerBound(), depth),
+                    findDivisor(serial.getStep(), depth));
   Operation *op = value.getDefiningOp();
   auto ofOperand = [&](unsigned number) { return findDivisor(op->getOperand(number), depth); };
   if (isa_and_present<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp>(op))
     return ofOperand(0);
   if (isa_and_present<arith::MulIOp>(op))
     return std::min(ofOperand(0) * ofOperand(1), kMost);
-  return isa_and_present<arith::AddIOp, arith::SubIOp>(op) ? std::min(ofOperand(0), ofOperand(1)) : 1;
+  return isa_and_present<arith::AddIOp, arith::SubIOp>(op) ? std::min(ofOperand(0), ofOperand(1))
+                                                           : 1;
 }
 
 /// What a unit asks of an operand in shared memory, for the two axes in the buffer's order.
@@ -61,8 +63,9 @@ struct Needs {
   explicit Needs(Operand operand) {
     Unit unit = Unit::of(operand.gemm);
     int64_t step = unit.getStep(operand.gemm), bytes = operand.getElementBytes();
-    sizes = operand.orient(getReach(getAccumulatorLayout(operand.gemm), operand.axis),
-                           llvm::divideCeilSigned(operand.gemm.getDepthAttr().getInt(), step) * step);
+    sizes =
+        operand.orient(getReach(getAccumulatorLayout(operand.gemm), operand.axis),
+                       llvm::divideCeilSigned(operand.gemm.getDepthAttr().getInt(), step) * step);
     if (unit.kind == MatrixUnit::Threads)
       multiples[1] = operand.isAcross() ? getRun(operand) : step;
     else if (unit.kind == MatrixUnit::Warps)
@@ -120,7 +123,8 @@ void useCopy(Operand operand) {
   ParallelOp loop = builder.enterLoop(sizes);
   SmallVector<Value> at(loop.getIndices());
   std::array<Value, 2> own = operand.orient(at[0], at[1]);
-  Value loaded = memref::LoadOp::create(builder, given, operand.locate(builder, {own[0]}, {own[1]}));
+  Value loaded =
+      memref::LoadOp::create(builder, given, operand.locate(builder, {own[0]}, {own[1]}));
 
   builder.setInsertionPoint(loop);
   Value zero = builder.constant(0);
@@ -139,7 +143,8 @@ void useCopy(Operand operand) {
     ValueRange padded = builder.enterLoop(needs.sizes).getIndices();
     Value inside = builder.both(builder.less(padded[0], builder.constant(sizes[0])),
                                 builder.less(padded[1], builder.constant(sizes[1])));
-    builder.setInsertionPointToStart(GuardOp::create(builder, builder.negate(inside), ValueRange()).getBody());
+    builder.setInsertionPointToStart(
+        GuardOp::create(builder, builder.negate(inside), ValueRange()).getBody());
     memref::StoreOp::create(builder, builder.zero(element), copy, padded);
   }
   remark::missed(operand.gemm.getLoc(), remark::RemarkOpts::name("gemm").category("tile"))
@@ -152,12 +157,14 @@ void useHalves(Operand operand) {
   IndexBuilder builder(operand.gemm);
   Value zero = builder.constant(0);
   auto sizes = operand.orient(operand.getExtent(), operand.gemm.getDepthAttr().getInt());
-  Value halves = AllocOp::create(builder, MemRefType::get(sizes, builder.getF16Type()), Space::Shared,
-                                 nameCopy(operand.getBuffer()));
+  Value halves = AllocOp::create(builder, MemRefType::get(sizes, builder.getF16Type()),
+                                 Space::Shared, nameCopy(operand.getBuffer()));
   ValueRange at = builder.enterLoop(sizes).getIndices();
   auto [inExtent, inDepth] = operand.orient<Value>(at[0], at[1]);
-  Value element = memref::LoadOp::create(builder, operand.getBuffer(), operand.locate(builder, {inExtent}, {inDepth}));
-  memref::StoreOp::create(builder, arith::ExtFOp::create(builder, builder.getF16Type(), element), halves, at);
+  Value element = memref::LoadOp::create(builder, operand.getBuffer(),
+                                         operand.locate(builder, {inExtent}, {inDepth}));
+  memref::StoreOp::create(builder, arith::ExtFOp::create(builder, builder.getF16Type(), element),
+                          halves, at);
   operand.assign(halves, {zero, zero}, operand.isAcross());
 }
 
@@ -212,7 +219,9 @@ private:
   void findComputed() {
     for (ParallelOp loop : collectBlockWideLoops(group)) {
       SmallVector<Access> accesses = collectAccesses(loop);
-      if (llvm::any_of(accesses, [&](Access access) { return !access.isStore() && computed.contains(access.memory); }))
+      if (llvm::any_of(accesses, [&](Access access) {
+            return !access.isStore() && computed.contains(access.memory);
+          }))
         for (const Access &access : accesses)
           if (access.isStore() && access.isToFragment())
             computed.insert(access.memory);
@@ -228,10 +237,11 @@ private:
       llvm::for_each(Operand::both(gemm), useHalves);
     auto options = remark::RemarkOpts::name("gemm").category("tile");
     if (unit.kind == MatrixUnit::Warpgroups)
-      remark::passed(gemm.getLoc(), options) << remark::add("this product runs on the tensor cores, by warpgroups");
-    else if (unit.kind == MatrixUnit::Warps)
       remark::passed(gemm.getLoc(), options)
-          << remark::add("this product runs on the tensor cores, by warps, since {0}", unit.obstacle);
+          << remark::add("this product runs on the tensor cores, by warpgroups");
+    else if (unit.kind == MatrixUnit::Warps)
+      remark::passed(gemm.getLoc(), options) << remark::add(
+          "this product runs on the tensor cores, by warps, since {0}", unit.obstacle);
     else
       remark::missed(gemm.getLoc(), options)
           << remark::add("this product runs without tensor cores, since {0}", unit.obstacle);
@@ -248,8 +258,8 @@ private:
     Operand a = Operand::a(gemm);
     int64_t depth = gemm.getDepthAttr().getInt();
     return gemm.getUnit() != MatrixUnit::Threads && computed.contains(gemm.getA()) &&
-           a.getBuffer().getSpace() == Space::Fragment && a.getElementBytes() == 2 && !a.isAcross() &&
-           depth % Unit::of(gemm).getStep(gemm) == 0 &&
+           a.getBuffer().getSpace() == Space::Fragment && a.getElementBytes() == 2 &&
+           !a.isAcross() && depth % Unit::of(gemm).getStep(gemm) == 0 &&
            gemm.getA().getType().getShape() == ArrayRef<int64_t>{a.getExtent(), depth} &&
            llvm::all_of(gemm.getAOrigin(), [](Value start) { return isZeroInteger(start); });
   }
@@ -257,7 +267,8 @@ private:
   /// The copy costs nothing if inference gives the fragment the same layout.
   void keepInRegisters(Operand a, const Tiling &tiling) {
     IndexBuilder builder(a.gemm);
-    AllocOp own = allocateLike(builder, a.getBuffer(), tiling.getOperandLayout(a.gemm.getDepthAttr().getInt()));
+    AllocOp own = allocateLike(builder, a.getBuffer(),
+                               tiling.getOperandLayout(a.gemm.getDepthAttr().getInt()));
     copyBuffer(builder, a.getBuffer(), own);
     a.getUse().set(own);
     inRegisters.insert(own);
@@ -273,7 +284,8 @@ private:
     auto given = gemm.getC().getDefiningOp<AllocOp>();
     IndexBuilder builder(gemm);
     auto wanted = builder.getAttr<LayoutAttr>(layout);
-    if (given.getSpace() == Space::Fragment && (!given.getLayout() || given.getLayoutAttr() == wanted) &&
+    if (given.getSpace() == Space::Fragment &&
+        (!given.getLayout() || given.getLayoutAttr() == wanted) &&
         llvm::all_of(given->getUsers(), isDirectUse))
       return given.setLayoutAttr(wanted);
     AllocOp own = allocateLike(builder, given, layout);
@@ -285,10 +297,12 @@ private:
 
   /// Whether the buffer is only accessed, and read by the products that are being placed.
   bool mayChange(AllocOp buffer) const {
-    return !buffer.getLayout() && !buffer.getOffset() && llvm::all_of(buffer->getUsers(), [&](Operation *user) {
-      auto gemm = dyn_cast<GemmOp>(user);
-      return gemm ? gemms.contains(gemm) && gemm.getC() != buffer.getResult() : Access::of(user).has_value();
-    });
+    return !buffer.getLayout() && !buffer.getOffset() &&
+           llvm::all_of(buffer->getUsers(), [&](Operation *user) {
+             auto gemm = dyn_cast<GemmOp>(user);
+             return gemm ? gemms.contains(gemm) && gemm.getC() != buffer.getResult()
+                         : Access::of(user).has_value();
+           });
   }
 
   void placeInShared(AllocOp buffer, ArrayRef<Operand> operands) const {

@@ -34,7 +34,8 @@ using ::tile::SharedLayout;
 
 /// With elements this wide, a warp fills whole sectors of memory as it is.
 constexpr int64_t kWideBytes = 4;
-/// A slab is small, since it cannot share the operands' storage in a block that takes several tiles.
+/// A slab is small, since it cannot share the operands' storage in a block that takes several
+/// tiles.
 constexpr int64_t kSlabBytesOfThread = 128;
 
 /// Whole lines, if a warp holds whole rows. Otherwise only some warps would work in each round.
@@ -42,7 +43,8 @@ int64_t chooseSlabColumns(const Tiling &tiling, int64_t elementBytes, int64_t th
   int64_t line = SharedLayout::kLineBytes / elementBytes, columns = tiling.getColumns();
   if (tiling.warpsAcross != 1 || columns % line != 0)
     return columns;
-  int64_t lines = std::max<int64_t>(kSlabBytesOfThread * threads / (tiling.getRows() * SharedLayout::kLineBytes), 1);
+  int64_t lines = std::max<int64_t>(
+      kSlabBytesOfThread * threads / (tiling.getRows() * SharedLayout::kLineBytes), 1);
   return std::gcd(lines, columns / line) * line;
 }
 
@@ -64,9 +66,10 @@ int64_t countLiveBytes(Operation *step, GroupOp group) {
   return bytes;
 }
 
-/// Builds a loop that does the store for the slab's columns. Null if the store's address, or whether
-/// it runs, takes more than arithmetic to know.
-ParallelOp buildDrain(IndexBuilder &builder, Operation *store, ParallelOp loop, AllocOp slab, int64_t column) {
+/// Builds a loop that does the store for the slab's columns. Null if the store's address, or
+/// whether it runs, takes more than arithmetic to know.
+ParallelOp buildDrain(IndexBuilder &builder, Operation *store, ParallelOp loop, AllocOp slab,
+                      int64_t column) {
   OpBuilder::InsertionGuard insertion(builder);
   ParallelOp drain = builder.enterLoop(slab.getType().getShape());
   IRMapping copies;
@@ -74,14 +77,18 @@ ParallelOp buildDrain(IndexBuilder &builder, Operation *store, ParallelOp loop, 
   copies.map(loop.getIndices()[1], builder.add(drain.getIndices()[1], column));
   bool isKnown = true;
   auto recompute = [&](Value value) {
-    Value copy = value ? builder.recompute(value, copies, [&](Value from) { return isDefinedOutside(from, loop); }) : value;
+    Value copy = value ? builder.recompute(value, copies,
+                                           [&](Value from) { return isDefinedOutside(from, loop); })
+                       : value;
     isKnown &= copy != nullptr;
     return copy;
   };
   Value runs;
-  for (Region *region = store->getParentRegion(); region != &loop.getRegion(); region = region->getParentRegion())
+  for (Region *region = store->getParentRegion(); region != &loop.getRegion();
+       region = region->getParentRegion())
     if (Value condition = recompute(getBranchCondition(region->getParentOp())))
-      runs = builder.both(region->getRegionNumber() == 0 ? condition : builder.negate(condition), runs);
+      runs = builder.both(region->getRegionNumber() == 0 ? condition : builder.negate(condition),
+                          runs);
   llvm::for_each(store->getOperands().drop_front(), recompute);
   if (!isKnown) {
     drain.erase();
@@ -101,9 +108,11 @@ Operation *hoistValue(Operation *store, ParallelOp loop) {
   for (Operation *branch = store->getParentOp(); branch != loop; branch = branch->getParentOp()) {
     auto isOutside = [&](Value value) { return isDefinedOutside(value, branch); };
     Footprint ofBranch = Footprint::of(branch);
-    for (Operation &op : llvm::make_early_inc_range(llvm::make_range(place->getBlock()->begin(), place->getIterator()))) {
+    for (Operation &op : llvm::make_early_inc_range(
+             llvm::make_range(place->getBlock()->begin(), place->getIterator()))) {
       std::optional<Access> load = Access::of(&op);
-      bool isSafe = load ? load->isToFragment() && ElementMap::of(*load) && !Footprint::of(&op).conflictsWith(ofBranch)
+      bool isSafe = load ? load->isToFragment() && ElementMap::of(*load) &&
+                               !Footprint::of(&op).conflictsWith(ofBranch)
                          : op.getNumRegions() == 0 && isMemoryEffectFree(&op);
       if (isSafe && llvm::all_of(op.getOperands(), isOutside))
         op.moveBefore(branch);
@@ -117,7 +126,8 @@ Operation *hoistValue(Operation *store, ParallelOp loop) {
 
 AllocOp allocateResult(IndexBuilder &builder, const Access &store, ParallelOp loop) {
   builder.setLoc(store.op->getLoc());
-  auto result = AllocOp::create(builder, MemRefType::get(loop.getShape(), store.getElementType()), Space::Fragment);
+  auto result = AllocOp::create(builder, MemRefType::get(loop.getShape(), store.getElementType()),
+                                Space::Fragment);
   result.setLayoutAttr(loop.getLayoutAttr());
   builder.setInsertionPointAfter(loop);
   return result;
@@ -125,7 +135,8 @@ AllocOp allocateResult(IndexBuilder &builder, const Access &store, ParallelOp lo
 
 void redirect(Operation *store, ParallelOp loop, AllocOp result) {
   IndexBuilder builder(hoistValue(store, loop));
-  memref::StoreOp::create(builder, store->getLoc(), store->getOperand(0), result, loop.getIndices());
+  memref::StoreOp::create(builder, store->getLoc(), store->getOperand(0), result,
+                          loop.getIndices());
   store->erase();
 }
 
@@ -137,9 +148,11 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
   int64_t bytes = store.getElementBytes(), ownColumns = tiling.tilesAcross * kMatrixRows;
   int64_t columns = std::gcd(ownColumns, SharedLayout::kLineBytes / bytes);
   // With two slots, a warp fills one while the other is read.
-  int64_t slotCount = tiling.warpsDown * tiling.warpsAcross * (tiling.tilesDown * ownColumns / columns % 2 == 0 ? 2 : 1);
-  if (!rectangle || rectangle->getContiguousLoopAxis() != 1 || bytes > kWideBytes || 
-      countLiveBytes(loop, group) + slotCount * tiling.height * columns * bytes > arch.maxSharedBytes)
+  int64_t slotCount = tiling.warpsDown * tiling.warpsAcross *
+                      (tiling.tilesDown * ownColumns / columns % 2 == 0 ? 2 : 1);
+  if (!rectangle || rectangle->getContiguousLoopAxis() != 1 || bytes > kWideBytes ||
+      countLiveBytes(loop, group) + slotCount * tiling.height * columns * bytes >
+          arch.maxSharedBytes)
     return false;
 
   IndexBuilder builder(loop);
@@ -160,19 +173,22 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
   // The slots are in use until the block ends, so that nothing waits for the copy engine before.
   IndexBuilder around(&group.getBody()->front());
   around.setLoc(store.op->getLoc());
-  auto slots = AllocOp::create(around, MemRefType::get({slotCount, tiling.height, columns}, store.getElementType()),
-                               Space::Shared, around.getStringAttr("a product's result"));
+  auto slots = AllocOp::create(
+      around, MemRefType::get({slotCount, tiling.height, columns}, store.getElementType()),
+      Space::Shared, around.getStringAttr("a product's result"));
   slots.setSwizzleAttr(getPanelSwizzle(store.getElementType(), columns * bytes));
 
   around.setInsertionPoint(group->getParentOp());
   TensorDescription tensor = rectangle->buildTensor(around);
   SmallVector<int64_t> box = {columns, tiling.height};
   box.resize(rectangle->getRank(), 1);
-  Value map = TensorMapOp::create(around, around.getType<TensorMapType>(), tensor.source, tensor.extents, tensor.strides, box,
-                                  columns * bytes > kVectorBytes ? columns * bytes : 0, /*repack=*/nullptr);
-  auto origin = llvm::map_to_vector(rectangle->buildStart(builder, nullptr), [&](Value start) -> Value {
-    return builder.createOrFold<arith::IndexCastOp>(builder.getI32Type(), start);
-  });
+  Value map = TensorMapOp::create(
+      around, around.getType<TensorMapType>(), tensor.source, tensor.extents, tensor.strides, box,
+      columns * bytes > kVectorBytes ? columns * bytes : 0, /*repack=*/nullptr);
+  auto origin =
+      llvm::map_to_vector(rectangle->buildStart(builder, nullptr), [&](Value start) -> Value {
+        return builder.createOrFold<arith::IndexCastOp>(builder.getI32Type(), start);
+      });
   SendFragmentOp::create(builder, result, slots, map, origin);
   around.setInsertionPoint(group.getBody()->getTerminator());
   WaitBoxesOp::create(around, 0, slots);
@@ -221,7 +237,8 @@ void stageStores(ParallelOp loop, const Tiling &tiling, bool maySend, const Arch
     Footprint later;
     for (const Access &access : ArrayRef(accesses).drop_front(number + 1))
       later.add(access);
-    if (!Footprint::of(store.op).conflictsWith(later) && !(maySend && send(store, loop, tiling, arch)) && store.getElementBytes() < kWideBytes)
+    if (!Footprint::of(store.op).conflictsWith(later) &&
+        !(maySend && send(store, loop, tiling, arch)) && store.getElementBytes() < kWideBytes)
       stage(store, loop, tiling, arch);
     accesses = collectAccesses(loop);
   }

@@ -128,8 +128,9 @@ int64_t Unit::getStep(GemmOp gemm) const {
     return getMatrixColumns(element) * countMatricesDeep(element);
   int64_t registers = getAccumulatorLayout(gemm).getNumRegisters();
   auto affordable = llvm::bit_floor<uint64_t>(std::max<int64_t>(kMostStepProducts / registers, 1));
-  return std::gcd(std::min(kVectorBytes / getElementBytes(element), static_cast<int64_t>(affordable)),
-                  gemm.getDepthAttr().getInt());
+  return std::gcd(
+      std::min(kVectorBytes / getElementBytes(element), static_cast<int64_t>(affordable)),
+      gemm.getDepthAttr().getInt());
 }
 
 std::optional<Tiling> Tiling::choose(GemmOp gemm, const Unit &unit, int64_t threads,
@@ -191,8 +192,9 @@ Layout chooseBlocksOfThreads(GemmOp gemm, int64_t threads) {
     if (cost >= leastCost)
       continue;
     leastCost = cost;
-    best = {{{1, wide, 1}, {1, runsAcross, wide * across}, {0, high, 1}, {0, runsDown, high * down}},
-            {{1, across, wide}, {0, down, high}}};
+    best = {
+        {{1, wide, 1}, {1, runsAcross, wide * across}, {0, high, 1}, {0, runsDown, high * down}},
+        {{1, across, wide}, {0, down, high}}};
   }
   return best;
 }
@@ -203,14 +205,16 @@ std::optional<int64_t> chooseProductThreads(GridOp grid, int64_t hint, const Arc
   grid.walk([&](GemmOp gemm) {
     bool hasTensorCores = findTensorCoreObstacle(gemm, arch).empty();
     int64_t elements = countElements(getShape(gemm));
-    int64_t bytes = elements * std::max<int64_t>(getElementBytes(getElementTypeOrSelf(gemm.getC())), 4);
+    int64_t bytes =
+        elements * std::max<int64_t>(getElementBytes(getElementTypeOrSelf(gemm.getC())), 4);
     // A small product still has operands to load, as long as each thread gets a part of it.
     int64_t wanted = std::max(bytes / (hasTensorCores ? kTensorCoreShare : kThreadShare),
                               std::min({hint, 2 * kDefaultThreads, elements / 4}));
     wanted = std::clamp<int64_t>(static_cast<int64_t>(llvm::PowerOf2Ceil(wanted)), kWarpSize,
                                  arch.maxThreadsPerBlock);
     threads = std::max(threads, wanted);
-    if (hasTensorCores && llvm::any_of(llvm::seq_inclusive<int64_t>(1, kMostWarpgroups), [&](int64_t count) {
+    if (hasTensorCores &&
+        llvm::any_of(llvm::seq_inclusive<int64_t>(1, kMostWarpgroups), [&](int64_t count) {
           return findWarpgroupObstacle(gemm, count * kWarpgroupSize, arch).empty();
         })) {
       onWarpgroups.push_back(gemm);
@@ -224,8 +228,10 @@ std::optional<int64_t> chooseProductThreads(GridOp grid, int64_t hint, const Arc
   if (onWarpgroups.empty())
     return threads;
   // The hint counts as far as there are tiles of 64 rows to share.
-  int64_t least = std::max({std::min({hint, 2 * rows, 2 * kWarpgroupSize}), ofOthers, kWarpgroupSize});
-  return chooseWarpgroupThreads(onWarpgroups, least / kWarpgroupSize * kWarpgroupSize).value_or(threads);
+  int64_t least =
+      std::max({std::min({hint, 2 * rows, 2 * kWarpgroupSize}), ofOthers, kWarpgroupSize});
+  return chooseWarpgroupThreads(onWarpgroups, least / kWarpgroupSize * kWarpgroupSize)
+      .value_or(threads);
 }
 
 } // namespace mlir::tile

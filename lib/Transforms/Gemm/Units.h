@@ -20,7 +20,9 @@ struct Unit {
 
   static Unit choose(GemmOp gemm, int64_t threads, const ::tile::Architecture &arch);
   /// That which a product has been given.
-  static Unit of(GemmOp gemm) { return {gemm.getUnit().value_or(MatrixUnit::Threads), gemm.getNarrow()}; }
+  static Unit of(GemmOp gemm) {
+    return {gemm.getUnit().value_or(MatrixUnit::Threads), gemm.getNarrow()};
+  }
 
   /// How many matrices deep one instruction is.
   int64_t countMatricesDeep(Type element) const { return isNarrow || element.isF64() ? 1 : 2; }

@@ -55,10 +55,12 @@ static void startCopies(IndexBuilder builder, const Pipeline &pipeline, Value in
       continue;
     Value step = builder.recompute(advancing->step, ahead, isInvariant);
     if (isa<PointerType>(now.getType()))
-      ahead.map(argument, OffsetOp::create(builder, now.getType(), now, builder.mul(distance, toIndex(step))));
+      ahead.map(argument, OffsetOp::create(builder, now.getType(), now,
+                                           builder.mul(distance, toIndex(step))));
     else
-      ahead.map(argument,
-                builder.add(now, builder.mul(castInteger(builder, distance, step.getType()), step)));
+      ahead.map(
+          argument,
+          builder.add(now, builder.mul(castInteger(builder, distance, step.getType()), step)));
   }
   for (StagedCopy copy : pipeline.copies) {
     SetVector<Value> used(copy.loop->operand_begin(), copy.loop->operand_end());

@@ -6,6 +6,7 @@
 
 #include "Pipeline.h"
 
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlir::tile {
@@ -17,8 +18,7 @@ public:
   Neighbour(scf::ForOp turns, Value block) : turns(turns), block(block) {}
 
   /// Null if that takes more than arithmetic.
-  Value recompute(IndexBuilder &builder, Value value) const {
-    IRMapping copies;
+  Value recompute(IndexBuilder &builder, Value value, IRMapping &copies) const {
     copies.map(scf::ForOp(turns).getInductionVar(), block);
     return builder.recompute(value, copies, [&](Value given) {
       return isDefinedOutside(given, turns) || scf::getForInductionVarOwner(given);
@@ -30,7 +30,8 @@ private:
   Value block;
 };
 
-/// The loads of one ring, whose boxes keep their distances, and whether the other block has the same.
+/// The loads of one ring, whose boxes keep their distances, and whether the other block has the
+/// same.
 struct Loads {
   SmallVector<LoadBoxOp> boxes;
   Value areShared;
@@ -41,7 +42,8 @@ void share(const Loads &loads, Value rank) {
   auto shared = scf::IfOp::create(builder, loads.areShared, /*withElseRegion=*/true);
   builder.setInsertionPointToStart(shared.thenBlock());
   Value trip = shared->getParentOfType<scf::ForOp>().getInductionVar();
-  Value isOwnTurn = builder.compare(IndexBuilder::Predicate::eq, builder.rem(trip, builder.constant(2)), rank);
+  Value isOwnTurn =
+      builder.compare(IndexBuilder::Predicate::eq, builder.rem(trip, builder.constant(2)), rank);
   builder.setInsertionPointToStart(scf::IfOp::create(builder, isOwnTurn).thenBlock());
   for (LoadBoxOp load : loads.boxes) {
     cast<LoadBoxOp>(builder.clone(*load)).setMulticast(true);
@@ -55,9 +57,11 @@ void outliveReleases(const Production &production) {
   IndexBuilder builder(producer);
   builder.setInsertionPointToEnd(producer.getBody());
   Value stages = builder.constant(producer.getEmpty().getType().getNumElements());
-  builder.setInsertionPointToStart(scf::ForOp::create(builder, builder.constant(0), stages, builder.constant(1)).getBody());
+  builder.setInsertionPointToStart(
+      scf::ForOp::create(builder, builder.constant(0), stages, builder.constant(1)).getBody());
   const Cursor &cursor = production.filling;
-  AwaitOp::create(builder, producer.getEmpty(), cursor.getStage(builder), cursor.getParity(builder, /*isPrevious=*/true));
+  AwaitOp::create(builder, producer.getEmpty(), cursor.getStage(builder),
+                  cursor.getParity(builder, /*isPrevious=*/true));
   cursor.advance(builder);
 }
 
@@ -68,8 +72,9 @@ LogicalResult pairBlocks(const Production &production, scf::ForOp turns) {
   IndexBuilder builder(&turns.getBody()->front());
   // The last of an odd number of blocks is its own neighbour.
   Value own = turns.getInductionVar(), two = builder.constant(2);
-  Value other = builder.createOrFold<arith::MinSIOp>(builder.createOrFold<arith::XOrIOp>(own, builder.constant(1)),
-                                                     builder.add(turns.getUpperBound(), -1));
+  Value other = builder.createOrFold<arith::MinSIOp>(
+      builder.createOrFold<arith::XOrIOp>(own, builder.constant(1)),
+      builder.add(turns.getUpperBound(), -1));
   Value isPaired = builder.compare(IndexBuilder::Predicate::ne, own, other);
   Value rank = builder.rem(own, two);
   Value partner = castInteger(builder, builder.rem(other, two), builder.getI32Type());
@@ -77,21 +82,32 @@ LogicalResult pairBlocks(const Production &production, scf::ForOp turns) {
 
   llvm::MapVector<Value, Loads> rings;
   producer.walk([&](LoadBoxOp load) { rings[load.getTarget()].boxes.push_back(load); });
+  // What all trips have in common may hold divisions, which nothing would take out of their loop.
+  auto trips = rings.front().second.boxes.front()->getParentOfType<scf::ForOp>();
+  SetVector<Value> common;
+  getUsedValuesDefinedAbove(trips.getRegion(), common);
+  builder.setInsertionPoint(trips);
+  IRMapping ofTrips;
+  for (Value value : common)
+    if (value.getType().isIntOrIndex())
+      neighbour.recompute(builder, value, ofTrips);
   for (auto &[ring, loads] : rings) {
     builder.setInsertionPoint(loads.boxes.front());
     loads.areShared = isPaired;
     for (Value coordinate : loads.boxes.front().getOrigin()) {
-      Value theirs = neighbour.recompute(builder, coordinate);
+      Value theirs = neighbour.recompute(builder, coordinate, ofTrips);
       if (!theirs)
         return failure();
-      loads.areShared = builder.both(loads.areShared, builder.compare(IndexBuilder::Predicate::eq, coordinate, theirs));
+      loads.areShared = builder.both(
+          loads.areShared, builder.compare(IndexBuilder::Predicate::eq, coordinate, theirs));
     }
   }
   // A block that falls back takes one stage for all its trips, so both must.
   if (!production.tests.empty()) {
     builder.setInsertionPoint(producer);
     Value fits = scf::IfOp(production.tests.front()).getCondition();
-    Value theirs = neighbour.recompute(builder, fits);
+    IRMapping copies;
+    Value theirs = neighbour.recompute(builder, fits, copies);
     if (!theirs)
       return failure();
     fits = builder.both(fits, theirs);
@@ -108,7 +124,10 @@ LogicalResult pairBlocks(const Production &production, scf::ForOp turns) {
 
   auto grid = turns->getParentOfType<GridOp>();
   builder.setInsertionPoint(grid);
-  Value launched = builder.mul(builder.ceilDiv(builder.createOrFold<arith::MaxSIOp>(turns.getStep(), builder.constant(0)), builder.constant(2)), 2);
+  Value launched = builder.mul(
+      builder.ceilDiv(builder.createOrFold<arith::MaxSIOp>(turns.getStep(), builder.constant(0)),
+                      builder.constant(2)),
+      2);
   grid.getExtentsMutable().assign(launched);
   turns.setStep(launched);
   return success();

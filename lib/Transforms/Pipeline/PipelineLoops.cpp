@@ -20,6 +20,8 @@ constexpr int64_t kAmpleStages = 4;
 constexpr int64_t kMostStages = 8;
 /// More would not hide more latency.
 constexpr int64_t kMostBlocks = 4;
+/// With smaller stages, keeping two blocks in step costs more than sharing their loads saves.
+constexpr int64_t kPairedStageBytes = 48 << 10;
 /// What the hardware sets aside for each block, and what aligning a buffer may waste.
 constexpr int64_t kReservedBytes = 1024;
 /// A multiprocessor is four parts, each with this many registers for each lane of its warps.
@@ -81,8 +83,9 @@ public:
     if (!production)
       return;
     if (scf::ForOp turns = group.getMergeable() ? flattenGrid(group, resident) : nullptr;
-        turns && !getenv("TILEC_NOPAIR") && succeeded(pairBlocks(*production, turns))) // TEMPORARY
-      remark::passed(production->producer.getLoc(), remark::RemarkOpts::name("pipeline").category("tile"))
+        turns && wantsPairs && succeeded(pairBlocks(*production, turns)))
+      remark::passed(production->producer.getLoc(),
+                     remark::RemarkOpts::name("pipeline").category("tile"))
           << remark::add("blocks run in pairs, which load once what both need");
     hoistProducer(*production);
   }
@@ -132,6 +135,7 @@ private:
     production = produceBoxes(pipeline, rectangles, stages);
     if (takesTurns) {
       resident = budget.blocks;
+      wantsPairs = budget.blocks == 1 && pipeline.getStageBytes() >= kPairedStageBytes;
       remark::passed(loc, options) << remark::add(
           "{0} physical blocks on each multiprocessor take turns at the logical ones", *resident);
     }
@@ -209,6 +213,7 @@ private:
   std::optional<Production> production;
   /// The physical blocks of each multiprocessor, if they take turns.
   std::optional<int64_t> resident;
+  bool wantsPairs = false;
 };
 
 struct PipelineLoopsPass : impl::PipelineLoopsPassBase<PipelineLoopsPass> {

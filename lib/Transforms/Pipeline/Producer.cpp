@@ -151,7 +151,8 @@ private:
     SmallVector<int64_t> box = {boxes.columns, boxes.rows};
     box.resize(rectangle.getRank(), 1);
     auto map = TensorMapOp::create(prologue, prologue.getType<TensorMapType>(), tensor.source,
-                               tensor.extents, tensor.strides, box, boxes.swizzleBytes, /*repack=*/nullptr);
+                                   tensor.extents, tensor.strides, box, boxes.swizzleBytes,
+                                   /*repack=*/nullptr);
     if (rectangle.needsRepacking())
       addRepacking(map);
     return map;

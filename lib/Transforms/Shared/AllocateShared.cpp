@@ -27,7 +27,9 @@ void place(Lifetime life, SmallVector<Lifetime> &placed) {
   int64_t alignment = life.buffer.getSwizzle() ? kPatternBytes : kBufferAlignment;
   for (const Lifetime &other : placed)
     if (life.overlaps(other) && getOffset(other) < offset + bytes)
-      offset = std::max(offset, llvm::divideCeilSigned(getOffset(other) + getBufferBytes(other.buffer), alignment) * alignment);
+      offset = std::max(offset, llvm::divideCeilSigned(
+                                    getOffset(other) + getBufferBytes(other.buffer), alignment) *
+                                    alignment);
   life.buffer.setOffset(offset);
   placed.insert(
       llvm::partition_point(placed, [&](Lifetime other) { return getOffset(other) < offset; }),

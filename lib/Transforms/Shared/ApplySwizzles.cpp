@@ -126,7 +126,8 @@ struct Use {
     return llvm::TypeSwitch<Operation *, std::optional<Use>>(memory.getOwner())
         .Case<memref::LoadOp, memref::StoreOp, AtomicOp>(
             [&](auto access) { return Use{&memory, access.getIndicesMutable()}; })
-        .Case<LoadBoxOp, StoreBoxOp>([&](auto box) { return Use{&memory, box.getIndicesMutable()}; })
+        .Case<LoadBoxOp, StoreBoxOp>(
+            [&](auto box) { return Use{&memory, box.getIndicesMutable()}; })
         .Case([&](AsyncCopyOp copy) {
           int64_t element = getElementBytes(getStoredType(memory.get().getType()));
           return Use{&memory, copy.getIndicesMutable(), copy.getBytesAttr().getInt() / element};
@@ -174,7 +175,8 @@ public:
       use.memory->set(flat);
       use.indices.assign(index);
     }
-    buffer->replaceUsesWithIf(flat->getResults(), [](OpOperand &use) { return isa<WaitBoxesOp>(use.getOwner()); });
+    buffer->replaceUsesWithIf(flat->getResults(),
+                              [](OpOperand &use) { return isa<WaitBoxesOp>(use.getOwner()); });
     for (Operation *user : llvm::make_early_inc_range(buffer->getUsers()))
       user->erase();
     buffer.erase();

@@ -50,8 +50,7 @@ Footprint getAwaitedFootprint(Operation *op) {
 /// Warpgroups read shared memory by another path than stores take, so a barrier is not enough.
 void fenceOperands(GroupOp group) {
   auto isRead = [&](const Access &access) {
-    return access.isStore() && access.isVisible() &&
-           !access.op->getParentOfType<StartCopiesOp>() &&
+    return access.isStore() && access.isVisible() && !access.op->getParentOfType<StartCopiesOp>() &&
            llvm::any_of(access.memory.getUsers(), [](Operation *user) {
              return isa<GemmOp>(user) && cast<GemmOp>(user).getUnit() == MatrixUnit::Warpgroups;
            });

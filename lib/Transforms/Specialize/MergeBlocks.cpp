@@ -40,7 +40,8 @@ constexpr int64_t kMaxMergedSharedBytes = 16 << 10;
 int64_t chooseCount(GroupOp group) {
   // Only the first group's shared memory is aligned as warpgroups need it.
   auto stopAtWarpgroups = [](GemmOp gemm) {
-    return gemm.getUnit() == MatrixUnit::Warpgroups ? WalkResult::interrupt() : WalkResult::advance();
+    return gemm.getUnit() == MatrixUnit::Warpgroups ? WalkResult::interrupt()
+                                                    : WalkResult::advance();
   };
   if (group.walk(stopAtWarpgroups).wasInterrupted())
     return 1;

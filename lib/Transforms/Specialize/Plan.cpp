@@ -90,8 +90,6 @@ int64_t countLiveBytes(GridOp grid) {
 int64_t chooseReducingThreads(int64_t elements, int64_t liveBytes, const Architecture &arch) {
   int64_t runs = llvm::divideCeilSigned(elements, kRunElements);
   int64_t share = elements > kLongRowElements ? kLongRowShare : kMaxFragmentShare;
-  if (const char *knob = getenv("TILEC_Y")) // TEMPORARY
-    return elements / atoi(knob);
   if (elements <= kShortRowElements)
     share = kShortRowShare;
   int64_t ideal = std::max(std::min(liveBytes / kThreadFragmentBytes, runs),

@@ -61,6 +61,8 @@ sys.meta_path.append(
             **{name: globals()[name] for name in __all__},
             **dict.fromkeys(hints.LAYOUT_MAKERS, hints.Layout),
             "GemmWarpPolicy": GemmWarpPolicy,
+            "determine_fp8_type": dtypes.determine_fp8_type,
+            "determine_torch_fp8_type": dtypes.determine_torch_fp8_type,
             "torch_assert_close": profiler.torch_assert_close,
         },
         exports={"math": ("cdiv", "next_power_of_2")},

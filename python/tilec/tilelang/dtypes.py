@@ -7,7 +7,7 @@ from typing import Any
 from tilec import dtypes
 from tilec.capture.source import caller_location
 from tilec.dtypes import DType
-from tilec.errors import KernelTypeError, UnsupportedError
+from tilec.errors import KernelTypeError, UnsupportedError, at_caller
 from tilec.tilelang.missing import words
 
 _ALIASES = {
@@ -81,6 +81,17 @@ class dtype(str):
 
 def element_of(spec: object) -> DType:
     return dtype(spec).element
+
+
+def determine_fp8_type(fp8_format: str = "e4m3") -> dtype:
+    """The variant of that format that NVIDIA's GPUs have."""
+    if fp8_format not in ("e4m3", "e5m2"):
+        raise at_caller(f"`fp8_format` must be 'e4m3' or 'e5m2', not {fp8_format!r}")
+    return dtype(f"float8_{fp8_format}")
+
+
+def determine_torch_fp8_type(fp8_format: str = "e4m3") -> Any:
+    return determine_fp8_type(fp8_format).as_torch()
 
 
 def __getattr__(name: str) -> dtype:

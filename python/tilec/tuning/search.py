@@ -25,7 +25,7 @@ from tilec.tuning.timings import Timing
 
 _BUDGET_US = 10_000
 """What one round spends on one config, within the bounds below."""
-_FEWEST_RUNS, _MOST_RUNS = 3, 40
+_FEWEST_RUNS, _MOST_RUNS = 5, 40
 _SLOW_US = 500_000
 """A first run that takes this long is not repeated."""
 

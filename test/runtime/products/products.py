@@ -94,7 +94,9 @@ class Product:
 
     def operand(self, name, element, tile, whole, origin):
         """The types of the array and the buffer, and the loop that fills one from the other."""
-        in_array, in_buffer = (-1 if name in turned else 1 for turned in (self.arrays, self.buffers))
+        in_array, in_buffer = (
+            -1 if name in turned else 1 for turned in (self.arrays, self.buffers)
+        )
         array, buffer = memref(whole[::in_array], element), memref(tile[::in_buffer], element)
         fill = f"""%r = arith.addi {origin[0]}, %i : index
             %s = arith.addi {origin[1]}, %j : index
@@ -106,7 +108,11 @@ class Product:
         (rows, columns, depth), (left, right, total, out) = self.extents, self.types
         a, ta, fill_a = self.operand("a", left, (self.m, self.k), (rows, depth), ("%row", "%k"))
         b, tb, fill_b = self.operand("b", right, (self.k, self.n), (depth, columns), ("%k", "%col"))
-        c, tc, tile = memref((rows, columns), out), memref((self.m, self.n), total), (self.m, self.n)
+        c, tc, tile = (
+            memref((rows, columns), out),
+            memref((self.m, self.n), total),
+            (self.m, self.n),
+        )
         turn_a, turn_b = ("transposed" if name in self.buffers else "" for name in "ab")
         narrow = "arith.trunci" if total == "i32" else "arith.truncf"
         convert = f"%y = {narrow} %x : {total} to {out}" if out != total else ""

@@ -69,7 +69,9 @@ def test_products_of_different_units_share_an_accumulator(chip):
     halves, singles, sums = (small_integers((64, 64), t) for t in ("f16", "f32", "f32"))
     first = sums + multiply(singles[:, :8], singles[:8]) + multiply(halves, halves)
     expected = singles + multiply(first[:, :4], first[:4])
-    assert torch.equal(run(chip, {"%x": x, "%y": y, "%c": y}, body, halves, singles, sums), expected)
+    assert torch.equal(
+        run(chip, {"%x": x, "%y": y, "%c": y}, body, halves, singles, sums), expected
+    )
 
 
 def chain(rows):

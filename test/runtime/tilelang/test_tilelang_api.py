@@ -197,7 +197,7 @@ def test_a_kernel_can_have_any_name(target, name):
         ("", "par_compile"),
         (".carver.arch.driver", "get_num_sms"),
         (".language", "gemm_sp"),
-        (".language.fp8", "determine_fp8_type"),
+        (".language.customize", "dp4a"),
     ],
 )
 def test_a_name_that_tilec_lacks_imports_and_fails_when_used(module, name):
@@ -205,6 +205,14 @@ def test_a_name_that_tilec_lacks_imports_and_fails_when_used(module, name):
     with pytest.raises(UnsupportedError, match=f"{name}` is not supported") as caught:
         lacking()
     assert "lacking()" in str(caught.value)
+
+
+def test_the_8_bit_formats():
+    fp8 = importlib.import_module("tilec.tilelang.language.fp8")
+    assert fp8.determine_fp8_type() == T.float8_e4m3fn
+    assert fp8.determine_torch_fp8_type("e5m2") is torch.float8_e5m2
+    with pytest.raises(ValueError, match="not 'e3m4'"):
+        fp8.determine_fp8_type("e3m4")
 
 
 def test_a_name_that_tilelang_lacks_does_not_import():

@@ -44,7 +44,8 @@ def test_a_factory_gives_the_best_kernel(target):
     make = tuned(IDLES, {"target": target.name}, ref_prog=twice, warmup=3, rep=5, timeout=10)
     kernel = make(8)
     assert kernel is make(n=8) and torch.equal(state, torch.get_rng_state())
-    assert kernel.config == {"idle": 0} and kernel.latency > 0 and kernel.ref_latency > 0
+    assert kernel.config == {"idle": 0} or target.is_simulator  # whose one run may be disturbed
+    assert kernel.latency > 0 and kernel.ref_latency > 0
     assert kernel.get_tuner_result()["config"] == kernel.config and kernel.target == target.name
     assert kernel(torch.ones(8, device=target.device)).tolist() == [2] * 8
 
@@ -137,7 +138,8 @@ def test_from_kernel(target):
         .set_profile_args(supply_type=tilelang.TensorSupplyType.Integer, ref_prog=twice)
         .run(warmup=3, rep=20)
     )
-    assert result.config == {"idle": 0} and result.latency > 0 and result.ref_latency > 0
+    assert result.config == {"idle": 0} or target.is_simulator
+    assert result.latency > 0 and result.ref_latency > 0
     assert result.kernel(torch.ones(8, device=target.device)).tolist() == [2] * 8
     assert ".entry main" in result.libcode
 

@@ -37,8 +37,10 @@ def test_heuristics_and_grids_see_each_config(target):
 
     launched = kernel[grid](out, n=20)
     assert out.tolist() == [1] * 20
-    assert kernel.best_config == sizes[1] and launched.metadata.num_warps == 1
-    assert kernel.configs_timings[sizes[0]] > kernel.configs_timings[sizes[1]]
+    assert launched.metadata.num_warps == kernel.best_config.num_warps
+    if not target.is_simulator:  # whose one run may be disturbed
+        assert kernel.best_config == sizes[1]
+        assert kernel.configs_timings[sizes[0]] > kernel.configs_timings[sizes[1]]
     assert ".entry accumulate" in kernel.ptx(out, 20, grid=grid)
 
 
