@@ -57,7 +57,13 @@ def _math(name: str, fold: Callable[..., Any] | None = None) -> _Operation:
 _FLOAT_FUNCTIONS = {
     name: _math(name)
     for name in ("exp", "log", "log2", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-} | {"exp2": _math("exp2", lambda x: 2.0**x), "rsqrt": _math("rsqrt", lambda x: 1 / math.sqrt(x))}
+} | {
+    "exp2": _math("exp2", lambda x: 2.0**x),
+    # It has no rounding modes. CUDA's one `rsqrtf` is the GPU's approximation.
+    "rsqrt": _Operation(
+        lambda x: 1 / math.sqrt(x), partial(arith.math_op, "rsqrt", approximate=True), _FLOAT
+    ),
+}
 
 _OPERATIONS = {
     "add": _Operation(operator.add, arith.add, _NUMBER),
