@@ -126,6 +126,9 @@ FEATURES: dict[str, dict[str, Test]] = {
         "vector store": _remark(r"the store of .* moves \d+ bytes\n"),
         "tested vector load": _remark("the load of .* wherever a test"),
         "tested vector store": _remark("the store of .* wherever a test"),
+        "prefetch for a later block": _after(
+            "convert-tile-kernels-to-nvvm", r"nvvm\.prefetch level"
+        ),
     },
     "Products": {
         **{

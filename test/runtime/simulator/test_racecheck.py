@@ -12,6 +12,7 @@ from sharing_kernels import SHARED_CASES, distribute, drop_each_barrier, make_in
 
 FOLDERS = [os.environ["PATH"], f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin"]
 SANITIZER = shutil.which("compute-sanitizer", path=os.pathsep.join(FOLDERS))
+RACECHECK = ["--tool", "racecheck", "--target-processes", "application-only"]
 
 pytestmark = [
     pytest.mark.gpu,
@@ -27,12 +28,13 @@ def launch(target, *wrapper):
 
 def simulator_finds_race():
     status, output = launch("sim:sm_90a")
-    assert status == 0 or "race between" in output, output
+    # Racecheck sees no other memory.
+    assert status == 0 or re.search("race between .* of the shared buffer", output), output
     return status != 0
 
 
 def racecheck_finds_race():
-    _, output = launch("cuda", SANITIZER, "--tool", "racecheck")
+    _, output = launch("cuda", SANITIZER, *RACECHECK)
     summary = re.search(r"RACECHECK SUMMARY: (\d+) hazard", output)
     assert summary, output
     assert "out: int32" in output, output

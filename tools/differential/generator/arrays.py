@@ -39,6 +39,8 @@ def _lay_out(k: Draft, shape: list[int]) -> tuple[list[int], str]:
     if len(shape) > 1 and k.choose.chance(k.theme.transposed):
         order[-2:] = order[-1], order[-2]
     padding = k.choose.pick([0, 0, 0, 16, 5, -shape[order[-1]] % 16])
+    if k.choose.chance(k.theme.sliced):
+        padding = -shape[order[-1]] % 16
     strides, step = [0] * len(shape), 2 if k.is_odd(0.1) else 1
     for axis in reversed(order):
         strides[axis] = step

@@ -38,6 +38,8 @@ class Theme:
     """How many arrays are column-major."""
     skewed: float = 0.3
     """How many arrays start off an aligned address."""
+    sliced: float = 0
+    """How many matrices are the first columns of one whose rows are aligned."""
     cast: float = 0.1
     """How many pointers go through an integer, which hides their source."""
     grids: Sequence[Shape] = ((1,), (2,), (3,), (5,), (11,), (2, 3), (3, 1), (2, 1, 2))

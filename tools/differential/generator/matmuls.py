@@ -11,7 +11,7 @@ from .control import repeat
 from .draft import Array, Buffer, Draft
 from .elements import allocate
 from .matrices import Axis, Batch, Feed, cover, declare, shift
-from .products import Held, Operand
+from .products import Held, Operand, Precision
 from .writer import FLOATS, Shape, Value, count_bytes
 
 Step = Callable[[list[Operand], list[Held]], list[Held]]
@@ -23,6 +23,8 @@ _MOST_STAGE_BYTES = 24 << 10
 _MOST_RING_BYTES = 64 << 10
 # Of all blocks together, which keeps the simulator quick.
 _MOST_ELEMENTS, _MOST_MULTIPLICATIONS = 1 << 17, 1 << 23
+# Stages of 48 KiB, for which blocks run in pairs.
+_LARGE_SIDES = [(64, 128, 128), (128, 64, 128), (64, 32, 256), (128, 256, 64), (256, 128, 64)]
 
 _NARROWER = {"f32": ["f16", "f16", "bf16"], "f64": ["f32", "f16"], "i32": ["i8", "i16", "i16"]}
 
@@ -43,23 +45,32 @@ def _number_blocks(k: Draft) -> list[tuple[Value, int]]:
     ]
 
 
+def _pick_sides(k: Draft, precision: Precision, feeds: int, sums: int) -> Shape:
+    """Rows, columns and depth that leave room for so many pairs of operands, and so many sums."""
+    is_slow = precision.a in ("f32", "f64") and not precision.is_tf32
+    room = min(k.theme.threads * (32 if is_slow else 128) // sums, 1 << 14)
+    room = min(room, max(_MOST_ELEMENTS // k.blocks, 1024))
+    rows = _pick_tile(k, [64, 64, 64, 128, 128, 16, 32, 192], [1, 8, 24, 40, 72, 100], room // 16)
+    columns = _pick_tile(
+        k, [64, 16, 32, 64, 128, 128, 96, 256], [1, 8, 20, 24, 33, 72], room // rows
+    )
+    size = max(count_bytes(precision.a) * feeds, 2)
+    most = _MOST_STAGE_BYTES // (size * (max(rows, 64) + columns))
+    return rows, columns, _pick_tile(k, [32, 16, 32, 64, 64, 128], [1, 4, 8, 12, 24, 40, 48], most)
+
+
 class _Matmul:
-    def __init__(self, k: Draft, feeds: int, sums: int) -> None:
-        """Chooses sizes that leave room for so many pairs of operands, and so many sums."""
-        self.k, self.precision, self.is_tile = k, products.pick_precision(k), k.choose.chance(0.5)
-        is_slow = self.precision.a in ("f32", "f64") and not self.precision.is_tf32
-        room = min(k.theme.threads * (32 if is_slow else 128) // sums, 1 << 14)
-        room = min(room, max(_MOST_ELEMENTS // k.blocks, 1024))
-        rows = _pick_tile(
-            k, [64, 64, 64, 128, 128, 16, 32, 192], [1, 8, 24, 40, 72, 100], room // 16
-        )
-        columns = _pick_tile(
-            k, [64, 16, 32, 64, 128, 128, 96, 256], [1, 8, 20, 24, 33, 72], room // rows
-        )
-        size = count_bytes(self.precision.a) * feeds
-        most = _MOST_STAGE_BYTES // (max(size, 2) * (max(rows, 64) + columns))
-        depth = _pick_tile(k, [32, 16, 32, 64, 64, 128], [1, 4, 8, 12, 24, 40, 48], most)
-        self.stage_bytes = size * depth * (rows + columns)
+    def __init__(self, k: Draft, feeds: int, sums: int, is_large: bool = False) -> None:
+        self.k, self.is_tile = k, k.choose.chance(0.5)
+        # Other operands may need a second copy, for which a large stage leaves no room.
+        self.precision = products.pick_precision(k, ["f16", "bf16"] * is_large)
+        if is_large:
+            rows, columns, depth = k.choose.pick(
+                [sides for sides in _LARGE_SIDES if sides[0] * sides[1] <= 128 * k.theme.threads]
+            )
+        else:
+            rows, columns, depth = _pick_sides(k, self.precision, feeds, sums)
+        self.stage_bytes = count_bytes(self.precision.a) * feeds * depth * (rows + columns)
 
         self.batch, self.split = None, None
         if len(k.grid) == 3:
@@ -194,8 +205,8 @@ class _Matmul:
                     products.release(self.k, total)
 
 
-def _add_plain(k: Draft) -> None:
-    m = _Matmul(k, feeds=1, sums=1)
+def _add_plain(k: Draft, is_large: bool = False) -> None:
+    m = _Matmul(k, feeds=1, sums=1, is_large=is_large)
     feeds, total = m.feed_pair(m.terms), m.start_sum(number=k.choose.pick([0, 0, 0, 5]))
     m.finish(m.loop(feeds, [total], lambda ab, sums: [m.multiply(ab[0], ab[1], sums[0])]))
 
@@ -284,6 +295,10 @@ def _add_chain(k: Draft) -> None:
         return [m.multiply(Operand(weights), operands[1], total)]
 
     m.finish(m.loop(feeds, [m.start_sum()], step))
+
+
+def add_large_matmul(k: Draft) -> None:
+    _add_plain(k, is_large=True)
 
 
 def add_matmul(k: Draft) -> None:

@@ -28,7 +28,7 @@ class Axis:
     @staticmethod
     def pick(k: Draft, tile: int, count: int, number: Value | None) -> Axis:
         lacks = k.choose.pick([0, 0, 0, 8, 16, 16, tile // 2])
-        if k.is_odd():
+        if k.is_odd() or k.choose.chance(k.theme.sliced):
             lacks = k.choose.pick([1, 3, 4, tile - 1])
         start = number and k.binary("muli", number, tile)
         return Axis(tile, count, tile * count - (lacks if lacks < tile else 0), start)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from . import buffers, memory, tiles
 from .control import parallel
@@ -65,8 +65,9 @@ _PRECISIONS = {
 }
 
 
-def pick_precision(k: Draft) -> Precision:
-    return k.choose.weigh(_PRECISIONS)
+def pick_precision(k: Draft, among: Collection[str] = ()) -> Precision:
+    """`among` limits the first operand's dtype."""
+    return k.choose.weigh({p: n for p, n in _PRECISIONS.items() if not among or p.a in among})
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .arrays import declare_array
 from .control import parallel
 from .draft import STORED_DTYPES, Draft, Statement, Theme, draw_shape
 from .elements import allocate
-from .matmuls import add_matmul
+from .matmuls import add_large_matmul, add_matmul
 from .scalars import mix, pick_condition
 
 THREADS = (32, 1, 4, 24, 64, 96, 100, 128, 160, 256)
@@ -163,8 +163,21 @@ def _make_matmuls(choose: Choices) -> Theme:
         oddness=choose.pick([0.02, 0.02, 0.1, 0.4]),
         transposed=choose.pick([0, 0, 0.2]),
         skewed=choose.pick([0, 0, 0, 0.3]),
+        sliced=choose.pick([0, 0, 0, 0.7]),
         cast=0.01,
         grids=[(35, 17)] if is_vast else grids,
+    )
+
+
+def _make_large_matmuls(choose: Choices) -> Theme:
+    """One block fills a multiprocessor. With an odd number, the last has no partner."""
+    return dataclasses.replace(
+        _make_matmuls(choose),
+        threads=choose.pick([128, 256]),
+        length=(0, 0),
+        opening=[add_large_matmul],
+        oddness=0.02,
+        grids=[(1,), (2,), (3,), (6,), (9,), (2, 3), (3, 3), (2, 1, 2)],
     )
 
 
@@ -196,6 +209,7 @@ THEMES: dict[str, tuple[float, Callable[[Choices], Theme]]] = {
     "transposes": (21, _make_transposes),
     "fragments": (23, _make_large_fragment),
     "matmuls": (32, _make_matmuls),
+    "pairs": (12, _make_large_matmuls),
     "products": (14, _mix_after([products.add_dot, products.add_gemm], _BOTH_FORMS)),
     "pipelines": (7, _mix_after([flow.add_pipeline], _BUFFER_FORM | _FLOW)),
 }
