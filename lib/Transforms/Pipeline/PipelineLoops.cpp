@@ -132,10 +132,10 @@ private:
         remark::missed(loc, options) << remark::add("the copy engine is not used: {0}", obstacle);
       return copyAhead(pipeline, stages);
     }
+    wantsPairs = takesTurns && budget.blocks == 1 && pipeline.getStageBytes() >= kPairedStageBytes;
     production = produceBoxes(pipeline, rectangles, stages);
     if (takesTurns) {
       resident = budget.blocks;
-      wantsPairs = budget.blocks == 1 && pipeline.getStageBytes() >= kPairedStageBytes;
       remark::passed(loc, options) << remark::add(
           "{0} physical blocks on each multiprocessor take turns at the logical ones", *resident);
     }
