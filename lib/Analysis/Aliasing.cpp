@@ -82,8 +82,12 @@ void Footprint::add(Value memory, bool isWrite) {
 
 void Footprint::add(const Access &access) {
   add(access.memory, access.isStore());
-  if (auto atomic = dyn_cast<AtomicOp>(access.op);
-      atomic && atomic.getOrder() != MemoryOrder::Relaxed)
+  auto atomic = dyn_cast<AtomicOp>(access.op);
+  if (!atomic)
+    return;
+  // Kernels also wait for their inputs by spinning on a volatile flag, so no load may pass that.
+  bool maySpin = !atomic->use_empty() && atomic->getParentOfType<scf::WhileOp>();
+  if (maySpin || atomic.getOrder() != MemoryOrder::Relaxed)
     roots[Value()] = true;
 }
 

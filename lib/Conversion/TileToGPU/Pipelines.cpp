@@ -1,6 +1,7 @@
 // Batches of copies become cp.async, boxes TMA, signals mbarriers, and a producer a warp.
 
 #include "Group.h"
+#include "tile/Analysis/Rectangles.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
@@ -181,7 +182,8 @@ private:
   }
 
   void lower(WaitBoxesOp wait) {
-    NVVM::CpAsyncBulkWaitGroupOp::create(*this, wait.getPending(), /*read=*/getUnitAttr());
+    UnitAttr onlyRead = wait->hasAttr(kUntilWrittenAttr) ? nullptr : getUnitAttr();
+    NVVM::CpAsyncBulkWaitGroupOp::create(*this, wait.getPending(), onlyRead);
     NVVM::SyncWarpOp::create(*this, word(-1));
   }
 

@@ -154,6 +154,10 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
       countLiveBytes(loop, group) + slotCount * tiling.height * columns * bytes >
           arch.maxSharedBytes)
     return false;
+  // A later trip may store to the same place. Nothing would order a box behind a direct store.
+  bool isRepeated = loop->getParentOfType<LoopLikeOpInterface>();
+  if (isRepeated && rectangle->hasCondition())
+    return false;
 
   IndexBuilder builder(loop);
   AllocOp result = allocateResult(builder, store, loop);
@@ -189,6 +193,12 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
       llvm::map_to_vector(rectangle->buildStart(builder, nullptr), [&](Value start) -> Value {
         return builder.createOrFold<arith::IndexCastOp>(builder.getI32Type(), start);
       });
+  // Boxes land in any order, so those of the trip before, from every warp, must have landed.
+  if (isRepeated) {
+    WaitBoxesOp::create(builder, 0, slots)
+        ->setDiscardableAttr(kUntilWrittenAttr, builder.getUnitAttr());
+    BarrierOp::create(builder);
+  }
   SendFragmentOp::create(builder, result, slots, map, origin);
   around.setInsertionPoint(group.getBody()->getTerminator());
   WaitBoxesOp::create(around, 0, slots);

@@ -20,7 +20,7 @@ def assert_exact(got, expected):
 
 
 def assert_float32_precision(target, multiply, *, is_tf32):
-    """`multiply(a, b)` takes float32 matrices of 64 x 64, and here picks out the elements of `a`."""
+    """`multiply(a, b)` takes float32 matrices of 64 x 64, and here gives `a` back."""
     a = 1 + torch.rand(64, 64, device=target.device)
     error = (multiply(a, torch.eye(64, device=target.device)) - a).abs().max()
     if target.name == "cuda":

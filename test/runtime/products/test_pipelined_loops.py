@@ -116,3 +116,18 @@ def test_pipelining_keeps_the_order(each_generation, monkeypatch, language, sche
     monkeypatch.setenv("TILEC_SCHEDULE", schedule)
     for trips in (1, 5):
         check(each_generation, language, form, trips, stages)
+
+
+def test_no_load_passes_a_spin_on_a_volatile_flag():
+    @triton.jit
+    def waiting(a, b, c, flag, trips):
+        while tl.load(flag, volatile=True) == 0:
+            pass
+        total = tl.zeros((64, 64), tl.float32)
+        for k in range(trips):
+            total = tl.dot(tl.load(tile_at(a, k, 64, 32)), tl.load(tile_at(b, k, 32, 64)), total)
+        tl.store(tile_at(c, 0, 64, 64), total)
+
+    x, flag = torch.ones(256, 64).half(), torch.ones(1, dtype=torch.int32)
+    explanation = waiting.explain(x, x, torch.empty(64, 64), flag, 4, grid=(1,), arch="sm_90a")
+    assert "which its threads fill" in explanation

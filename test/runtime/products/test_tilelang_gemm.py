@@ -175,7 +175,7 @@ def test_short_loops_with_constant_counts(target, k, stages):
 
 
 def pipelined(trip, stages=3):
-    """Runs `trip` four times. The tiles start as the last of `a` and `b`, and are used at the end."""
+    """Runs `trip` four times. The tiles start as the last of `a` and `b`, and outlive the loop."""
 
     @T.macro
     def body(a, b, c):
