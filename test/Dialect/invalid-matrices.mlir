@@ -77,3 +77,52 @@ func.func @too_wide(%d: i64, %c: memref<132xf32>) {
   tile.start_gemm f16 [%d], f16 [%d] into %c : memref<132xf32> from i64
   return
 }
+
+// -----
+
+func.func @no_warpgroup_doubles(%d: i64, %c: memref<8xf32>) {
+  // expected-error @+1 {{cannot multiply 'f64' by 'f64'}}
+  tile.start_gemm f64 [%d], f64 [%d] into %c : memref<8xf32> from i64
+  return
+}
+
+// -----
+
+func.func @registers_across(%d: i64, %w: i32, %c: memref<8xf32>) {
+  // expected-error @+1 {{reads across only 16-bit elements in shared memory}}
+  tile.start_gemm f16 [%w, %w, %w, %w] across, f16 [%d] into %c
+      : memref<8xf32> from i32, i32, i32, i32
+  return
+}
+
+// -----
+
+func.func @fewer_steps_of_a(%d: i64, %c: memref<8xf32>) {
+  // expected-error @+1 {{needs whole tiles of 64 rows}}
+  tile.start_gemm f16 [%d], f16 [%d, %d] into %c : memref<8xf32> from i64
+  return
+}
+
+// -----
+
+func.func @three_stored(%a: memref<256xf16>, %i: index, %w: i32) {
+  // expected-error @+1 {{moves 1, 2 or 4 matrices, not 3}}
+  tile.store_matrices %w, %w, %w to %a[%i] : memref<256xf16>
+  return
+}
+
+// -----
+
+func.func @loaded_without_an_index(%a: memref<16x16xf16>, %i: index) {
+  // expected-error @+1 {{needs an index for each of the buffer's 2 axes}}
+  %word = tile.load_matrices %a[%i] : memref<16x16xf16> -> i32
+  return
+}
+
+// -----
+
+func.func @described_without_an_index(%a: memref<16x16xf16>, %i: index) {
+  // expected-error @+1 {{needs an index for each of the buffer's 2 axes}}
+  %first = tile.describe_matrix %a[%i] width 32 pitch 512 : memref<16x16xf16>
+  return
+}

@@ -3,6 +3,10 @@
 //
 // Which boxes are the same is found at run time, by working out the other block's coordinates. So
 // it needs no proof, and serves any order in which a kernel numbers its tiles.
+//
+// A block may release a stage again before the other's producer has seen the last phase end. That
+// phase cannot be missed, since the next also needs the releases of that producer's own group. Nor
+// can it end too soon: the early release follows all the reads that the phase stands for.
 
 #include "Pipeline.h"
 
