@@ -158,7 +158,7 @@ class Evaluator:
             container: Any = read_holder()
         else:
             container = self.visit(holder)
-        key = self.visit(target.slice)
+        key = self._key(container, target)
 
         def read() -> object:
             self.point_at(target)
@@ -208,9 +208,18 @@ class Evaluator:
         return self.language.attribute(value, node.attr)
 
     def _visit_Subscript(self, node: ast.Subscript) -> object:
-        container, key = self.visit(node.value), self.visit(node.slice)
+        container = self.visit(node.value)
+        key = self._key(container, node)
         self.point_at(node)
         return container[key]
+
+    def _key(self, container: object, node: ast.Subscript) -> object:
+        key = self.visit(node.slice)
+        # Where a list is a tuple, `x[[0, 1]]` would be one element, and not NumPy's two rows.
+        if isinstance(container, IndexableTile) and isinstance(node.slice, ast.List | ast.ListComp):
+            self.point_at(node)
+            raise KernelTypeError("a list cannot index a tile; use a tile of integers")
+        return key
 
     def _visit_Slice(self, node: ast.Slice) -> object:
         return slice(*(part and self.visit(part) for part in (node.lower, node.upper, node.step)))

@@ -10,7 +10,7 @@ from tilec.tilelang import copies, rules, sweeps
 from tilec.tilelang.buffers import check_block_wide
 from tilec.tilelang.regions import Region, as_value
 from tilec.tilelang.scalars import Scalar, convert, operand
-from tilec.tilelang.storage import Element, Tensor
+from tilec.tilelang.storage import Element, Loaded, Tensor
 
 
 def _order(what: str, given: object, *forbidden: str) -> str:
@@ -45,6 +45,7 @@ def _combine(
         return old if return_prev else None
 
     check_block_wide(f"{what} of a region")
+    has_source |= isinstance(value, Loaded)  # As in `T.copy`, a point is an origin.
     if return_prev:
         raise UnsupportedError(f"{what} of a region has no `return_prev`; use `T.Parallel`")
     source, region = copies.paired(what, value, dst) if has_source else (None, target)

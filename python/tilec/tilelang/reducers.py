@@ -11,10 +11,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from tilec import dtypes
 from tilec.capture import builder, collectives
-from tilec.capture.ir import Block, Value
+from tilec.capture.floats import is_float8
+from tilec.capture.ir import Block, Op, Value
 from tilec.capture.values import describe
-from tilec.errors import KernelSyntaxError, KernelTypeError, Location
+from tilec.errors import KernelSyntaxError, KernelTypeError
 from tilec.tilelang import rules, sweeps
 from tilec.tilelang.buffers import Buffer, check_block_wide
 from tilec.tilelang.combining import PLAIN_KINDS, named
@@ -24,6 +26,41 @@ from tilec.tilelang.storage import Loaded, Tensor, TensorSpec, tensor_spec
 
 _MAX_PARTIALS = 2**15
 """A longer loop uses atomics, since its partial results would not fit in a block's registers."""
+
+_STEPS = {
+    "sum": "addi addf subi subf fma",
+    "max": "maxsi maxui maxnumf maximumf",
+    "min": "minsi minui minnumf minimumf",
+    "bitand": "andi",
+    "bitor": "ori",
+    "bitxor": "xori",
+}
+"""The ops that make a contribution of each kind."""
+_CASTS = (
+    "extf extsi extui truncf trunci bitcast sitofp uitofp fptosi fptoui index_cast index_castui"
+)
+
+
+def _is_contribution(kind: str, total: Value, ops: Sequence[Op]) -> bool:
+    """Whether the ops take `total` only through the reducer's own operation."""
+    allowed, carriers = {*_STEPS[kind].split(), *_CASTS.split(), "select"}, {total}
+    for op in ops:
+        name = op.name.partition(".")[2]
+        if carriers.isdisjoint(op.operands) or name in ("cmpi", "cmpf"):
+            continue
+        # These add to one of their operands only.
+        others = {"subi": op.operands[1:], "subf": op.operands[1:], "fma": op.operands[:2]}
+        if name not in allowed or not carriers.isdisjoint(others.get(name, ())):
+            return False
+        carriers.update(op.results)
+    return True
+
+
+def _ops_after(value: Value) -> list[Op]:
+    """In its own block, and in the current one."""
+    ops, here = value.block.ops, builder.current().block
+    start = next(n for n in reversed(range(len(ops))) if ops[n] is value.definition)
+    return ops[start + 1 :] + ([] if here is value.block else here.ops)
 
 
 class _Pattern(NamedTuple):
@@ -74,14 +111,14 @@ class Reducer(Tensor):
         (self._identity,) = identity
         self._opened_in: Block | None = None
         self._partials: dict[_Pattern, Buffer] = {}
-        self._unclaimed: list[Location | None] = []
+        self._unclaimed: list[Value] = []
         """Each `acc[i]` that has not yet turned out to be the target of a contribution."""
         kernel_scope().final_checks.append(self._check_never_read)
 
     def _check_never_read(self) -> None:
-        for location in self._unclaimed:
+        for total in self._unclaimed:
             error = self._misuse("read")
-            error.location = location
+            error.location = total.definition.location if total.definition else None
             raise error
 
     def open(self, what: str, start: object, *, in_place: bool) -> None:
@@ -113,17 +150,31 @@ class Reducer(Tensor):
             return self._totals.load(indices)
         if self._opened_in is None:
             raise self._misuse("used")
-        # With this for `acc[i]`, what `acc[i] += x` stores is the contribution.
-        self._unclaimed.append(builder.current().location)
-        return self._identity
+        # With the identity for `acc[i]`, what `acc[i] += x` stores is the contribution. The cast
+        # tells it from an equal constant.
+        total = builder.current().value("arith.bitcast", [self._identity], self._identity.type)
+        self._unclaimed.append(total)
+        return total
 
     def store(self, indices: Sequence[Value], value: Value) -> None:
         if self._is_fragment:
             self._totals.store(indices, value)
         elif self._is_in_place:
+            self._check_operation()
             self.contribute(indices, value)
         else:
             raise self._misuse("written")
+
+    def _check_operation(self) -> None:
+        # An 8-bit float's cast and a bool's arithmetic take other ops on the way.
+        if not self._unclaimed or self.spec.element is dtypes.bool_ or is_float8(self.spec.element):
+            return
+        total = self._unclaimed[-1]
+        if not _is_contribution(self._op, total, _ops_after(total)):
+            raise KernelTypeError(
+                f"the reducer `{self.name}` has `op={self._op!r}`, "
+                "but this combines it with another operation"
+            )
 
     def update(self, kind: str, indices: Sequence[Value], value: Value | None, order: str) -> Value:
         raise self._misuse("updated atomically")

@@ -37,6 +37,21 @@ def test_256_threads_add_five_elements_once(target):
     same(run(target, kernel, x), [x.sum(0), 64 * x.sum(0), [0, 6, 6, 6, 6], [1, 1, 1, 0, 0]])
 
 
+def test_a_point_beside_a_region_is_an_origin(target):
+    @tilelang.jit
+    def kernel(X: T.Tensor((16,), "int32")):
+        Out = T.empty((2, 8), "int32")
+        with T.Kernel(1):
+            T.clear(Out)
+            T.atomic_add(Out[0, :], X[4])
+            named = X[4]
+            T.atomic_add(Out[1, :], named)
+        return Out
+
+    x = integers(16)
+    same(run(target, kernel, x), [x[4:12], [x[4]] * 8])
+
+
 def test_every_use_sees_one_returned_value(target):
     @tilelang.jit
     def kernel(Count: T.Tensor((6,), "int32")):

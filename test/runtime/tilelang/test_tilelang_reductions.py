@@ -303,3 +303,26 @@ def test_a_reducer_that_is_finalized_in_place(target):
 
     a, x = integers(20, 70, low=-9, high=9), integers(70, low=-9, high=9)
     same(run(target, gemv, a.astype("float16"), x.astype("float16")), a @ x)
+
+
+def test_the_ways_to_write_a_contribution(target):
+    @tilelang.jit
+    def kernel(X: T.Tensor((4, 24), "int32")):
+        Out = T.empty((2, 4), "float32")
+        with T.Kernel(1):
+            total, peak = T.alloc_reducer(4, "float16"), T.alloc_reducer(4, "int8", "max")
+            T.clear(total)
+            T.fill(peak, -99)
+            for i, j in T.Parallel(4, 24):
+                total[i] = 0.5 + total[i] - X[i, j]
+                if j < 5:
+                    total[i] += 1
+                peak[i] = T.max(T.max(X[i, j], peak[i]), i + 7)
+            T.finalize_reducer(total)
+            T.finalize_reducer(peak)
+            T.copy(total, Out[0, :])
+            T.copy(peak, Out[1, :])
+        return Out
+
+    x = integers(4, 24, low=-9, high=9)
+    same(run(target, kernel, x), [17 - x.sum(1), np.maximum(x.max(1), np.arange(7, 11))])

@@ -65,6 +65,7 @@ BAD_BODIES = [
     (KernelTypeError, "step must be a constant", "r[::n]"),
     (KernelTypeError, "must be scalars", "r[r : r + 1]"),
     (KernelTypeError, "too many indices", "r[0, 0]"),
+    (KernelTypeError, "a list cannot index", "r[[0]]"),
     (KernelTypeError, "only one `...`", "r[..., ...]"),
     (KernelTypeError, "an integer, not float32", "r[f]"),
     (KernelTypeError, "an integer, not bool", "r[r < 2]"),
