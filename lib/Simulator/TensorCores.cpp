@@ -24,9 +24,9 @@ using Strip = std::array<std::array<double, kStrip>, kMaxDepth>;
 template <TileDType Type, size_t Count>
 static double lookUp(uint64_t bits) {
   static const std::vector<float> table = [] {
-    std::vector<float> values;
+    std::vector<float> values(Count);
     for (uint64_t each = 0; each < Count; ++each)
-      values.push_back(static_cast<float>(widenFloat(each, Type)));
+      values[each] = static_cast<float>(widenFloat(each, Type));
     return values;
   }();
   return static_cast<double>(table[bits % Count]);

@@ -73,9 +73,6 @@ private:
 constexpr StringLiteral kMappableAttr = "tile.mappable";
 /// Marks such a fact if it also says that unaligned rows are worth repacking.
 constexpr StringLiteral kRepackableAttr = "tile.repackable";
-/// Marks a `tile.wait_boxes` that lasts until the array has the boxes, and not only until they have
-/// been read.
-constexpr StringLiteral kUntilWrittenAttr = "tile.until_written";
 constexpr int64_t kMaxMappedExtent = int64_t{1} << 30;
 constexpr int64_t kMaxMappedStride = int64_t{1} << 36;
 

@@ -240,15 +240,16 @@ def Tile_StoreBoxOp : Tile_Op<"store_box", [AttrSizedOperandSegments]> {
 def Tile_WaitBoxesOp : Tile_Op<"wait_boxes"> {
   let summary = "Waits until at most so many of the boxes that a warp stored are still being read";
   let description = [{
-    The array is only sure to have them when the kernel has ended.
+    The array is only sure to have them when the kernel has ended, or if the wait lasts until they
+    are `written`.
 
     ```mlir
     tile.wait_boxes 1 %slots : memref<8x16x64xf16>
     ```
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
-                       AnyStaticShapeMemRef:$slots);
-  let assemblyFormat = "$pending $slots attr-dict `:` type($slots)";
+                       AnyStaticShapeMemRef:$slots, UnitAttr:$written);
+  let assemblyFormat = "$pending $slots (`written` $written^)? attr-dict `:` type($slots)";
 }
 
 #endif

@@ -79,12 +79,12 @@ def Tile_WaitGemmsOp : Tile_Op<"wait_gemms"> {
     still be reading shared memory, until a barrier follows their waits.
 
     ```mlir
-    tile.wait_gemms 0 %c : memref<64x16xf32>
+    tile.wait_gemms 0 for %c : memref<64x16xf32>
     ```
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
                        Variadic<AnyStaticShapeMemRef>:$accumulators);
-  let assemblyFormat = "$pending attr-dict ($accumulators^ `:` type($accumulators))?";
+  let assemblyFormat = "$pending attr-dict (`for` $accumulators^ `:` type($accumulators))?";
 }
 
 def Tile_PipelinedOp : Tile_Op<"pipelined"> {

@@ -80,7 +80,8 @@ public:
 
 private:
   void add(const Symbols &symbols, const Number &factor) {
-    if ((terms[symbols] += factor) == 0)
+    terms[symbols] += factor;
+    if (terms[symbols] == 0)
       terms.erase(symbols);
   }
 

@@ -1,7 +1,6 @@
 // Batches of copies become cp.async, boxes TMA, signals mbarriers, and a producer a warp.
 
 #include "Group.h"
-#include "tile/Analysis/Rectangles.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
@@ -182,7 +181,7 @@ private:
   }
 
   void lower(WaitBoxesOp wait) {
-    UnitAttr onlyRead = wait->hasAttr(kUntilWrittenAttr) ? nullptr : getUnitAttr();
+    UnitAttr onlyRead = wait.getWritten() ? nullptr : getUnitAttr();
     NVVM::CpAsyncBulkWaitGroupOp::create(*this, wait.getPending(), onlyRead);
     NVVM::SyncWarpOp::create(*this, word(-1));
   }

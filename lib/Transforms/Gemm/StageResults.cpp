@@ -195,8 +195,7 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
       });
   // Boxes land in any order, so those of the trip before, from every warp, must have landed.
   if (isRepeated) {
-    WaitBoxesOp::create(builder, 0, slots)
-        ->setDiscardableAttr(kUntilWrittenAttr, builder.getUnitAttr());
+    WaitBoxesOp::create(builder, 0, slots).setWritten(true);
     BarrierOp::create(builder);
   }
   SendFragmentOp::create(builder, result, slots, map, origin);

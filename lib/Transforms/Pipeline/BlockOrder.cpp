@@ -8,6 +8,32 @@ namespace mlir::tile {
 /// A band is so many blocks along the second axis. A GPU holds about its square at once.
 constexpr int64_t kBandHeight = 16;
 
+/// Whether `value` is computed from `index`.
+static bool dependsOn(Value value, Value index) {
+  SetVector<Value> reached;
+  reached.insert(value);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    if (std::optional<Induction> induction = matchInduction(reached[next]))
+      reached.insert_range(ArrayRef{induction->start, induction->step});
+    else if (Operation *op = reached[next].getDefiningOp())
+      reached.insert_range(op->getOperands());
+  }
+  return reached.contains(index);
+}
+
+/// Whether blocks that differ only in `y` load something alike, which those beside them in `x` do
+/// not. That is not so where `y` counts batches or heads.
+static bool sharesDownColumns(GroupOp group, Value x, Value y) {
+  return llvm::any_of(collectAccesses(group), [&](const Access &access) {
+    auto follows = [&](Value index) {
+      return llvm::any_of(access.op->getOperands(),
+                          [&](Value operand) { return dependsOn(operand, index); });
+    };
+    return !access.isStore() && !access.getBuffer() && access.op->getParentOfType<scf::ForOp>() &&
+           follows(x) && !follows(y);
+  });
+}
+
 void visitInBands(GroupOp group) {
   auto grid = cast<GridOp>(group->getParentOp());
   if (grid.getExtents().size() < 2)
@@ -16,7 +42,7 @@ void visitInBands(GroupOp group) {
   Value x = grid.getRegion().getArgument(0), y = grid.getRegion().getArgument(1);
   auto xUses = llvm::to_vector(llvm::make_pointer_range(x.getUses()));
   auto yUses = llvm::to_vector(llvm::make_pointer_range(y.getUses()));
-  if (xUses.empty() || yUses.empty())
+  if (yUses.empty() || !sharesDownColumns(group, x, y))
     return;
 
   IndexBuilder builder(&grid.getBody()->front());

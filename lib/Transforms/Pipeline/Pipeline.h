@@ -103,7 +103,7 @@ LogicalResult pairBlocks(const Production &production, scf::ForOp turns);
 
 // BlockOrder.cpp
 /// Renumbers the blocks of a grid of two or more axes so that those which run together lie in a
-/// square, and so share more of their operands in the cache.
+/// square, and so share more of their operands in the cache, if they have any to share.
 void visitInBands(GroupOp group);
 
 /// Gives the grid one axis. With a number of `resident` blocks for each multiprocessor, only those

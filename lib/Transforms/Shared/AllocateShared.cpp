@@ -43,7 +43,8 @@ LogicalResult allocate(KernelOp kernel, GroupOp group, const ::tile::Architectur
   int64_t unshared = 0;
   for (Lifetime &life : lives) {
     int64_t bytes = getBufferBytes(life.buffer);
-    if (bytes < kMinSwizzledBytes && (unshared += bytes) <= kMostUnsharedBytes)
+    unshared += bytes < kMinSwizzledBytes ? bytes : 0;
+    if (bytes < kMinSwizzledBytes && unshared <= kMostUnsharedBytes)
       life = {life.buffer, 0, INT64_MAX};
     if (life.buffer.getOffset())
       placed.push_back(life);

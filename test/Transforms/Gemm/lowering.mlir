@@ -27,7 +27,7 @@
 
 // THREAD: tile.describe_matrix {{.*}} width 128 pitch 16384
 // THREAD: tile.start_gemm f16 [{{.*}}], f16 [{{.*}}] across into %[[SUMS:.*]] : memref<128xf32>
-// THREAD-NEXT: tile.wait_gemms 0 %[[SUMS]]
+// THREAD-NEXT: tile.wait_gemms 0 for %[[SUMS]]
 // THREAD-COUNT-16: tile.store_matrices
 
 // WARP-COUNT-4: :4 = tile.load_matrices %{{.*}}] :

@@ -14,7 +14,7 @@
 // CHECK:      scf.for
 // CHECK:        arith.truncf
 // CHECK-NEXT:   memref.store %{{.*}}, %[[RESULT:.*]][
-// CHECK:        tile.wait_boxes 0 %[[SLOTS]] {tile.until_written}
+// CHECK:        tile.wait_boxes 0 %[[SLOTS]] written
 // CHECK-NEXT:   tile.barrier
 // CHECK-NEXT:   tile.send_fragment %[[RESULT]] through %[[SLOTS]] to %[[MAP]]
 // CHECK:      tile.wait_boxes 0 %[[SLOTS]] :

@@ -247,7 +247,7 @@ def wgmma(a, b, columns=16, element="f16", total="f32"):
         {" ".join(fill)}
         tile.start_gemm {element} [{lhs}] {across[0]}, {element} [%rhs] {across[1]} into %sums
             : {sums} from {"i64" if a else "i32, i32, i32, i32"}
-        tile.wait_gemms 0 %sums : {sums}
+        tile.wait_gemms 0 for %sums : {sums}
         {" ".join(read)}
         {store_row([f"%d{i}" for i in range(count)], expected)}"""
     return ThreadCode(arrays, body), expected
