@@ -73,3 +73,24 @@ def test_an_unaligned_row_is_transposed_in_chunks(target):
     y = x.new_zeros(columns, rows)
     transpose(x, y)
     assert torch.equal(y, x.T)
+
+
+def test_a_tile_is_stored_both_as_it_is_and_transposed(target):
+    @tilelang.jit
+    def both(
+        X: T.Tensor((70, 64), "int64"),
+        Y: T.Tensor((70, 64), "int64"),
+        Z: T.Tensor((64, 70), "int64"),
+    ):
+        with T.Kernel(2) as b:
+            x = T.alloc_fragment((64, 64), "int64")
+            T.copy(X[b * 64, 0], x)
+            T.copy(x, Y[b * 64, 0])
+            for i, j in T.Parallel(64, 64):
+                Z[j, b * 64 + i] = x[i, j]
+
+    x = count_up(target, 70, 64)
+    y, z = torch.zeros_like(x), x.new_zeros(64, 70)
+    both(x, y, z)
+    assert torch.equal(y, x)
+    assert torch.equal(z, x.T)

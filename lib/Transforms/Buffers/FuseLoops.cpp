@@ -4,6 +4,7 @@
 // One that only fills a buffer which a later loop broadcasts is redone inside that loop instead.
 // Then stores to own elements are forwarded to their loads, and unread buffers go.
 
+#include "../Waiting.h"
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Lowering.h"
@@ -20,6 +21,8 @@ namespace {
 
 /// How many accessing ops a loop may sink past, which keeps the pass about linear.
 constexpr unsigned kMaxDistance = 32;
+/// Larger loops are joined even if they store across, since they need chunks more.
+constexpr int64_t kMostElementsApart = 1 << 14;
 
 /// Whether running both bodies in one iteration keeps every dependence between them.
 bool canFuse(ParallelOp first, ParallelOp second) {
@@ -69,8 +72,11 @@ std::optional<unsigned> findStoreAxis(ParallelOp loop) {
 
 /// One loop has one layout, so it would scatter one of two stores that go along different axes.
 bool storeAcross(ParallelOp first, ParallelOp second) {
-  std::optional<unsigned> axis =
-      first.getExtents().size() > 1 ? findStoreAxis(first) : std::nullopt;
+  SmallVector<int64_t> shape = first.getShape();
+  if (shape.size() < 2 || ShapedType::isDynamicShape(shape) ||
+      countElements(shape) > kMostElementsApart)
+    return false;
+  std::optional<unsigned> axis = findStoreAxis(first);
   return axis && findStoreAxis(second).value_or(*axis) != *axis;
 }
 
@@ -133,18 +139,21 @@ LogicalResult redoInside(ParallelOp producer, ParallelOp consumer) {
 }
 
 void sink(ParallelOp loop) {
-  // A print or an assertion keeps its place.
-  if (loop.walk([](Operation *op) {
-            return isa<PrintOp, AssertOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
-          })
-          .wasInterrupted())
+  // A print, an assertion or a wait keeps its place.
+  auto stopAtReport = [](Operation *op) {
+    return isa<PrintOp, AssertOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  if (loop.walk(stopAtReport).wasInterrupted() || mayWaitForBlocks(loop))
     return;
   Footprint footprint = Footprint::of(loop);
   unsigned distance = 0;
   for (Operation *op = loop->getNextNode(); op && distance < kMaxDistance; op = op->getNextNode()) {
+    // The block that is waited for may itself be waiting for this loop.
+    if (mayWaitForBlocks(op))
+      return;
     auto later = dyn_cast<ParallelOp>(op);
     if (later && later.getTail() == loop.getTail() && canFuse(loop, later) &&
-        paysToFuse(loop, later))
+        paysToFuse(loop, later) && !storeAcross(loop, later))
       return fuse(loop, later);
     if (footprint.conflictsWith(Footprint::of(op))) {
       if (later && failed(redoInside(loop, later)) && later.getShape() == loop.getShape())

@@ -10,12 +10,12 @@
 
 #include "../Gemm/Units.h"
 #include "../IndexBuilder.h"
+#include "../Waiting.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Analysis/Lifetimes.h"
 #include "tile/Target/Architecture.h"
 #include "tile/Transforms/Passes.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Remarks.h"
 
 namespace mlir::tile {
@@ -130,17 +130,6 @@ int64_t chooseGroupSize(GridOp grid, int64_t hint, const Architecture &arch) {
                            arch.maxThreadsPerBlock);
 }
 
-/// Such a kernel may rely on which blocks the GPU holds at once, and in what order they start.
-bool mayWaitForBlocks(GridOp grid) {
-  return grid
-      .walk([](AtomicOp atomic) {
-        return !atomic->use_empty() && atomic->getParentOfType<scf::WhileOp>()
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 GroupOp wrapInGroup(GridOp grid, int64_t threads) {
   IndexBuilder builder(grid);
   grid.getThreadsMutable().assign(builder.constant(threads));
@@ -184,6 +173,7 @@ struct PlanPass : impl::PlanPassBase<PlanPass> {
                             << StringRef(target.name) << " allows at most "
                             << target.maxThreadsPerBlock << "; use fewer, or the auto schedule";
     GroupOp group = wrapInGroup(grid, isExact ? *hint : chooseGroupSize(grid, *hint, target));
+    // A kernel that waits may rely on which blocks the GPU holds at once, and in what order.
     group.setMergeable(!isExact && !mayWaitForBlocks(grid));
     remark::passed(loc, remark::RemarkOpts::name("schedule").category("tile"))
         << remark::add("a block written for {0} threads runs on {1}", *hint, group.getSize());

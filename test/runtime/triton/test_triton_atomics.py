@@ -139,6 +139,28 @@ def test_a_block_waits_for_the_one_before_it(target):
     assert sums[-1].tolist() == list(range(12, 52))
 
 
+def test_a_signal_is_sent_before_a_later_wait(monkeypatch):
+    """The signal's loop could be fused with the store's, were it not for the wait between them."""
+    monkeypatch.setenv("TILEC_TARGET", "sim:sm_90a")
+
+    @triton.jit
+    def handshake(ready, answer, out):
+        at = tl.arange(0, 4)
+        if tl.program_id(0) == 0:
+            tl.atomic_add(ready + at, 1, sem="relaxed")
+            while tl.load(answer, volatile=True) == 0:
+                pass
+            tl.store(out + at, at)
+        else:
+            while tl.load(ready, volatile=True) == 0:
+                pass
+            tl.atomic_xchg(answer, 1, sem="relaxed")
+
+    ready, answer, out = (np.zeros(4, np.int32) for _ in range(3))
+    handshake[(2,)](ready, answer, out)
+    assert out.tolist() == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize("dtype", [np.bool_, np.float16, np.int64])
 def test_a_volatile_load_takes_a_mask(target, dtype):
     @triton.jit
