@@ -2,7 +2,7 @@
 // RUN: tile-opt %s --tile-specialize="facts=111111" | FileCheck %s --check-prefix=APART --implicit-check-not=tile.alloc
 // RUN: tile-opt %s --tile-specialize="facts=111110" --tile-place-barriers | FileCheck %s --check-prefix=ALIASED
 // RUN: tile-opt %s --tile-specialize="facts=111110" --tile-distribute | FileCheck %s --check-prefix=REGISTERS
-// RUN: tile-opt %s --tile-to-gpu | mlir-opt | FileCheck %s --check-prefix=GPU
+// RUN: tile-opt %s --tile-to-gpu | mlir-opt | FileCheck %s --check-prefix=GPU --implicit-check-not=shared_memory
 
 // APART: tile.parallel (%{{.*}}, %{{.*}}) in (%c16, %c64) {
 // APART-NOT: tile.parallel
@@ -11,21 +11,21 @@
 // APART: memref.store
 // APART-NOT: tile.parallel
 
-// If `out` may overlap an input, every load must end before the first store.
-// ALIASED: tile.alloc fragment : memref<16x64xf32>
-// ALIASED: tile.alloc shared : memref<64xf32>
+// If `out` may overlap an input, every load must end before the first store. Each thread holds a
+// copy of its part of the row, so nothing goes through shared memory.
+// ALIASED: tile.alloc fragment layout<register = [d1: 4 by 1], thread = [d1: 16 by 4, d0: 16 by 1]> : memref<16x64xf32>
+// ALIASED: tile.alloc fragment layout<register = [d0: 4 by 1], thread = [d0: 16 by 4]> : memref<64xf32>
 // ALIASED: tile.barrier
-// ALIASED-NEXT: tile.parallel (%{{.*}}, %{{.*}}) in (%c16, %c64) {
+// ALIASED-NEXT: tile.parallel (%{{.*}}, %{{.*}}) in (%c16, %c64) layout
 
 // REGISTERS: tile.group (%{{.*}}) in 1 of 256 threads distributed
-// REGISTERS: %[[X:.*]] = tile.alloc fragment : memref<4xf32>
+// REGISTERS: %[[X:.*]] = tile.alloc local : memref<4xf32>
 // REGISTERS: vector.store %{{.*}}, %[[X]][%c0]
 // REGISTERS: tile.barrier
 // REGISTERS: vector.load %[[X]][%c0]
 
-// GPU: memref.alloca() {alignment = 16 : i64} : memref<4xf32>
-// GPU: gpu.dynamic_shared_memory
-// GPU: memref.view {{.*}} to memref<64xf32, #gpu.address_space<workgroup>>
+// GPU-COUNT-2: memref.alloca() {alignment = 16 : i64} : memref<4xf32>
+// GPU: gpu.barrier
 tile.kernel @add_row(%a: memref<?x?xf32>, %row: memref<?xf32>, %out: memref<?x?xf32>, %n: index) {
   %c0 = arith.constant 0 : index
   %c16 = arith.constant 16 : index

@@ -32,6 +32,7 @@ tile.kernel @two_warps(%n: index, %v: f32) {
 // CHECK: %[[OWNS:.*]] = arith.cmpi slt, %[[THREAD]], %c8
 // CHECK-NOT: tile.guard
 // CHECK: memref.store %arg2
+// CHECK-NEXT: arith.constant 0
 // CHECK-NEXT: tile.guard %[[OWNS]]
 // CHECK-NEXT: tile.atomic
 tile.kernel @copies(%a: memref<8xi32>, %n: index, %v: i32) {
