@@ -1,5 +1,6 @@
 // Leaves a group in which each thread touches only the elements of fragments that it holds.
 
+#include "../Distribute/Collectives.h"
 #include "Propagation.h"
 #include "Staging.h"
 #include "tile/Analysis/ElementMap.h"
@@ -15,12 +16,6 @@ namespace mlir::tile {
 #include "tile/Transforms/Passes.h.inc"
 
 namespace {
-
-bool isSettled(const Collective &collective) {
-  return llvm::all_of(
-      collective.op->getOperands().drop_back(collective.scratch.size()),
-      [](Value buffer) { return buffer.getDefiningOp<AllocOp>().getLayout().has_value(); });
-}
 
 /// Copies that stay in their threads cost nothing, and any others are conflicts like all the rest.
 void giveOwnFragments(const Collective &collective) {
@@ -143,7 +138,8 @@ LogicalResult infer(GroupOp group) {
     std::optional<Collective> collective = Collective::of(op);
     if (isa<CopyOp>(op) || (collective && collective->targets.empty()))
       return op->emitOpError("needs tile-values-to-buffers and tile-expand-copies to run first");
-    if (collective && !isSettled(*collective))
+    // To have layouts is not enough: a product gives one to its accumulator, for its own needs.
+    if (collective && !isReadyToEmit(*collective))
       unsettled.push_back(op);
     return WalkResult::advance();
   });
