@@ -81,7 +81,7 @@ def wait_less(op):
 
 
 def in_matmuls(stage, bug, sign, edit, seed):
-    return Fault(stage, bug, sign, edit, seed, themes=["matmuls"])
+    return Fault(stage, bug, sign, edit, seed, themes=["matmuls", "pairs"])
 
 
 DROP_GUARDS = replace(r"tile\.guard %\w+", "tile.guard %always")
@@ -102,14 +102,14 @@ FAULTS = [
         "copies one row",
         r"tile\.copy",
         shorten_first("tile.parallel"),
-        seed=0,
+        seed=2,
     ),
     Fault(
         "tile-bind-params",
         "binds 1",
         r"tile\.param.*\n(?s:.*)in \(%\d",
         shorten_first("tile.grid"),
-        seed=0,
+        seed=1,
     ),
     Fault("tile-ask-facts", "demands what it should ask", r"tile\.expect", TRUST_FACTS, seed=0),
     Fault(
@@ -119,13 +119,13 @@ FAULTS = [
         replace(r"cmpi eq(.*\n *tile\.require)", r"cmpi ne\1"),
         seed=0,
     ),
-    Fault("tile-fuse-loops", "joins dependent loops", r"tile\.parallel", join_loops, seed=0),
+    Fault("tile-fuse-loops", "joins dependent loops", r"tile\.parallel", join_loops, seed=17),
     Fault(
         "tile-expand-collectives",
         "overlaps its groups",
         r"tile\.reduce",
         replace(r"(arith\.muli %\w+), %c8\w* : index", r"\1, %seven : index"),
-        seed=0,
+        seed=7,
         setup=Setup("cpu"),
     ),
     Fault(
@@ -133,7 +133,7 @@ FAULTS = [
         "adds two factors",
         r"tile\.gemm",
         replace(r"arith\.mulf", "arith.addf", 1),
-        seed=0,
+        seed=2,
         setup=Setup("cpu"),
         themes=["products"],
     ),
@@ -144,21 +144,21 @@ FAULTS = [
         replace(
             r"(?s)(tile\.reduce [^\n]* into (%\w+).*?)memref\.store %\w+, \2\[[^\n]*", r"\1", 1
         ),
-        seed=0,
+        seed=7,
     ),
     Fault(
         "tile-split-transposes",
         "transposes twice",
         r"tile\.alloc",
         replace(r"(memref\.load %\d+)\[(%\w+), (%\w+)\]", r"\1[\3, \2]"),
-        seed=0,
+        seed=8,
     ),
     Fault(
         "tile-plan",
         "gives a block to two groups",
         r"tile\.group",
         double_groups,
-        seed=0,
+        seed=12,
         setup=Setup("sim:sm_90a", "exact"),
     ),
     in_matmuls(
@@ -166,28 +166,28 @@ FAULTS = [
         "rounds the depth down",
         " on warps",
         replace(r"depth\(64\)", "depth(32)"),
-        seed=0,
+        seed=69,
     ),
     in_matmuls(
         "tile-place-operands",
         "pads no copy",
         '"a copy of',
         replace(r"tile\.guard %\w+( {\n.*constant 0.*\n *memref\.store)", r"tile.guard %never\1"),
-        seed=0,
+        seed=68,
     ),
     Fault(
         "tile-align-windows",
         "leaves one loop unrotated",
         r"tile\.rotate",
         replace(r"(tile\.rotate %\w+ by) %\w+", r"\1 %zero", 1),
-        seed=0,
+        seed=60,
     ),
     Fault(
         "tile-infer-layouts",
         "stops after one round of a conversion",
         r"scf\.for",
         RUN_ONCE,
-        seed=0,
+        seed=10,
         edits_sign=True,
     ),
     in_matmuls(
@@ -195,35 +195,35 @@ FAULTS = [
         "drains the first columns again",
         r"tile\.store_fragment",
         replace(r"(tile\.store_fragment %\w+ from) \d+", r"\1 0"),
-        seed=0,
+        seed=289,
     ),
     in_matmuls(
         "tile-stage-results",
         "swaps the coordinates of a box",
         r"tile\.send_fragment",
         replace(r"(tile\.send_fragment .*)\[(%\w+), (%\w+)", r"\1[\3, \2"),
-        seed=0,
+        seed=171,
     ),
     in_matmuls(
         "tile-pipeline-loops",
         "reads a stage that has not landed",
         r"tile\.wait_copies",
         wait_less("wait_copies"),
-        seed=0,
+        seed=6,
     ),
     in_matmuls(
         "tile-pipeline-loops",
         "frees a stage that a product still reads",
         r"tile\.release",
         wait_less("wait_gemms"),
-        seed=0,
+        seed=74,
     ),
     in_matmuls(
         "tile-pipeline-loops",
         "takes one turn",
         r"tile\.resident_blocks",
         replace(r"(scf\.for %\w+ = %arg\d+ to (%\w+) step) %\w+", r"\1 \2"),
-        seed=0,
+        seed=140,
     ),
     in_matmuls(
         "tile-pipeline-loops",
@@ -237,7 +237,7 @@ FAULTS = [
         "repacks a row without its shift",
         " repack ",
         replace(r"(arith\.shrui) (%\w+), %\w+ : i64", r"arith.ori \2, \2 : i64"),
-        seed=0,
+        seed=140,
     ),
     Fault(
         "tile-allocate-shared",
@@ -251,7 +251,7 @@ FAULTS = [
         "rounds the grid down",
         r"arith\.ceildivsi",
         replace("arith.ceildivsi", "arith.floordivsi", 1),
-        seed=0,
+        seed=2,
     ),
     Fault(
         "tile-place-barriers",
@@ -265,7 +265,7 @@ FAULTS = [
         "runs one chunk",
         r"scf\.for",
         RUN_ONCE,
-        seed=0,
+        seed=4,
         edits_sign=True,
     ),
     Fault(
@@ -273,7 +273,7 @@ FAULTS = [
         "guards nothing",
         r"tile\.guard",
         DROP_GUARDS,
-        seed=0,
+        seed=15,
         edits_sign=True,
     ),
     Fault("tile-drop-guards", "proves too much", r"tile\.guard", DROP_GUARDS, seed=0),
@@ -297,7 +297,7 @@ FAULTS = [
         "flips the bits that it reads",
         " swizzle",
         replace(r"shift = \d+", "shift = 0"),
-        seed=0,
+        seed=5,
         is_invalid=True,
     ),
     Fault(
@@ -305,13 +305,13 @@ FAULTS = [
         "shuffles with the wrong lane",
         r"tile\.shuffle",
         replace(r" xor \d+", " xor 1"),
-        seed=0,
+        seed=5,
     ),
     Fault(
         "tile-apply-swizzles",
         "leaves one address plain",
         " swizzle",
         replace(r"arith\.xori (%\w+), %\w+ : index", r"arith.xori \1, %zero : index", 1),
-        seed=0,
+        seed=2,
     ),
 ]

@@ -10,6 +10,7 @@ import pytest
 from differential.choices import Choices
 from differential.execution import Setup, check, check_and_trace
 from differential.generator import find_seeds, generate
+from differential.generator.themes import THEMES
 from installed import find_tool
 from planted_faults import FAULTS, SIMULATOR
 
@@ -29,17 +30,20 @@ def list_tile_stages(trace):
     return stages[1 : next(n for n, stage in enumerate(stages) if stage.startswith("convert"))]
 
 
-def finish(trace, stage, ir):
-    """Runs the passes that follow, where a compile would repair the fault by starting earlier."""
-    stages = list_tile_stages(trace)
-    is_planned = "tile-merge-blocks" in stages[: stages.index(stage)]
-    later = stages[stages.index(stage) + 1 :] if is_planned else []
-    options = ["--" + re.sub(r"-\d+$", "", name) for name in later]
+def run_opt(ir, *options):
     done = subprocess.run(
         [find_tool("tile-opt"), *options], input=ir, text=True, capture_output=True
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def finish(trace, stage, ir):
+    """Runs the passes that follow, where a compile would repair the fault by starting earlier."""
+    stages = list_tile_stages(trace)
+    is_planned = "tile-merge-blocks" in stages[: stages.index(stage)]
+    later = stages[stages.index(stage) + 1 :] if is_planned else []
+    return run_opt(ir, *("--" + re.sub(r"-\d+$", "", name) for name in later))
 
 
 def run_with(fault, case, trace, ir):
@@ -65,3 +69,9 @@ def test_each_pass_has_a_fault():
     traces = [trace_seed(FAULTS[0].seed, setup)[1] for setup in (SIMULATOR, Setup("cpu"))]
     stages = {re.sub(r"-\d+$", "", stage) for trace in traces for stage in list_tile_stages(trace)}
     assert stages == {fault.stage for fault in FAULTS}
+
+
+@pytest.mark.parametrize("theme", THEMES)
+def test_each_stage_parses(theme):
+    _, trace = trace_seed(next(find_seeds(0, [theme])), SIMULATOR)
+    run_opt("// -----\n".join(f"{ir}\n" for ir in trace.stages.values()), "--split-input-file")
