@@ -21,30 +21,26 @@ static bool dependsOn(Value value, Value index) {
   return reached.contains(index);
 }
 
-/// Whether blocks that differ only in `y` load something alike, which those beside them in `x` do
-/// not. That is not so where `y` counts batches or heads.
-static bool sharesDownColumns(GroupOp group, Value x, Value y) {
+bool sharesDownColumns(GroupOp group) {
+  ValueRange block = group->getParentRegion()->getArguments();
+  if (block.size() < 2 || block[1].use_empty())
+    return false;
   return llvm::any_of(collectAccesses(group), [&](const Access &access) {
     auto follows = [&](Value index) {
       return llvm::any_of(access.op->getOperands(),
                           [&](Value operand) { return dependsOn(operand, index); });
     };
     return !access.isStore() && !access.getBuffer() && access.op->getParentOfType<scf::ForOp>() &&
-           follows(x) && !follows(y);
+           follows(block[0]) && !follows(block[1]);
   });
 }
 
 void visitInBands(GroupOp group) {
   auto grid = cast<GridOp>(group->getParentOp());
-  if (grid.getExtents().size() < 2)
-    return;
   Value width = grid.getExtents()[0], height = grid.getExtents()[1];
   Value x = grid.getRegion().getArgument(0), y = grid.getRegion().getArgument(1);
   auto xUses = llvm::to_vector(llvm::make_pointer_range(x.getUses()));
   auto yUses = llvm::to_vector(llvm::make_pointer_range(y.getUses()));
-  if (yUses.empty() || !sharesDownColumns(group, x, y))
-    return;
-
   IndexBuilder builder(&grid.getBody()->front());
   Value rows = builder.constant(kBandHeight);
   Value row = builder.rem(y, rows), top = builder.sub(y, row);

@@ -102,8 +102,12 @@ void hoistProducer(const Production &production);
 LogicalResult pairBlocks(const Production &production, scf::ForOp turns);
 
 // BlockOrder.cpp
-/// Renumbers the blocks of a grid of two or more axes so that those which run together lie in a
-/// square, and so share more of their operands in the cache, if they have any to share.
+/// Whether a loop loads something that depends on the grid's first axis and not on its second. It
+/// does not where the second counts batches or heads.
+bool sharesDownColumns(GroupOp group);
+
+/// Renumbers the blocks of such a grid so that those which run together lie in a square, and so
+/// share more of their operands in the cache.
 void visitInBands(GroupOp group);
 
 /// Gives the grid one axis. With a number of `resident` blocks for each multiprocessor, only those

@@ -73,12 +73,13 @@ public:
     if (group.walk([](StartCopiesOp) { return WalkResult::interrupt(); }).wasInterrupted() ||
         !group.getOps<ProducerOp>().empty())
       return;
+    bool wantsBands = multiplies && group.getMergeable() && sharesDownColumns(group);
     for (scf::ForOp serial : loops) {
       Pipeline pipeline = Pipeline::find(serial, hints.contains(serial));
       if (!pipeline.copies.empty())
         schedule(pipeline, isExact ? hints.lookup(serial) : 0);
     }
-    if (multiplies && group.getMergeable() && !loops.empty())
+    if (wantsBands)
       visitInBands(group);
     if (!production)
       return;

@@ -3,7 +3,7 @@
 // RUN: %if ptxas %{ tile-translate --tile-to-cubin %s -o %t %}
 
 // No access is generic, even through a pointer that was loaded and then carried by a loop.
-// CHECK: .extern .shared .align 16 .b8 [[SHARED:.*]][];
+// CHECK: .extern .shared .align 1024 .b8 [[SHARED:.*]][];
 // CHECK: .entry follow(
 // CHECK-NEXT: .param .u64
 // CHECK-NEXT: .param .u64

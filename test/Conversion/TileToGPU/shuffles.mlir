@@ -16,7 +16,8 @@ tile.kernel @alike(%out: memref<32xi64>, %v: i64) {
 
 // Groups whose trips may differ name only their own lanes.
 // CHECK-LABEL: gpu.func @apart
-// CHECK: %[[MASK:.*]] = arith.shli %c255_i32
+// CHECK: %[[LANES:.*]] = arith.shli %c255_i32
+// CHECK-NEXT: %[[MASK:.*]] = arith.select %{{.*}}, %[[LANES]], %c0_i32
 // CHECK: nvvm.shfl.sync bfly %[[MASK]]
 tile.kernel @apart(%out: memref<32xf32>, %v: f32) {
   %c0 = arith.constant 0 : index

@@ -2,7 +2,8 @@
 // RUN: sed 's/OF_B/%both/' %s | tile-opt --tile-specialize | FileCheck %s --check-prefix=ROWS
 
 // Blocks go in bands only if those of one column share an operand.
-// BANDS: arith.remui %{{.*}}, %c16
+// BANDS: tile.grid
+// BANDS: arith.remui %{{.*}}, %c16 : index
 // ROWS: tile.grid
 // ROWS-NOT: arith.remui %{{.*}}, %c16 : index
 tile.kernel @product(%a: memref<?x?xf16>, %b: memref<?x?xf16>, %out: memref<?x?x64x64xf32>,
