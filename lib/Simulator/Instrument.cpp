@@ -18,6 +18,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -110,7 +111,8 @@ private:
   Error checkAccess(Instruction &instruction, Value *address, Access access);
   void checkSharedAccess(Instruction &instruction, Value *address, Access access);
   void checkGlobalAccess(Instruction &instruction, Value *address, Access access);
-  void traceGlobalAccess(Instruction &instruction, Value *address, Access &access);
+  void traceGlobalAccess(Instruction &instruction, ArrayRef<const Value *> addresses,
+                         Access &access);
   Value *toGeneric(Value *pointer) {
     return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
   }
@@ -183,9 +185,10 @@ void Instrumenter::checkSharedAccess(Instruction &instruction, Value *address, A
   callHook(instruction, kCheckSharedAccess, {toGeneric(address), stored}, access);
 }
 
-void Instrumenter::traceGlobalAccess(Instruction &instruction, Value *address, Access &access) {
+void Instrumenter::traceGlobalAccess(Instruction &instruction, ArrayRef<const Value *> addresses,
+                                     Access &access) {
   if (auto known = origins.find(instruction.getFunction()); known != origins.end())
-    access.params = known->second.find(address);
+    access.params = known->second.find(addresses);
   if (isWrite(access.kind) && access.params.empty())
     program.writtenParams.reset();
   if (isWrite(access.kind) && program.writtenParams)
@@ -223,19 +226,35 @@ Error Instrumenter::checkAccess(Instruction &instruction, Value *address, Access
   }
   // Of several variables, it is checked against the one that it starts in, or else the first.
   Value *begin = nullptr, *size = nullptr;
+  SmallVector<const Value *> others;
+  auto startsIn = [&](Value *start, Value *extent) {
+    return builder.CreateICmpULT(
+        builder.CreatePtrDiff(builder.getInt8Ty(), toGeneric(address), start), extent);
+  };
   for (const Value *object : objects) {
     std::optional<uint64_t> bytes = getObjectBytes(object, layout);
-    if (!bytes)
-      return makeUnmodelled(instruction, "an address that may be in a variable or in an argument");
+    if (!bytes) {
+      others.push_back(object);
+      continue;
+    }
     Value *start = toGeneric(const_cast<Value *>(object)), *extent = builder.getInt64(*bytes);
     if (begin) {
-      Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), toGeneric(address), start);
-      Value *isInside = builder.CreateICmpULT(offset, extent);
+      Value *isInside = startsIn(start, extent);
       start = builder.CreateSelect(isInside, start, begin);
       extent = builder.CreateSelect(isInside, extent, size);
     }
     begin = start;
     size = extent;
+  }
+  // LLVM makes one access of those that end the two arms of a branch.
+  if (!others.empty()) {
+    Instruction *inVariable = nullptr, *elsewhere = nullptr;
+    SplitBlockAndInsertIfThenElse(startsIn(begin, size), instruction.getIterator(), &inVariable,
+                                  &elsewhere);
+    builder.SetInsertPoint(elsewhere);
+    traceGlobalAccess(instruction, others, access);
+    callHook(instruction, kCheckGlobalAccess, toGeneric(address), access);
+    builder.SetInsertPoint(inVariable);
   }
   callHook(instruction, kCheckObjectAccess, {toGeneric(address), begin, size}, access);
   return Error::success();

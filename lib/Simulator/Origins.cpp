@@ -76,10 +76,10 @@ Origins::Values Origins::getSources(const Value *value) const {
   }
 }
 
-SmallVector<unsigned, 2> Origins::find(const Value *address) const {
+SmallVector<unsigned, 2> Origins::find(ArrayRef<const Value *> starts) const {
   SmallVector<unsigned, 2> params;
   SmallSetVector<const Value *, 8> seen;
-  seen.insert(address);
+  seen.insert_range(starts);
   for (size_t next = 0; next < seen.size(); ++next) {
     const Value *value = seen[next];
     if (const auto *argument = dyn_cast<Argument>(value);

@@ -14,9 +14,9 @@ class Origins {
 public:
   explicit Origins(const llvm::Function &function);
 
-  /// The pointer parameters that an address may derive from. Empty if it may come from elsewhere:
+  /// The pointer parameters that addresses may derive from. Empty if one may come from elsewhere:
   /// from global memory, from an integer parameter or from a constant.
-  llvm::SmallVector<unsigned, 2> find(const llvm::Value *address) const;
+  llvm::SmallVector<unsigned, 2> find(llvm::ArrayRef<const llvm::Value *> starts) const;
 
 private:
   using Values = llvm::SmallVector<const llvm::Value *, 4>;

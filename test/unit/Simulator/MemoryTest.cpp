@@ -125,6 +125,24 @@ TEST_F(SimulatedMemory, TakesAnyVariableThatTheAddressMayBeIn) {
   EXPECT_THAT(run(body, {8, 1, 1}), HasSubstr("thread 1 of block 0: out-of-bounds"));
 }
 
+TEST_F(SimulatedMemory, ChecksAnAddressThatMayBeInAVariableOrInAnArgument) {
+  // The first two threads store to variables of their own.
+  auto storeAt = [&](const std::string &inVariable, const std::string &inArgument) {
+    return run("%own = alloca [2 x i32]\n%low = icmp ult i32 %tid, 2\n%next = add i32 %tid, 1\n"
+               "%p = getelementptr i32, ptr %own, i32 " +
+                   inVariable + "\n%q = getelementptr i32, ptr %a, i32 " + inArgument +
+                   "\n%either = select i1 %low, ptr %p, ptr %q\n"
+                   "store volatile i32 7, ptr %either",
+               {4, 1, 1});
+  };
+  a[1] = 0;
+  EXPECT_EQ(storeAt("%tid", "%tid"), "");
+  EXPECT_EQ(a[1], 0);
+  EXPECT_EQ(a[3], 7);
+  EXPECT_THAT(storeAt("%next", "%tid"), HasSubstr("thread 1 of block 0: out-of-bounds"));
+  EXPECT_THAT(storeAt("%tid", "100000"), HasSubstr("thread 2 of block 0: out-of-bounds"));
+}
+
 TEST_F(SimulatedMemory, ChecksTablesAndLocalArrays) {
   declarations = "@table = constant [3 x i32] [i32 5, i32 9, i32 2]";
   std::string body = "%p = getelementptr i32, ptr @table, i32 %tid\n"
