@@ -26,11 +26,12 @@ def launch(target, *wrapper):
     return done.returncode, done.stdout + done.stderr
 
 
-def simulator_finds_race():
+def find_simulated_race():
     status, output = launch("sim:sm_90a")
     # Racecheck sees no other memory.
-    assert status == 0 or re.search("race between .* of the shared buffer", output), output
-    return status != 0
+    race = re.search("race between .* of the shared buffer.*", output)
+    assert bool(race) == (status != 0), output
+    return race and race[0]
 
 
 def racecheck_finds_race():
@@ -49,9 +50,15 @@ def test_racecheck_agrees(tmp_path, monkeypatch, name):
     exact = distribute("rows.mlir")
     clean = ["\n".join(exact), "\n".join(distribute("rows.mlir", "auto"))]
     faulty = drop_each_barrier(exact)
-    verdicts = []
-    for source in clean + faulty:
-        (tmp_path / "threads.mlir").write_text(source)
-        verdicts.append((simulator_finds_race(), racecheck_finds_race()))
     assert faulty
-    assert verdicts == [(False, False)] * len(clean) + [(True, True)] * len(faulty)
+    for source in clean:
+        (tmp_path / "threads.mlir").write_text(source)
+        assert not find_simulated_race()
+        assert not racecheck_finds_race()
+    for source in faulty:
+        (tmp_path / "threads.mlir").write_text(source)
+        race = find_simulated_race()
+        assert race
+        # Racecheck overlooks atomics, in CUDA C++ too, and each race of the histogram has one.
+        assert ("atomic" in race) == (name == "histogram"), race
+        assert "atomic" in race or racecheck_finds_race(), race
