@@ -171,7 +171,8 @@ Result<cuda::Module> CudaModule::loadImage(const CudaDevice &device) const {
   if (isAssemblerChosen() ? tryProgram() || tryDriver() : tryDriver() || tryProgram())
     return module;
 
-  // This way keeps no cubin, but needs no linker and tells what is wrong.
+  // This way leaves the cubin to the driver's own cache, but needs no linker and tells what is
+  // wrong.
   std::array<char, 4096> log = {};
   std::array<int, 3> options = {cuda::kJitErrorLogBuffer, cuda::kJitErrorLogBufferSize,
                                 cuda::kJitGenerateLineInfo};

@@ -35,6 +35,12 @@ std::optional<std::string> link(const CudaDevice &device, const std::string &ptx
   return cubin;
 }
 
+/// For the linker, the assembler's own routines, such as the rare case of a division, are external
+/// functions. Even if none is ever called, that spills registers and serializes `wgmma`.
+bool callsRoutines(std::string_view cubin) {
+  return cubin.find("__cuda_sm") != std::string_view::npos;
+}
+
 void assembleEmptyKernel(const CudaDevice &device) {
   // Otherwise a call from here could break a capture on any other thread.
   int captureMode = cuda::kCaptureModeRelaxed;
@@ -58,12 +64,15 @@ std::optional<std::string> assembleWithDriver(const CudaDevice &device, const st
   // Many releases of the driver have one CUDA version, so its file counts too.
   DiskCache::Record key = {"driver cubin", concat(device.getInfo().computeCapability), ptx,
                            concat(driver.getVersion()), identifyProgram(driver.getPath())};
-  if (std::optional<DiskCache::Record> found = cache.load(key); found && found->size() == 1)
-    return std::move(found->front());
-  std::optional<std::string> cubin = link(device, ptx, architecture);
-  if (cubin)
-    cache.store(key, {*cubin});
-  return cubin;
+  std::optional<std::string> cubin;
+  if (std::optional<DiskCache::Record> found = cache.load(key); found && found->size() == 1) {
+    cubin = std::move(found->front());
+  } else {
+    cubin = link(device, ptx, architecture);
+    if (cubin)
+      cache.store(key, {*cubin});
+  }
+  return cubin && !callsRoutines(*cubin) ? cubin : std::nullopt;
 }
 
 AssemblerWarmUp::AssemblerWarmUp(const CudaDevice *device) : device(device) {

@@ -221,7 +221,7 @@ Code cuLinkCreate_v2(unsigned, int *, void **, Link *link) {
     return code;
   return refuses("link") ? kInvalidValue : give(link, new OpaqueLink);
 }
-/// The cubin is an ELF file's first bytes, and then the PTX's target.
+/// The cubin is an ELF file's first bytes, the PTX's target, and a routine that it calls.
 Code cuLinkAddData_v2(Link link, int kind, const void *data, size_t size, const char *, unsigned,
                       int *, void **) {
   const auto *text = static_cast<const char *>(data);
@@ -230,6 +230,8 @@ Code cuLinkAddData_v2(Link link, int kind, const void *data, size_t size, const 
   if (refuses("ptx") || !takesPTX(text))
     return kUnsupportedPTX;
   link->cubin = "\177ELF for " + getWordAfter(text, ".target ");
+  if (std::strstr(text, "div.rn.f32"))
+    link->cubin += " __cuda_sm3x_div_rn_noftz_f32_slowpath";
   return getSetting("LOG_LINKS").empty() ? kSuccess
                                          : record("link ", getWordAfter(text, ".entry "));
 }

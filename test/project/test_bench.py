@@ -16,7 +16,7 @@ def elementwise(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools/bench")
     module = importlib.import_module("groups.elementwise")
     monkeypatch.setattr(module, "MATRIX", (33, 100))
-    monkeypatch.setattr(module, "COPY_BYTES", 1 << 10)
+    monkeypatch.setattr(importlib.import_module("groups.timing"), "COPY_BYTES", 1 << 10)
     return module
 
 
@@ -55,3 +55,22 @@ def test_patterns_choose_rows():
         "add f32 n=2^28 dynamic block=256",
         "add f32 n=2^28 dynamic block=1024",
     ]
+
+
+@pytest.mark.parametrize("language", ["triton", "cutile", "tilelang"])
+def test_the_cooperative_kernels_run_on_the_cpu(elementwise, monkeypatch, language):
+    cooperative = importlib.import_module("groups.cooperative")
+    cases = {case.kernel: case._replace(shape=(5, 67)) for case in cooperative.CASES}
+    monkeypatch.setattr(cooperative, "CASES", cases.values())
+    rows = [row for row in cooperative.rows("cpu") if language in row.name and not row.lacks]
+    assert len(rows) == 3
+    for row in rows:
+        assert row.format(row.measure()).startswith(row.name)
+
+
+@pytest.mark.parametrize("language", ["triton", "cutile", "tilelang"])
+def test_the_products_run_on_the_cpu(elementwise, monkeypatch, language):
+    gemm = importlib.import_module("groups.gemm")
+    for kernel in {case.kernel for case in gemm.CASES} - {"strided"} | {"static"}:
+        launcher = gemm._launcher(language, kernel, gemm.Tile(16, 16, 16, 128, 2))
+        gemm._problem("cpu", (17, 20, 35), kernel).check(launcher)

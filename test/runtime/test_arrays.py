@@ -54,7 +54,7 @@ def random_bytes(device, dtype):
 @pytest.mark.parametrize("dtype", dtypes.BY_NAME.values(), ids=str)
 def test_dtypes(target, dtype):
     wrappers = [lambda tensor: tensor, old_tensor, DLPackOnly]
-    if dtype is not dtypes.bfloat16:
+    if not dtype.name.startswith(("bfloat16", "float8")):  # PyTorch has no such interface
         wrappers += [InterfaceOnly] + [torch.Tensor.numpy] * (target.device == "cpu")
     for wrap in wrappers:
         source, out = random_bytes(target.device, dtype)

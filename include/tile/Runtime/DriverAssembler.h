@@ -12,8 +12,8 @@
 
 namespace tile {
 
-/// A cubin for `device`, through the disk cache, or nothing if the driver refuses the PTX. The
-/// device's context must be current.
+/// A cubin for `device`, through the disk cache, or nothing if the driver refuses the PTX or its
+/// linker makes slow code of it. The device's context must be current.
 std::optional<std::string> assembleWithDriver(const CudaDevice &device, const std::string &ptx,
                                               std::string_view architecture);
 

@@ -33,8 +33,9 @@ struct Architecture {
   bool multipliesOnWarps() const { return computeCapability >= 75; }
   /// They also take bf16, tf32 and f64, and go 32 bytes deep.
   bool multipliesWide() const { return computeCapability >= 80; }
-  /// They also take 8-bit floats.
-  bool multipliesFloat8() const { return computeCapability >= 89 && ptxVersion >= 84; }
+  /// They also take 8-bit floats. Those of sm_89 do too, but not in its PTX version. For sm_100
+  /// ptxas only feigns it, by widening the operands in registers that a product cannot spare.
+  bool multipliesFloat8() const { return computeCapability >= 120; }
   /// One instruction converts two floats to or from 8 bits.
   bool convertsFloat8() const { return computeCapability >= 90; }
   /// Four warps multiply operands in shared memory together.

@@ -195,6 +195,14 @@ TEST_F(Cuda, ADriverThatCannotLinkLoadsThePTX) {
   EXPECT_THAT(launch(), StartsWith("load ptx sm_90"));
 }
 
+TEST_F(Cuda, CodeThatCallsARoutineIsNotLinked) {
+  start();
+  std::string ptx = kPTX;
+  ptx.insert(ptx.find("ret;"), ".reg .f32 x; div.rn.f32 x, x, x; ");
+  EXPECT_EQ(describe(queue(CudaModule(plan, ptx, "sm_90", 90), 0, 1)), "ok");
+  EXPECT_THAT(takeLog(), StartsWith("load ptx sm_90"));
+}
+
 TEST_F(Cuda, PtxasServesWhenChosenOrWhenTheDriverRefuses) {
   unsetenv("TILEC_PTXAS");
   std::vector<std::string> assemblers = findAssemblers();

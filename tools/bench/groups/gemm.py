@@ -153,12 +153,17 @@ def _tune(device: str, shape: Shape, tiles: tuple[Tile, ...], language: str, ker
     return _fastest(_problem(device, shape, kernel), tiles, make)
 
 
+def _beside_vendor(problem: Problem, run: Run) -> Times:
+    ours, theirs = time_in_turns(problem.sets, run, problem.vendor(), pause_s=PAUSE_S)
+    return Times(ours, theirs)
+
+
 def _measure(device: str, case: Case, language: str) -> Times:
     # The least of several noisy times is biased, so the winner is timed afresh.
     tile = _tune(device, case.shape, case.tiles, language, "plain" if case.peer else case.kernel)
     problem, run = _problem(device, case.shape, case.kernel), _launcher(language, case.kernel, tile)
     if case.peer is None:
-        return Times(*time_in_turns(problem.sets, run, problem.vendor(), pause_s=PAUSE_S))
+        return _beside_vendor(problem, run)
 
     plain, peer = _problem(device, case.shape, case.peer), _launcher(language, case.peer, tile)
     try:
@@ -186,7 +191,7 @@ def _measure_warp_products(device: str, language: str) -> Times:
         return lambda *arrays: kernel(*arrays, *arguments[len(arrays) :])
 
     run = make(_fastest(problem, (TUTORIAL, LARGE[0], Tile(128, 128, 64, 128, 3)), make))
-    return Times(*time_in_turns(problem.sets, run, problem.vendor(), pause_s=PAUSE_S))
+    return _beside_vendor(problem, run)
 
 
 @functools.cache
