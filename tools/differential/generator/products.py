@@ -150,9 +150,9 @@ def multiply(k: Draft, precision: Precision, a: Operand, b: Operand, total: Held
         return total
     for start in (0, depth // 2):
         along = k.constant(0), k.constant(start)
-        left = dataclasses.replace(a, origin=along[::-1] if a.is_transposed else along)
-        right = dataclasses.replace(b, origin=along if b.is_transposed else along[::-1])
-        _gemm(k, precision, left, right, total, depth // 2)
+        of_a = dataclasses.replace(a, origin=along[::-1] if a.is_transposed else along)
+        of_b = dataclasses.replace(b, origin=along if b.is_transposed else along[::-1])
+        _gemm(k, precision, of_a, of_b, total, depth // 2)
     return total
 
 
@@ -177,8 +177,8 @@ def _pick_sides(k: Draft) -> tuple[int, int, int]:
         options = odd if k.is_odd(1.5) else [16, 8, 32, 64, 64, 48, 128]
         return k.choose.pick([extent for extent in options if extent <= most] or [1])
 
-    known = [held.shape for held in (*k.tiles, *k.buffers) if len(held.shape) == 2]
-    known = [shape for shape in known if max(shape) <= 128]
+    known = [tile.shape for tile in k.tiles] + [buffer.shape for buffer in k.buffers]
+    known = [shape for shape in known if len(shape) == 2 and max(shape) <= 128]
     rows = pick(room // 4)
     other = pick(room // rows)
     if known and k.choose.chance(0.6):

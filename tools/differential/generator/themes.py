@@ -143,7 +143,7 @@ def _make_large_fragment(choose: Choices) -> Theme:
 
 
 def _make_matmuls(choose: Choices) -> Theme:
-    opening = choose.weigh(
+    opening: Statement = choose.weigh(
         {
             add_matmul: 10,
             functools.partial(flow.add_loop, only=add_matmul): 1.5,
