@@ -143,13 +143,12 @@ def _make_large_fragment(choose: Choices) -> Theme:
 
 
 def _make_matmuls(choose: Choices) -> Theme:
-    opening: Statement = choose.weigh(
-        {
-            add_matmul: 10,
-            functools.partial(flow.add_loop, only=add_matmul): 1.5,
-            functools.partial(flow.add_branch, only=add_matmul): 0.7,
-        }
-    )
+    openings: dict[Statement, float] = {
+        add_matmul: 10,
+        functools.partial(flow.add_loop, only=add_matmul): 1.5,
+        functools.partial(flow.add_branch, only=add_matmul): 0.7,
+    }
+    opening = choose.weigh(openings)
     grids = [(1,), (2,), (6,), (10,), (2, 3), (3, 2), (3, 4), (2, 1, 2), (1, 2, 3), (2, 17)]
     # Only so many blocks make those of a large GPU take turns.
     is_vast = choose.chance(0.02)
