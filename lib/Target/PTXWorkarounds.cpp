@@ -35,6 +35,12 @@ static bool mayUsePackedIntegers(const Instruction &instruction) {
   return instruction.isBinaryOp() && !instruction.isBitwiseLogicOp();
 }
 
+/// The back end spells the magnitudes of a vector as maxima too.
+static bool comparesWordVectors(const Instruction &instruction) {
+  return instruction.getType()->isVectorTy() && instruction.getType()->isIntOrIntVectorTy(32) &&
+         (isa<MinMaxIntrinsic>(instruction) || match(&instruction, m_Intrinsic<Intrinsic::abs>()));
+}
+
 /// The same operation on one lane of each vector operand.
 static Value *computeLane(IRBuilder<> &builder, Instruction &instruction, unsigned lane) {
   auto *call = dyn_cast<IntrinsicInst>(&instruction);
@@ -57,14 +63,16 @@ static Value *splitIntoLanes(Instruction &instruction) {
   return result;
 }
 
-/// Null unless `call` is a sum, minimum or maximum over narrow integers.
+/// Null unless `call` is a minimum or maximum over integers of at most 32 bits, or a sum of narrow
+/// ones.
 static Value *splitReduction(IntrinsicInst &call) {
   Intrinsic::ID id = call.getIntrinsicID();
-  if (!is_contained({Intrinsic::vector_reduce_add, Intrinsic::vector_reduce_smax,
-                     Intrinsic::vector_reduce_smin, Intrinsic::vector_reduce_umax,
-                     Intrinsic::vector_reduce_umin},
-                    id) ||
-      !isNarrowIntegerVector(call.getArgOperand(0)->getType()))
+  bool compares = is_contained({Intrinsic::vector_reduce_smax, Intrinsic::vector_reduce_smin,
+                                Intrinsic::vector_reduce_umax, Intrinsic::vector_reduce_umin},
+                               id);
+  if ((!compares && id != Intrinsic::vector_reduce_add) ||
+      !(isNarrowIntegerVector(call.getArgOperand(0)->getType()) ||
+        (compares && call.getType()->isIntegerTy(32))))
     return nullptr;
   IRBuilder<> builder(&call);
   Value *vector = call.getArgOperand(0);
@@ -81,7 +89,7 @@ static Value *spellOutPrefetch(IntrinsicInst &call) {
 }
 
 static Value *replaceIfNeeded(Instruction &instruction) {
-  if (mayUsePackedIntegers(instruction) ||
+  if (mayUsePackedIntegers(instruction) || comparesWordVectors(instruction) ||
       (isVariableShift(instruction) && instruction.getType()->isVectorTy()))
     return splitIntoLanes(instruction);
   auto *call = dyn_cast<IntrinsicInst>(&instruction);
@@ -113,6 +121,29 @@ static bool shiftsIntoSign(Instruction &instruction) {
           match(&instruction, m_NSWShl(m_Value(), m_Value())));
 }
 
+static bool mayBeNegation(Value *value) {
+  if (auto *lane = dyn_cast<ExtractElementInst>(value))
+    value = lane->getVectorOperand();
+  return !isa<Constant, Argument, LoadInst, MinMaxIntrinsic, ZExtInst, SExtInst>(value);
+}
+
+/// ptxas 13.0 joins two minima or maxima of words into one instruction of three operands, and can
+/// then lose the negation of one. So what might be a negation is first combined with a zero that
+/// only the launch knows: no block has 2 GiB of shared memory.
+static void hideNegations(MinMaxIntrinsic &extreme) {
+  Type *word = extreme.getType();
+  auto *identity = InlineAsm::get(FunctionType::get(word, word, /*isVarArg=*/false),
+                                  "{ .reg .b32 zero; mov.u32 zero, %dynamic_smem_size; shr.u32 "
+                                  "zero, zero, 31; xor.b32 $0, $1, zero; }",
+                                  "=r,r", /*hasSideEffects=*/false);
+  for (Use &operand : extreme.args())
+    if (mayBeNegation(operand)) {
+      CallInst *hidden = IRBuilder<>(&extreme).CreateCall(identity, operand.get());
+      hidden->setDoesNotAccessMemory();
+      operand.set(hidden);
+    }
+}
+
 void avoidMiscompiledPTX(Module &module) {
   for (Function &function : module) {
     for (Instruction &instruction : make_early_inc_range(instructions(function)))
@@ -125,6 +156,9 @@ void avoidMiscompiledPTX(Module &module) {
         hideCount(instruction);
       else if (shiftsIntoSign(instruction))
         instruction.setHasNoSignedWrap(false);
+      else if (auto *extreme = dyn_cast<MinMaxIntrinsic>(&instruction);
+               extreme && extreme->getType()->isIntegerTy(32))
+        hideNegations(*extreme);
   }
 }
 

@@ -64,6 +64,24 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // ptxas can lose a negation where it joins two maxima. Those of magnitudes need none.
+  // CHECK-LABEL: .entry negated_maxima(
+  // CHECK-COUNT-2: abs.s32
+  // CHECK: neg.s32 [[NEGATED:%r[0-9]+]],
+  // CHECK: xor.b32 [[HIDDEN:%r[0-9]+]], [[NEGATED]], zero;
+  // CHECK: max.s32 {{.*}}[[HIDDEN]]
+  gpu.func @negated_maxima(%a: memref<2xi32>, %out: memref<i32>, %y: i32) kernel {
+    %c0 = arith.constant 0 : index
+    %zero = arith.constant 0 : i32
+    %x = vector.load %a[%c0] {alignment = 8} : memref<2xi32>, vector<2xi32>
+    %magnitudes = math.absi %x : vector<2xi32>
+    %largest = vector.reduction <maxsi>, %magnitudes : vector<2xi32> into i32
+    %negated = arith.subi %zero, %y : i32
+    %r = arith.maxsi %largest, %negated : i32
+    memref.store %r, %out[] : memref<i32>
+    gpu.return
+  }
+
   // CHECK-LABEL: .entry narrow_integers(
   // CHECK-DAG: add.s16
   // CHECK-DAG: max.s16

@@ -155,6 +155,7 @@ def test_a_wrong_example_fails(text, tmp_path):
         check_page(text, tmp_path)
 
 
-def test_reference_is_current():
-    result = run([sys.executable, "scripts/reference.py", "--check"], ROOT)
+@pytest.mark.parametrize("script", ["reference", "chart"])
+def test_what_is_generated_is_current(script):
+    result = run([sys.executable, f"scripts/{script}.py", "--check"], ROOT)
     assert result.returncode == 0, result.stdout

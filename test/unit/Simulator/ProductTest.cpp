@@ -45,9 +45,9 @@ static std::string multiply(const std::string &name, const std::string &sum, int
 
 TEST_F(SimulatedProduct, AddsToItsSumsOnlyIfAsked) {
   for (int adds : {0, 1}) {
-    EXPECT_EQ(runOnOnes(kFence + multiply("%d", "5", adds) + kCommit + waitFor(0) +
-                        "store i32 %d.0, ptr %out"),
-              "");
+    std::string body = kFence + multiply("%d", "5", adds);
+    body += kCommit + waitFor(0);
+    EXPECT_EQ(runOnOnes(body + "store i32 %d.0, ptr %out"), "");
     EXPECT_EQ(b[127], 32 + (5 * adds));
   }
 }
