@@ -5,6 +5,7 @@ tile_add_room(TileTarget
     CodeGen.cpp
     HostCode.cpp
     HostHelpers.cpp
+    HostWorkarounds.cpp
     KernelSymbol.cpp
     Legality.cpp
     MathFallbacks.cpp

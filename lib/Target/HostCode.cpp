@@ -3,15 +3,12 @@
 #include "AtomicLoops.h"
 #include "CodeGen.h"
 #include "HostHelpers.h"
+#include "HostWorkarounds.h"
 #include "Legality.h"
-#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/ObjectFileInterface.h"
 #include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
@@ -61,26 +58,6 @@ static Expected<std::unique_ptr<TargetMachine>> createHostMachine(const HostOpti
                        options.optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::None);
 }
 
-/// With AVX-512, LLVM 22 drops the truncation before a masked store of one lane, and so writes past
-/// the element.
-static void scalarizeOneLaneStores(Function &function) {
-  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
-    auto *store = dyn_cast<IntrinsicInst>(&instruction);
-    if (!store || store->getIntrinsicID() != Intrinsic::masked_store)
-      continue;
-    APInt lanes = possiblyDemandedEltsInMask(store->getArgOperand(2));
-    auto *mask = dyn_cast<Constant>(store->getArgOperand(2));
-    if (!mask || !lanes.isPowerOf2() || !mask->getAggregateElement(lanes.logBase2())->isOneValue())
-      continue;
-    IRBuilder<> builder(store);
-    Value *element = builder.CreateExtractElement(store->getArgOperand(0), lanes.logBase2());
-    Value *address =
-        builder.CreateConstGEP1_32(element->getType(), store->getArgOperand(1), lanes.logBase2());
-    builder.CreateAlignedStore(element, address, Align(1));
-    store->eraseFromParent();
-  }
-}
-
 Error optimizeForHost(Module &module, const HostOptions &options) {
   Expected<std::unique_ptr<TargetMachine>> machine = createHostMachine(options);
   if (!machine)
@@ -92,6 +69,7 @@ Error optimizeForHost(Module &module, const HostOptions &options) {
   StripDebugInfo(module);
   if (options.optimize)
     runPasses(module, **machine, [](PassBuilder &builder) {
+      hideNarrowCountersFromVectorizer(builder);
       return builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
     });
   for_each(module, scalarizeOneLaneStores);

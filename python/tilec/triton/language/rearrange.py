@@ -77,4 +77,5 @@ def topk(x: object, k: int, dim: int | None = None, descending: bool = True) -> 
     axis = tiles.normalize_axis(_axis(dim), len(ordered.shape))
     if not 0 < count <= ordered.shape[axis]:
         raise KernelTypeError(f"`k` must be from 1 to {ordered.shape[axis]}, not {count}")
-    return ordered[(*[slice(None)] * axis, slice(count))]
+    subscript = (*[slice(None)] * axis, slice(count))
+    return ordered[subscript]
