@@ -51,6 +51,7 @@ void buildSpecializePipeline(OpPassManager &pm, const PipelineOptions &options) 
   buildBindParamsPipeline(pm, options);
   pm.addPass(createAskFactsPass());
   pm.addPass(createBindFactsPass({options.facts}));
+  pm.addPass(createFuseBlocksPass({options.arch, options.schedule}));
   pm.addPass(createFuseLoopsPass());
   addCleanup(pm);
   pm.addPass(createTrimTilesPass());

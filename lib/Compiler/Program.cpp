@@ -75,6 +75,7 @@ Result<const Variant *> Program::resolve(BoundArguments &bound, Arguments argume
     if (device.failed())
       return device.takeStatus();
     queue.device = *device;
+    *facts = selectFor(**device, bound, *facts);
   }
   for (;;) {
     Result<const Variant *> variant = getVariant({*target, *facts}, queue.device);
@@ -137,6 +138,8 @@ Result<std::string> Program::emit(TileFormat format, std::optional<Arguments> ar
     device = openDevice(bound.getDevice(), *target);
   if (device.failed())
     return device.takeStatus();
+  if (facts && *device)
+    facts = selectFor(**device, bound, *facts);
   if (facts && target->arch && std::ranges::any_of(selector.facts, &::tile::Fact::isGuess)) {
     std::scoped_lock lock(compiling);
     // An error shows again below, after the stages that led to it.
@@ -153,6 +156,16 @@ Result<FactBits> Program::select(BoundArguments &bound, Arguments arguments) con
   if (Status status = evaluation.check(); status.failed())
     return status;
   return evaluation.getFacts();
+}
+
+FactBits Program::selectFor(const CudaDevice &device, const BoundArguments &bound,
+                            FactBits facts) const {
+  auto asksDevice = [](const ::tile::Instruction &instruction) {
+    return instruction.opcode == ::tile::Opcode::Multiprocessors;
+  };
+  return std::ranges::any_of(selector.code, asksDevice)
+             ? ::tile::Evaluation(selector, bound, device.getMultiprocessors()).getFacts()
+             : facts;
 }
 
 Result<Target> Program::chooseTarget(std::optional<Target> requested,

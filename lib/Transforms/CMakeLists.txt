@@ -17,11 +17,13 @@ tile_add_room(TileTransforms USES_MLIR
     Distribute/WidenAccesses.cpp
     Distribute/WidenAsyncCopies.cpp
     Distribute/WidenFragments.cpp
+    Gemm/Columns.cpp
     Gemm/Emit.cpp
     Gemm/EmitOnThreads.cpp
     Gemm/EmitOnWarpgroups.cpp
     Gemm/EmitOnWarps.cpp
     Gemm/EmitStores.cpp
+    Gemm/FuseBlocks.cpp
     Gemm/Orientation.cpp
     Gemm/PlaceOperands.cpp
     Gemm/StageResults.cpp

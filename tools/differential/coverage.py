@@ -153,6 +153,7 @@ FEATURES: dict[str, dict[str, Test]] = {
         "asynchronous product": _after("tile-pipeline-loops", r"tile\.gemm .* async"),
         "persistent blocks": _remark("take turns"),
         "paired blocks": _remark("blocks run in pairs"),
+        "fused blocks": _remark("neighbouring blocks are fused"),
         "repacked operand": _remark("is first copied to scratch memory"),
         "blocks in bands": _adds("tile-pipeline-loops", r"arith\.maxsi"),
     },

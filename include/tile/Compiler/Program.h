@@ -65,6 +65,9 @@ private:
   ::tile::Result<const Variant *> resolve(::tile::BoundArguments &bound, Arguments arguments,
                                           std::optional<Target> requested, Queue &queue);
   ::tile::Result<::tile::FactBits> select(::tile::BoundArguments &bound, Arguments arguments) const;
+  /// Corrects `facts`, which are those of the simulated card, for a real one.
+  ::tile::FactBits selectFor(const ::tile::CudaDevice &device, const ::tile::BoundArguments &bound,
+                             ::tile::FactBits facts) const;
   ::tile::Result<Target> chooseTarget(std::optional<Target> requested,
                                       const ::tile::BoundArguments &bound) const;
   ::tile::Status checkDevice(Target target, const ::tile::BoundArguments &bound) const;

@@ -74,6 +74,19 @@ def BindFactsPass : TilePass<"tile-bind-facts"> {
   let options = [Option<"facts", "facts", "std::string", "", "A 1 or 0 for each tile.expect">];
 }
 
+def FuseBlocksPass : TilePass<"tile-fuse-blocks"> {
+  let summary = "Make one wide product of those of two neighbouring blocks";
+  let description = [{
+    Doubles the columns of a pipelined product of 128 x 128 and halves the grid, if each block's
+    columns carry on from the last one's. It needs `auto`, warpgroups, and the fact that the smaller
+    grid still fills the GPU.
+  }];
+  let options = [
+    Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">,
+    Option<"schedule", "schedule", "std::string", "\"auto\"", "auto or exact">,
+  ];
+}
+
 def TrimTilesPass : TilePass<"tile-trim-tiles"> {
   let summary = "Cut off the end of a tile that is known to be masked";
   let description = [{

@@ -3,6 +3,7 @@
 //     tile.expect %aligned, "the address of a is a multiple of 16"    after asking
 //     tile.require %aligned, "the address of a is a multiple of 16"   after binding a 1
 
+#include "../Gemm/FuseBlocks.h"
 #include "../IndexBuilder.h"
 #include "../MaskTails/RowEnds.h"
 #include "MapFacts.h"
@@ -260,6 +261,7 @@ struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
       if (llvm::any_of(matrices, [](Value array) { return isa<PointerType>(array.getType()); }))
         guessOffsetsInRange(builder);
       expectShortRows(builder, kernel);
+      expectFusableGrid(builder, kernel);
     });
   }
 };

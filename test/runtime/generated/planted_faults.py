@@ -137,6 +137,13 @@ FAULTS = [
         setup=Setup("cpu"),
         themes=["products"],
     ),
+    in_matmuls(
+        "tile-fuse-blocks",
+        "starts a block where it used to",
+        r"x256x",
+        replace(r"arith\.constant 256 :(.*\n.*arith\.muli)", r"arith.constant 128 :\1"),
+        seed=0,
+    ),
     Fault(
         "tile-trim-tiles",
         "forgets the columns past the end",

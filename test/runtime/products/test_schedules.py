@@ -1,4 +1,4 @@
-"""What only some products reach: stores by the copy engine, and blocks that run in pairs."""
+"""What only some products reach: stores by the copy engine, and blocks that pair or fuse."""
 
 import pytest
 import torch
@@ -13,6 +13,7 @@ import tilec.triton.language as tl
 
 SENT = "the copy engine stores this result"
 PAIRED = "blocks run in pairs"
+FUSED = "neighbouring blocks are fused"
 
 
 @triton.jit
@@ -121,3 +122,51 @@ def test_a_pair_falls_back_together(target):
     wrapped[(4,)](a, b, c, 500, 128)
     assert_exact(c, product(torch.cat([a, a[:12]]), b))
     assert PAIRED in wrapped.explain(a, b, c, 500, 128, grid=(4,), arch="sm_90a")
+
+
+def count_places(target):
+    """The multiprocessors of the card, of which the simulator has two."""
+    is_real = target.name == "cuda"
+    return torch.cuda.get_device_properties(0).multi_processor_count if is_real else 2
+
+
+@triton.jit
+def by_columns(a, b, c, m, n, k, SEES: tl.constexpr):
+    rows = tl.program_id(1) * 128 + tl.arange(0, 128)[:, None]
+    columns = tl.program_id(0) * 128 + tl.arange(0, 128)
+    total = tl.zeros((128, 128), tl.float32)
+    for start in range(0, k, 32):
+        ks = start + tl.arange(0, 32)
+        left = tl.load(a + rows * k + ks, rows < m, 0)
+        total = tl.dot(left, tl.load(b + ks[:, None] * n + columns, columns < n, 0), total)
+    if SEES == "column":
+        total += columns
+    elif SEES == "block":
+        total += tl.program_id(0)
+    elif SEES == "index":
+        total += tl.arange(0, 128)
+    tl.store(c + rows * n + columns, total, (rows < m) & (columns < n))
+
+
+@pytest.mark.parametrize(
+    ("sees", "across", "rounds", "is_fused"),
+    [
+        ("column", 2, 2, True),
+        ("column", 4, 4, True),
+        ("column", 2, 3, False),
+        ("column", 3, 4, False),
+        ("block", 2, 2, False),
+        ("index", 2, 2, False),
+    ],
+)
+def test_blocks_fuse_if_they_cannot_tell_and_it_pays(target, sees, across, rounds, is_fused):
+    places = count_places(target)
+    grid = across, (rounds - 1) * places // across + 1
+    m, n, k = grid[1] * 128 - 5, across * 128 - 24, 64
+    a, b, c = integers(target, m, k), integers(target, k, n), poisoned(target, m, n)
+    by_columns[grid](a, b, c, m, n, k, sees)
+    columns = torch.arange(n, device=target.device)
+    seen = {"column": columns, "block": columns // 128, "index": columns % 128}[sees]
+    assert_exact(c, product(a, b) + seen)
+    arch = {} if target.name == "cuda" else {"arch": "sm_90a"}
+    assert (FUSED in by_columns.explain(a, b, c, m, n, k, sees, grid=grid, **arch)) == is_fused

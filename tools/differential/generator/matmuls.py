@@ -25,6 +25,7 @@ _MOST_RING_BYTES = 64 << 10
 _MOST_ELEMENTS, _MOST_MULTIPLICATIONS = 1 << 17, 1 << 23
 # Stages of 48 KiB, for which blocks run in pairs.
 _LARGE_SIDES = [(64, 128, 128), (128, 64, 128), (64, 32, 256), (128, 256, 64), (256, 128, 64)]
+_FUSED_SIDES = [(128, 128, 32), (128, 128, 32), (128, 128, 16), (128, 128, 64)]
 
 _NARROWER = {"f32": ["f16", "f16", "bf16"], "f64": ["f32", "f16"], "i32": ["i8", "i16", "i16"]}
 
@@ -60,13 +61,13 @@ def _pick_sides(k: Draft, precision: Precision, feeds: int, sums: int) -> Shape:
 
 
 class _Matmul:
-    def __init__(self, k: Draft, feeds: int, sums: int, is_large: bool = False) -> None:
+    def __init__(self, k: Draft, feeds: int, sums: int, large: Sequence[Shape] = ()) -> None:
         self.k, self.is_tile = k, k.choose.chance(0.5)
         # Other operands may need a second copy, for which a large stage leaves no room.
-        self.precision = products.pick_precision(k, ["f16", "bf16"] * is_large)
-        if is_large:
+        self.precision = products.pick_precision(k, ["f16", "bf16"] if large else [])
+        if large:
             rows, columns, depth = k.choose.pick(
-                [sides for sides in _LARGE_SIDES if sides[0] * sides[1] <= 128 * k.theme.threads]
+                [sides for sides in large if sides[0] * sides[1] <= 128 * k.theme.threads]
             )
         else:
             rows, columns, depth = _pick_sides(k, self.precision, feeds, sums)
@@ -205,8 +206,8 @@ class _Matmul:
                     products.release(self.k, total)
 
 
-def _add_plain(k: Draft, is_large: bool = False) -> None:
-    m = _Matmul(k, feeds=1, sums=1, is_large=is_large)
+def _add_plain(k: Draft, large: Sequence[Shape] = ()) -> None:
+    m = _Matmul(k, feeds=1, sums=1, large=large)
     feeds, total = m.feed_pair(m.terms), m.start_sum(number=k.choose.pick([0, 0, 0, 5]))
     m.finish(m.loop(feeds, [total], lambda ab, sums: [m.multiply(ab[0], ab[1], sums[0])]))
 
@@ -298,7 +299,11 @@ def _add_chain(k: Draft) -> None:
 
 
 def add_large_matmul(k: Draft) -> None:
-    _add_plain(k, is_large=True)
+    _add_plain(k, _LARGE_SIDES)
+
+
+def add_fusable_matmul(k: Draft) -> None:
+    _add_plain(k, _FUSED_SIDES)
 
 
 def add_matmul(k: Draft) -> None:

@@ -12,7 +12,7 @@ from .arrays import declare_array
 from .control import parallel
 from .draft import STORED_DTYPES, Draft, Statement, Theme, draw_shape
 from .elements import allocate
-from .matmuls import add_large_matmul, add_matmul
+from .matmuls import add_fusable_matmul, add_large_matmul, add_matmul
 from .scalars import mix, pick_condition
 
 THREADS = (32, 1, 4, 24, 64, 96, 100, 128, 160, 256)
@@ -169,15 +169,21 @@ def _make_matmuls(choose: Choices) -> Theme:
 
 
 def _make_large_matmuls(choose: Choices) -> Theme:
-    """One block fills a multiprocessor. With an odd number, the last has no partner."""
-    return dataclasses.replace(
+    """One block fills a multiprocessor, or two do that are fused."""
+    theme = dataclasses.replace(
         _make_matmuls(choose),
         threads=choose.pick([128, 256]),
         length=(0, 0),
         opening=[add_large_matmul],
         oddness=0.02,
+        # With an odd number of blocks, the last has no partner.
         grids=[(1,), (2,), (3,), (6,), (9,), (2, 3), (3, 3), (2, 1, 2)],
     )
+    if choose.chance(0.4):
+        return dataclasses.replace(
+            theme, opening=[add_fusable_matmul], grids=[(2, 2), (2, 2), (4, 2), (2, 2, 2), (3, 4)]
+        )
+    return theme
 
 
 def _mix_after(
