@@ -3,6 +3,7 @@
 import importlib
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -57,20 +58,33 @@ def test_patterns_choose_rows():
     ]
 
 
-@pytest.mark.parametrize("language", ["triton", "cutile", "tilelang"])
-def test_the_cooperative_kernels_run_on_the_cpu(elementwise, monkeypatch, language):
-    cooperative = importlib.import_module("groups.cooperative")
-    cases = {case.kernel: case._replace(shape=(5, 67)) for case in cooperative.CASES}
-    monkeypatch.setattr(cooperative, "CASES", cases.values())
-    rows = [row for row in cooperative.rows("cpu") if language in row.name and not row.lacks]
-    assert len(rows) == 3
-    for row in rows:
-        assert row.format(row.measure()).startswith(row.name)
+def run_apart(script):
+    """Loading a group's kernels turns the aliases on for the whole process."""
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    return subprocess.check_output(command, cwd=ROOT / "tools/bench", text=True)
 
 
-@pytest.mark.parametrize("language", ["triton", "cutile", "tilelang"])
-def test_the_products_run_on_the_cpu(elementwise, monkeypatch, language):
-    gemm = importlib.import_module("groups.gemm")
-    for kernel in {case.kernel for case in gemm.CASES} - {"strided"} | {"static"}:
-        launcher = gemm._launcher(language, kernel, gemm.Tile(16, 16, 16, 128, 2))
-        gemm._problem("cpu", (17, 20, 35), kernel).check(launcher)
+def test_the_cooperative_kernels_run_on_the_cpu():
+    printed = run_apart("""
+        from groups import cooperative, timing
+        timing.COPY_BYTES = 1 << 10
+        cases = {case.kernel: case._replace(shape=(5, 67)) for case in cooperative.CASES}
+        cooperative.CASES = cases.values()
+        for row in cooperative.rows("cpu"):
+            if not row.lacks:
+                print(row.format(row.measure()))
+    """)
+    assert printed.count(" f16 5x67 ") == 9
+
+
+def test_the_products_run_on_the_cpu():
+    printed = run_apart("""
+        from groups import gemm, loading
+        for language in loading.LANGUAGES:
+            for kernel in {case.kernel for case in gemm.CASES} | {"static"}:
+                if (kernel, language) != ("strided", "cutile"):
+                    launcher = gemm._launcher(language, kernel, gemm.Tile(16, 16, 16, 128, 2))
+                    gemm._problem("cpu", (17, 20, 35), kernel).check(launcher)
+                    print("right")
+    """)
+    assert printed.count("right") == 20

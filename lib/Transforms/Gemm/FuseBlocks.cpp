@@ -13,6 +13,7 @@
 #include "Columns.h"
 #include "Operand.h"
 #include "Units.h"
+#include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -33,16 +34,18 @@ constexpr int64_t kFewestStages = 3;
 /// From this many rounds of blocks on, fusing gains more than one more round costs.
 constexpr int64_t kManyRounds = 15;
 
-/// Whether the loop keeps no matrix in registers but the product's.
-bool holdsOnlyItsSums(const Columns &columns, scf::ForOp serial) {
-  GemmOp gemm = columns.gemm;
-  auto isLater = [&](Operation *user) {
-    return serial->isBeforeInBlock(serial->getBlock()->findAncestorOpInBlock(*user));
-  };
-  return llvm::all_of(llvm::make_first_range(columns.buffers), [&](AllocOp buffer) {
-    return buffer.getResult() == gemm.getB() || buffer.getResult() == gemm.getC() ||
-           buffer.getSpace() != Space::Fragment || buffer.getType().getNumElements() == kSide ||
-           llvm::all_of(buffer->getUsers(), isLater);
+/// The wider sums leave no registers for a bias or a residual, nor for another matrix during the
+/// loop. And a fragment that is read elsewhere than it was written may need shared memory.
+bool holdsOnlyItsSums(GemmOp gemm, scf::ForOp serial) {
+  return llvm::all_of(collectAccesses(serial->getParentOp()), [&](const Access &access) {
+    ParallelOp loop = getBlockWideLoop(access.op);
+    if (!access.getBuffer())
+      return access.isStore() || !loop || serial->isAncestor(loop);
+    if (!access.isToFragment() || access.memory == gemm.getA() || access.memory == gemm.getB())
+      return true;
+    return loop && llvm::equal(access.indices, loop.getIndices()) &&
+           (access.memory == gemm.getC() ||
+            serial->isBeforeInBlock(serial->getBlock()->findAncestorOpInBlock(*loop)));
   });
 }
 
@@ -54,7 +57,7 @@ std::optional<Columns> findCandidate(KernelOp kernel) {
       if (a.getExtent() != kSide || b.getExtent() != kSide || a.getElementBytes() > 2)
         return std::nullopt;
       std::optional<Columns> columns = Columns::find(gemm);
-      return columns && holdsOnlyItsSums(*columns, serial) ? columns : std::nullopt;
+      return columns && holdsOnlyItsSums(gemm, serial) ? columns : std::nullopt;
     }
   return std::nullopt;
 }

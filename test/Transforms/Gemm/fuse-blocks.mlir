@@ -11,6 +11,9 @@
 // RUN: sed 's/muli %x, %c128/muli %x, %c32/' %s | %{asks}
 // RUN: sed 's/%c.%i, %j./%c[%j, %j]/' %s | %{asks}
 // RUN: sed 's|// ONCE||' %s | %{asks}
+// Nor of one that needs more registers or shared memory.
+// RUN: sed 's/%c.%i, %j./%c[%c0, %j]/' %s | %{asks}
+// RUN: sed 's/%c.%i, %j. : .*/%out[%i, %column] : memref<?x?xf32>/' %s | %{asks}
 // UNASKED: tile.kernel
 // UNASKED-NOT: tile.fusable
 

@@ -141,8 +141,8 @@ FAULTS = [
         "tile-fuse-blocks",
         "starts a block where it used to",
         r"x256x",
-        replace(r"arith\.constant 256 :(.*\n.*arith\.muli)", r"arith.constant 128 :\1"),
-        seed=0,
+        replace(r"constant 256 :( .*\n.*arith\.muli)", r"constant 128 :\1"),
+        seed=105,
     ),
     Fault(
         "tile-trim-tiles",

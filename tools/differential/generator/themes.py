@@ -181,7 +181,9 @@ def _make_large_matmuls(choose: Choices) -> Theme:
     )
     if choose.chance(0.4):
         return dataclasses.replace(
-            theme, opening=[add_fusable_matmul], grids=[(2, 2), (2, 2), (4, 2), (2, 2, 2), (3, 4)]
+            theme,
+            opening=[add_fusable_matmul],
+            grids=[(2, 2), (4, 1), (4, 2), (2, 4), (2, 2, 2), (3, 4)],
         )
     return theme
 
