@@ -263,7 +263,7 @@ class Reducer(Tensor):
         self._opened_in, self._partials = None, {}
         if dst is None and self._is_in_place:
             return
-        if not isinstance(dst, Tensor) or dst.shape != self.shape:
+        if not isinstance(dst, Tensor) or tuple(whole(dst).extents) != self.shape:
             raise KernelTypeError(
                 f"`{self.name}` is finalized into a buffer of shape {show(self.shape)}"
             )

@@ -51,9 +51,8 @@ def _check_outputs(what: str, targets: Sequence[Region], count: int, *shapes: li
     if len(targets) != count:
         raise KernelTypeError(f"{what} has {len(targets)} outputs for {count} operands")
     for number, target in enumerate(targets):
-        is_slice = tuple(target.extents) != target.tensor.shape
-        if list(target.extents) not in shapes and not (
-            is_slice and squeeze(target.extents) == squeeze(shapes[0])
+        if list(target.extents) not in shapes and (
+            target.has_full_extents or squeeze(target.extents) != squeeze(shapes[0])
         ):
             raise KernelTypeError(
                 f"{what} needs an output of shape {' or '.join(map(show, shapes))}, "
@@ -65,7 +64,7 @@ def _check_outputs(what: str, targets: Sequence[Region], count: int, *shapes: li
 
 def _is_whole_buffer(region: Region) -> bool:
     tensor = region.tensor
-    is_whole = tuple(region.extents) == tensor.shape and all(s.constant == 0 for s in region.origin)
+    is_whole = region.has_full_extents and all(s.constant == 0 for s in region.origin)
     return isinstance(tensor, Buffer) and tensor.is_plain and is_whole
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 from tilec.capture import arith, builder
@@ -56,6 +57,12 @@ class Region:
                     f"this reaches past `{self.tensor.name}`: it takes {span} of axis {axis}, "
                     f"which has {size}"
                 )
+
+    @property
+    def has_full_extents(self) -> bool:
+        """Whether they are the tensor's shape, and that is constant."""
+        shape = self.tensor.shape
+        return all(isinstance(size, int) for size in shape) and tuple(self.extents) == shape
 
     def resized(self, counts: Sequence[Extent]) -> Region:
         """With `counts` as the extents that are not 1."""
@@ -128,7 +135,9 @@ def whole(tensor: Tensor) -> Region:
 
 def starting_at(tensor: Tensor, keys: Sequence[object], extents: Sequence[Extent]) -> Region:
     """The region whose origin is `tensor[keys]`, with `extents` on its last axes."""
-    fitted = extents if len(extents) <= len(keys) else squeeze(extents)
+    fitted = list(dropwhile(lambda extent: extent == 1, extents))
+    if len(fitted) > len(keys):
+        fitted = squeeze(fitted)
     if len(fitted) > len(keys):
         raise KernelTypeError(
             f"`{tensor.name}` has {len(keys)} axes, too few for {show(extents)} elements"

@@ -326,3 +326,20 @@ def test_the_ways_to_write_a_contribution(target):
 
     x = integers(4, 24, low=-9, high=9)
     same(run(target, kernel, x), [17 - x.sum(1), np.maximum(x.max(1), np.arange(7, 11))])
+
+
+def test_slices_of_tensors_of_run_time_sizes(target):
+    m = T.dynamic("m")
+
+    @tilelang.jit
+    def kernel(X: T.Tensor((m, 4, 9), "int32")):
+        Sums, Running = T.empty((m, 4), "int32"), T.empty((m, 4, 9), "int32")
+        with T.Kernel(m) as b:
+            T.reduce_sum(X[b, :, :], Sums[b, :], dim=2)
+            T.cumsum(X[b, :, :], Running[b, :, :], dim=2)
+        return Sums, Running
+
+    x = integers(3, 4, 9)
+    sums, running = run(target, kernel, x)
+    same(sums, x.sum(2))
+    same(running, x.cumsum(2))
