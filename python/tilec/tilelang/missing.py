@@ -19,7 +19,7 @@ LANGUAGE_NAMES = words(
     match_buffer FragmentBuffer LocalBuffer SharedBuffer make_tensor make_tensor_from_addr ptr
     access_ptr address_of
 
-    async_copy c2d_im2col copy_cluster im2col gemm_sp
+    async_copy copy_cluster gemm_sp
     dp4a make_blockscaled_gemm_layout
 
     abs2 add2 fma2 max2 min2 mul2 sub2 extract_lane ieee_frsqrt nextafter q_multiply_shift

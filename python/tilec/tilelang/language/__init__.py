@@ -15,6 +15,7 @@ from tilec.tilelang import hints as _hints
 from tilec.tilelang import math_functions as _math
 from tilec.tilelang import missing as _missing
 from tilec.tilelang import operations as _operations
+from tilec.tilelang import patches as _patches
 from tilec.tilelang import products as _products
 from tilec.tilelang import program as _program
 from tilec.tilelang import ranges as _ranges
@@ -77,6 +78,7 @@ _NAMES: dict[str, _Any] = {
     "alloc_shared": _buffers.alloc_shared,
     "alloc_local": _buffers.alloc_local,
     **_names(_copies, "clear copy fill transpose"),
+    **dict.fromkeys(("im2col", "c2d_im2col"), _patches.im2col),
     **_names(_views, "reshape view"),
     # Threads that cooperate
     **_names(_products, "gemm GemmWarpPolicy"),
