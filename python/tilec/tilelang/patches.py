@@ -5,8 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from tilec import dtypes
-from tilec.capture import builder
-from tilec.capture.ir import Block, Type, Value
 from tilec.capture.values import describe
 from tilec.errors import KernelTypeError
 from tilec.tilelang import operations
@@ -18,11 +16,10 @@ from tilec.tilelang.scalars import (
     convert,
     integer,
     kernel_scope,
-    operand,
     subscript,
     to_index,
 )
-from tilec.tilelang.storage import Tensor
+from tilec.tilelang.storage import Tensor, guarded
 from tilec.tilelang.sweeps import Steps, store_each
 
 _WHAT = "`T.im2col`"
@@ -94,15 +91,8 @@ def im2col(
         image = pixel // (width * height)
         exists = (column >= 0) & (tap < side * side) & (room[0] > 0) & (room[1] > 0)
         indices = [to_index(each, "an index") for each in (image, y, x, column % channels)]
-        return Scalar(_load_where(exists, img, indices), is_data=True)
+        zero = convert(0, img.spec.element)
+        (value,) = guarded(convert(exists, dtypes.bool_), lambda: img.load(indices), zero)
+        return Scalar(value, is_data=True)
 
     store_each(target, read)
-
-
-def _load_where(condition: Any, tensor: Tensor, indices: list[Value]) -> Value:
-    emit = builder.current()
-    zero = emit.constant(0, Type(tensor.spec.element))
-    with emit.inside(Block()) as body:
-        emit.create("tile.yield", [tensor.load(indices)])
-    test = convert(operand(condition), dtypes.bool_)
-    return emit.create("tile.guard", (test, zero), [zero.type], regions=[body])[0]

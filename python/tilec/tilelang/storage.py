@@ -90,6 +90,15 @@ class StridedTensorAnnotation(TensorAnnotation):
         return tensor_spec(shape, dtype, strides)
 
 
+def guarded(condition: Value, access: Callable[[], Value | None], *fills: Value) -> list[Value]:
+    """Emits an access that happens only where the condition holds, else gives `fills`."""
+    emit = builder.current()
+    with emit.inside(Block()) as body:
+        result = access()
+        emit.create("tile.yield", [] if result is None else [result])
+    return emit.create("tile.guard", (condition, *fills), [f.type for f in fills], regions=[body])
+
+
 class Tensor:
     """A tensor parameter or output, inside its function. Buffers and views derive from it."""
 
@@ -143,10 +152,7 @@ class Tensor:
             tests.append(arith.compare("ge", position, emit.constant(0, INDEX)))
             tests.append(arith.compare("lt", position, to_index(size, "a size")))
         inside = reduce(arith.bit_and, tests) if tests else emit.constant(1, BOOL)
-        with emit.inside(Block()) as body:
-            result = access()
-            emit.create("tile.yield", [] if result is None else [result])
-        return emit.create("tile.guard", (inside, *fills), [f.type for f in fills], regions=[body])
+        return guarded(inside, access, *fills)
 
     def _keys(self, key: object) -> Sequence[object]:
         keys = key if isinstance(key, (tuple, list)) else [key]
