@@ -88,3 +88,68 @@ def test_the_products_run_on_the_cpu():
                     print("right")
     """)
     assert printed.count("right") == 20
+
+
+def test_alternative_patterns_add_rows():
+    words = ["--list", "quantized", "8-bit", "--or", "convolution", "mean", "--or", "sparse", "d64"]
+    assert subprocess.check_output([sys.executable, ROOT / "tools/bench", *words], text=True) == (
+        "attention sparse 8192 d64\nquantized 8-bit 16x28672x8192\nconvolution geometric mean\n"
+    )
+
+
+def test_a_failing_row_does_not_stop_the_others():
+    printed = run_apart("""
+        import runpy, sys
+        from groups import quantized
+        from table import Row, Times
+        quantized.rows = lambda: [
+            Row("made-up failure", "", lambda: 1 / 0, None, None),
+            Row("made-up success", "", lambda: Times(1, 2), 1, None),
+        ]
+        sys.argv[1:] = ["made-up"]
+        print("status", runpy.run_path("__main__.py")["main"]())
+    """)
+    assert "ZeroDivisionError" in printed
+    assert "1 FAILED, 1 at must" in printed
+    assert printed.endswith("status 1\n")
+
+
+@pytest.mark.parametrize("value", [0.9, torch.nan])
+def test_one_wrong_row_among_many_is_found(elementwise, value):
+    got = torch.ones(10_000, 64)
+    got[5] = value
+    with pytest.raises(elementwise.WrongResultError, match="1 of 10000 rows"):
+        importlib.import_module("groups.checking").compare(got, torch.ones_like(got))
+
+
+@pytest.mark.parametrize(
+    ("group", "count"),
+    [
+        ("attention", 8),
+        ("attention_variants", 7),
+        ("attention_backward", 4),
+        ("quantized", 2),
+        ("convolution", 3),
+    ],
+)
+def test_the_rows_of_the_examples_run_on_the_cpu(group, count):
+    printed = run_apart(f"""
+        from groups import attention, attention_backward, attention_variants, convolution, quantized
+        from groups import attention_problem as shared
+        shared.BATCH, shared.LENGTH, shared.WIDTH, shared.HEAD_SIZES = 1, 128, 128, (64,)
+        shared.BACKENDS["cuDNN"] = [shared.SDPBackend.MATH]
+        attention_variants.WINDOW, attention_variants.SPARSE_LENGTH = 50, 512
+        attention_variants.CACHE = (2, 1, 70, 64)
+        quantized.OUTPUTS, quantized.INPUTS, quantized.CASES = 64, 256, quantized.CASES[::4]
+        convolution.BATCH, convolution.LAYERS = 1, [(4, 8, 1), (6, 8, 2)]
+        quantized.testing.argument_sets = lambda make: [make(), make()]
+        for row in {group}.rows("cpu"):
+            if not row.lacks:
+                print(row.format(row.measure()))
+    """)
+    assert sum(line.startswith(group.partition("_")[0]) for line in printed.splitlines()) == count
+
+
+def test_attentions_process_runs_on_the_cpu(elementwise):
+    times = importlib.import_module("groups.languages").run_fresh("groups.attention_process", "cpu")
+    assert set(times) >= {"triton", "cutile", "tilelang"}

@@ -1,7 +1,7 @@
 """Times tilec beside its peers, in one run, and checks each result before it is timed.
 
 A ratio is the peer's time over tilec's, so more is better. The exit status is 1 if a result is
-wrong; a missed target only shows in the table.
+wrong or a row fails; a missed target only shows in the table.
 """
 
 from __future__ import annotations
@@ -11,23 +11,43 @@ import collections
 import platform
 import re
 import sys
+import time
+import traceback
 from pathlib import Path
 
 import torch
 
 import tilec
 from groups import (
+    attention,
+    attention_backward,
+    attention_variants,
     compile_scaling,
     compile_time,
+    convolution,
     cooperative,
     elementwise,
     gemm,
     languages,
+    quantized,
     wheel_size,
 )
 from table import HEADER, Row, WrongResultError
 
-GROUPS = (elementwise, cooperative, gemm, compile_time, compile_scaling, languages, wheel_size)
+GROUPS = (
+    elementwise,
+    cooperative,
+    gemm,
+    attention,
+    attention_variants,
+    attention_backward,
+    quantized,
+    convolution,
+    compile_time,
+    compile_scaling,
+    languages,
+    wheel_size,
+)
 """Each module has a `rows()` that yields `Row`s."""
 
 
@@ -47,6 +67,9 @@ def run(row: Row) -> str:
     except WrongResultError as error:
         print(f"{row.name}: WRONG: {error}", flush=True)
         return "WRONG"
+    except Exception:  # The other rows are still worth their time.
+        print(f"{row.name}: FAILED: {traceback.format_exc(limit=-3)}", flush=True)
+        return "FAILED"
     print(row.format(times), flush=True)
     return row.verdict(times)
 
@@ -56,11 +79,21 @@ def main() -> int:
     parser.add_argument(
         "patterns", nargs="*", metavar="PATTERN", help="run the rows whose names hold all of these"
     )
+    parser.add_argument(
+        "--or",
+        dest="alternatives",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar="PATTERN",
+        help="and those whose names hold all of these; may be repeated",
+    )
     parser.add_argument("--list", action="store_true", help="print the rows' names and stop")
     options = parser.parse_args()
 
     rows = [row for group in GROUPS for row in group.rows()]
-    rows = [row for row in rows if all(pattern in row.name for pattern in options.patterns)]
+    if choices := [each for each in (options.patterns, *options.alternatives) if each]:
+        rows = [row for row in rows if any(all(p in row.name for p in each) for each in choices)]
     if not rows:
         parser.error("no row matches; --list shows them all")
     if options.list:
@@ -69,12 +102,13 @@ def main() -> int:
 
     print(describe_machine(), HEADER, sep="\n\n")
     torch.manual_seed(0)
+    start = time.perf_counter()
     verdicts = collections.Counter(run(row) for row in rows if not row.lacks)
     skipped = collections.Counter(row.lacks for row in rows if row.lacks)
     summary = [f"{count} {verdict}" for verdict, count in verdicts.items()]
     summary += [f"{count} skipped for lack of {what}" for what, count in skipped.items()]
-    print("\nRows:", ", ".join(summary))
-    return int("WRONG" in verdicts)
+    print(f"\nRows: {', '.join(summary)}; in {time.perf_counter() - start:.0f} s")
+    return int("WRONG" in verdicts or "FAILED" in verdicts)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-_COLUMNS = "{:44} {:>10} {:>5}  {:10} {:>10} {:>7} {:>5} {:>5}  {}"
-HEADER = _COLUMNS.format("", "tilec µs", "TB/s", "peer", "µs", "ratio", "must", "aim", "verdict")
+_COLUMNS = "{:44} {:>10} {:>5} {:>7}  {:10} {:>10} {:>7} {:>5} {:>5}  {}"
+HEADER = _COLUMNS.format(
+    "", "tilec µs", "TB/s", "TFLOP/s", "peer", "µs", "ratio", "must", "aim", "verdict"
+)
 
 
 class WrongResultError(Exception):
@@ -20,10 +23,20 @@ class Times(NamedTuple):
     bytes_moved: int = 0
     is_memory_bound: bool = False
     """tilec runs so near the device's copy rate that the row's must is met at any ratio."""
+    flops: float = 0
 
     @property
     def ratio(self) -> float:
         return self.peer_us / self.ours_us
+
+
+def geometric_mean(measures: Sequence[Callable[[], Times]]) -> Times:
+    times = [measure() for measure in measures]
+    return Times(
+        statistics.geometric_mean(each.ours_us for each in times),
+        statistics.geometric_mean(each.peer_us for each in times),
+        flops=statistics.geometric_mean(each.flops for each in times),
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +64,7 @@ class Row:
             self.name,
             f"{times.ours_us:.2f}",
             f"{times.bytes_moved / times.ours_us / 1e6:.2f}" if times.bytes_moved else "",
+            f"{times.flops / times.ours_us / 1e6:.0f}" if times.flops else "",
             self.peer,
             f"{times.peer_us:.2f}",
             f"{times.ratio:.3f}",

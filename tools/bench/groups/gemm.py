@@ -59,8 +59,7 @@ CASES = (
 
 
 def rows(device: str = "cuda") -> Iterator[Row]:
-    no_gpu = "a GPU" if device == "cuda" and not torch.cuda.is_available() else None
-    no_triton = no_gpu or (None if device == "cuda" and loading.has_real_triton() else "Triton")
+    no_gpu, no_triton = loading.lacks(device), loading.lacks(device, triton=True)
     for case in CASES:
         for language in loading.LANGUAGES:
             if (case.kernel, language) != ("strided", "cutile"):  # Its plain kernel is that one.

@@ -1,17 +1,22 @@
-"""Loads a group's kernels, which are written with each language's own imports."""
+"""Loads a group's kernels, which are written with each language's own imports, and examples."""
 
 from __future__ import annotations
 
 import functools
 import importlib.machinery
 import importlib.util
+import sys
+from pathlib import Path
 from types import ModuleType
+
+import torch
 
 import _tilec_alias
 from table import WrongResultError
 
 LANGUAGES = ("triton", "cutile", "tilelang")
-_PACKAGES = ("cooperative_kernels", "gemm_kernels")
+_PACKAGES = ("attention_kernels", "cooperative_kernels", "gemm_kernels")
+_EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 
 
 def has_real_triton() -> bool:
@@ -19,10 +24,25 @@ def has_real_triton() -> bool:
     return spec is not None and spec.origin is not None
 
 
+def lacks(device: str, triton: bool = False) -> str | None:
+    """What is missing for a row on the device, which may need the real Triton too."""
+    if device == "cuda" and not torch.cuda.is_available():
+        return "a GPU"
+    return "Triton" if triton and not (device == "cuda" and has_real_triton()) else None
+
+
 def kernels(package: str, language: str) -> ModuleType:
     """The language "real" is the Triton file on Triton itself."""
     real = _alias_languages()
     return real[package] if language == "real" else _aliased(package, language)
+
+
+@functools.cache
+def example(language: str, name: str) -> ModuleType:
+    if (neighbours := str(_EXAMPLES / "tilelang")) not in sys.path:
+        sys.path.append(neighbours)  # The TileLang examples import one another.
+    path = _EXAMPLES / language / f"{name}.py"
+    return _load(importlib.util.spec_from_file_location(f"examples.{language}.{name}", path))
 
 
 @functools.cache
@@ -37,7 +57,10 @@ def _alias_languages() -> dict[str, ModuleType]:
 
 def _execute(package: str, language: str) -> ModuleType:
     """A fresh copy of the module, whose imports are answered as the aliases now stand."""
-    spec = importlib.util.find_spec(f"groups.{package}.in_{language}")
+    return _load(importlib.util.find_spec(f"groups.{package}.in_{language}"))
+
+
+def _load(spec: importlib.machinery.ModuleSpec | None) -> ModuleType:
     assert spec is not None and spec.loader is not None
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import statistics
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ from tilec import testing
 
 COPY_BYTES = 512 << 20
 ROUNDS = 3
+BRIEF_PAUSE_S = 0.03
 
 
 def time_in_turns(
@@ -21,6 +23,19 @@ def time_in_turns(
     """Each run's median over several graphs, since one graph's time is off by up to 3%."""
     rounds = [[testing.time_us(run, sets, pause_s=pause_s) for run in runs] for _ in range(ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def brief_us(run: Callable[..., object], sets: list[list[Any]], rounds: int = ROUNDS) -> float:
+    """The median over several graphs, in bursts so short that the GPU needs little rest."""
+    return statistics.median(testing.time_us(run, sets, 5, BRIEF_PAUSE_S) for _ in range(rounds))
+
+
+def uncaptured_us(device: str, run: Callable[[], object]) -> float:
+    """For work that a graph cannot capture, and that is long enough to hide the host's time."""
+    if device != "cuda":
+        return testing.time_us(run, [[]], ROUNDS)
+    time.sleep(BRIEF_PAUSE_S)
+    return _eager_us(run, [[]], passes=2, repeats=ROUNDS)
 
 
 @functools.cache
@@ -49,13 +64,15 @@ def copy_bytes_per_us(device: str) -> float:
     return max(rates.values())
 
 
-def _eager_us(run: Callable[..., object], sets: list[list[Any]]) -> float:
+def _eager_us(
+    run: Callable[..., object], sets: list[list[Any]], passes: int = 5, repeats: int = 11
+) -> float:
     """The median device time of a call, in a queue long enough to hide the host's time."""
     cuda: Any = torch.cuda
-    calls = sets * 5
+    calls = sets * passes
     before, after = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
     times: list[float] = []
-    for _ in range(11):
+    for _ in range(repeats):
         run(*calls[-1])  # keeps the device busy while the first timed call is queued
         before.record()
         for arguments in calls:
