@@ -40,6 +40,8 @@ class View:
     is_pointer: bool
     limit: int = 100
     """How large its elements may be."""
+    lowest: int | None = None
+    """By default, minus the limit."""
 
     @property
     def start(self) -> int:
@@ -54,7 +56,8 @@ class View:
         raw = np.empty(size * dtype.itemsize + _ALIGNMENT, np.uint8)
         storage = raw[-raw.ctypes.data % _ALIGNMENT :][: size * dtype.itemsize].view(dtype)
         numbers = np.random.RandomState(zlib.crc32(self.storage.encode()))
-        storage[:] = numbers.randint(-self.limit, self.limit + 1, size)
+        lowest = -self.limit if self.lowest is None else self.lowest
+        storage[:] = numbers.randint(lowest, self.limit + 1, size)
         return storage
 
     def of(self, storage: Any) -> Any:

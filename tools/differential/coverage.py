@@ -74,6 +74,26 @@ def _has_operand_in_registers(trace: Trace) -> bool:
     return any(f"{name} = tile.alloc fragment" in ir for name in firsts)
 
 
+def _list_loops(ir: str) -> list[str]:
+    return [body for _, body in re.findall(r"(?m)^(?=( +)(?! ).*scf\.for .*\n((?:\1 .*\n)+))", ir)]
+
+
+def _in_loop(pattern: str, stage: str = "source") -> Test:
+    return lambda trace: any(re.search(pattern, body) for body in _list_loops(trace.after(stage)))
+
+
+def _all(*tests: Test) -> Test:
+    return lambda trace: all(test(trace) for test in tests)
+
+
+def _has_loaded_origin(trace: Trace) -> bool:
+    """Whether a loop around a product multiplies a loaded integer, perhaps after a cast."""
+    loaded = r"(%\w+) = (?:memref\.load .*xi\d+[,>]|tile\.load .*-> i\d+).*\n"
+    cast = r".*(%\w+) = arith\.(?:index_cast|trunci) \1 .*\n"
+    pattern = rf"{loaded}(?:{cast})?.*arith\.muli (?:\1|\2), (?s:.*){_PRODUCT}"
+    return bool(_in_loop(pattern)(trace))
+
+
 def _has_fallback(trace: Trace) -> bool:
     return "tile.expect_bytes 0 " in trace.after("tile-pipeline-loops")
 
@@ -83,6 +103,7 @@ _OPERANDS = {
     "f32": r"(?!.* tf32 ).* : \w+<[\dx]*xf32",
     "tf32": ".* tf32 ",
 }
+_PRODUCT = r"tile\.(?:dot|gemm) "
 _TILE_OPS = """assert atomic broadcast cast_pointer copy dot gather gemm guard iota load offset
     parallel param permute pipelined read reshape scatter store take write"""
 _OTHER_OPS = "memref.load memref.store scf.for scf.if scf.while"
@@ -156,6 +177,28 @@ FEATURES: dict[str, dict[str, Test]] = {
         "fused blocks": _remark("neighbouring blocks are fused"),
         "repacked operand": _remark("is first copied to scratch memory"),
         "blocks in bands": _adds("tile-pipeline-loops", r"arith\.maxsi"),
+    },
+    "Loops around products": {
+        "reduction between products": _in_loop(rf"(?s){_PRODUCT}.*tile\.reduce.*{_PRODUCT}"),
+        "mask between products": _in_loop(
+            rf"(?s){_PRODUCT}.*arith\.select [^\n]*f32.*tile\.reduce.*{_PRODUCT}"
+        ),
+        "chain fed by the copy engine": _all(
+            _in_loop(r"(?s) on warpgroups.*tile\.reduce.* on warpgroups", "tile-place-operands"),
+            _remark("which the copy engine fills"),
+        ),
+        "atomic after a product": _in_loop(rf"(?s){_PRODUCT}.*tile\.atomic"),
+        "origin loaded from a list": _has_loaded_origin,
+        "copy under a condition": _in_loop(
+            r"(?m)^( +)(?! ).*scf\.if .*\n(?:\1 .*\n)*?\1 .*tile\.(?:read|copy) "
+        ),
+        "product under a condition": _in_loop(
+            rf"(?m)^( +)(?! ).*scf\.if .*\n(?:\1 .*\n)*?\1 .*{_PRODUCT}"
+        ),
+        "packed operand": _in_loop(rf"(?s)arith\.shr[su]i.*arith\.mulf.*{_PRODUCT}"),
+        "gathered operand": _all(
+            _remark("its addresses do not form a rectangle"), _remark("bytes asynchronously")
+        ),
     },
 }
 

@@ -39,7 +39,7 @@ def _lay_out(k: Draft, shape: list[int]) -> tuple[list[int], str]:
     if len(shape) > 1 and k.choose.chance(k.theme.transposed):
         order[-2:] = order[-1], order[-2]
     padding = k.choose.pick([0, 0, 0, 16, 5, -shape[order[-1]] % 16])
-    if k.choose.chance(k.theme.sliced):
+    if k.choose.chance(k.theme.sliced) or (k.theme.is_tidy and padding == 5):
         padding = -shape[order[-1]] % 16
     strides, step = [0] * len(shape), 2 if k.is_odd(0.1) else 1
     for axis in reversed(order):
@@ -71,12 +71,13 @@ def _declare(
     position: list[Value | None],
     is_written: bool,
     limit: int = View.limit,
+    lowest: int | None = None,
 ) -> Array:
     """`full` is the shape that would hold every window."""
     strides, layout = _lay_out(k, shape)
     name, is_pointer, is_static = k.name("a"), k.choose.chance(0.45), k.choose.chance(0.3)
     skew = k.choose.pick([1, 2, 3, 7]) if k.choose.chance(k.theme.skewed) else 0
-    view = View(name, dtype, name, shape, strides, skew, is_pointer, limit)
+    view = View(name, dtype, name, shape, strides, skew, is_pointer, limit, lowest)
     memref = spell("memref", shape if is_static else "?" * len(shape), dtype + layout)
     array = Array(
         view,
@@ -108,13 +109,19 @@ def declare_totals(k: Draft, bins: int, dtype: str) -> Array:
 
 
 def declare_matrix(
-    k: Draft, dtype: str, shape: list[int], full: list[int], batch: Value | None, limit: int
+    k: Draft,
+    dtype: str,
+    shape: list[int],
+    full: list[int],
+    batch: Value | None,
+    limit: int,
+    lowest: int | None = None,
 ) -> Array:
     """An array that only one product sees. Each block's window is all of it, or of one batch."""
     with k.choose.part():
         position = [batch] + [None] * (len(shape) - 1)
         window = tuple(full[bool(batch) :])
-        return _declare(k, dtype, window, shape, full, position, True, limit)
+        return _declare(k, dtype, window, shape, full, position, True, limit, lowest)
 
 
 def _perhaps_alias(k: Draft, array: Array) -> Array:

@@ -100,8 +100,8 @@ def pick_reduction(k: Draft, shape: Shape, dtype: str) -> Collective:
     return Collective(combiner, axes, kept, mlir, f"reduce({{}}, {axes}, {{}})")
 
 
-def find_row_maxima(shape: Shape, dtype: str) -> Collective:
-    combiner = Combiner([dtype], _by("maxnumf" if dtype in FLOATS else "maxsi"), True)
+def reduce_rows_by(op: str, shape: Shape, dtype: str) -> Collective:
+    combiner = Combiner([dtype], _by(op), True)
     mlir = "tile.reduce {} over [1] commutative"
     return Collective(combiner, [1], shape[:1], mlir, "reduce({}, [1], {})")
 

@@ -42,6 +42,8 @@ class Theme:
     """How many matrices are the first columns of one whose rows are aligned."""
     cast: float = 0.1
     """How many pointers go through an integer, which hides their source."""
+    is_tidy: bool = False
+    """Whether arrays have aligned rows, and operands seldom wrap or go to fragments."""
     grids: Sequence[Shape] = ((1,), (2,), (3,), (5,), (11,), (2, 3), (3, 1), (2, 1, 2))
 
 

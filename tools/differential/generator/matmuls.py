@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Sequence
 
 from . import memory, products
-from .collectives import combine_buffers, combine_tiles, find_row_maxima
+from .collectives import combine_buffers, combine_tiles, reduce_rows_by
 from .control import repeat
 from .draft import Array, Buffer, Draft
 from .elements import allocate
-from .matrices import Axis, Batch, Feed, cover, declare, shift
+from .matrices import Axis, Batch, Feed, PackedFeed, PatchFeed, Source, cover, declare, shift
 from .products import Held, Operand, Precision
 from .writer import FLOATS, Shape, Value, count_bytes
 
@@ -26,6 +26,10 @@ _MOST_ELEMENTS, _MOST_MULTIPLICATIONS = 1 << 17, 1 << 23
 # Stages of 48 KiB, for which blocks run in pairs.
 _LARGE_SIDES = [(64, 128, 128), (128, 64, 128), (64, 32, 256), (128, 256, 64), (256, 128, 64)]
 _FUSED_SIDES = [(128, 128, 32), (128, 128, 32), (128, 128, 16), (128, 128, 64)]
+_COMPUTED_SIDES = [
+    *((64, columns, depth) for columns in (64, 16, 128) for depth in (64, 32, 128)),
+    *((128, 64, 64), (128, 128, 32), (128, 8, 64), (16, 64, 64), (16, 128, 64), (32, 32, 32)),
+]
 
 _NARROWER = {"f32": ["f16", "f16", "bf16"], "f64": ["f32", "f16"], "i32": ["i8", "i16", "i16"]}
 
@@ -61,10 +65,17 @@ def _pick_sides(k: Draft, precision: Precision, feeds: int, sums: int) -> Shape:
 
 
 class _Matmul:
-    def __init__(self, k: Draft, feeds: int, sums: int, large: Sequence[Shape] = ()) -> None:
+    def __init__(
+        self,
+        k: Draft,
+        feeds: int,
+        sums: int,
+        large: Sequence[Shape] = (),
+        precision: Precision | None = None,
+    ) -> None:
         self.k, self.is_tile = k, k.choose.chance(0.5)
         # Other operands may need a second copy, for which a large stage leaves no room.
-        self.precision = products.pick_precision(k, ["f16", "bf16"] if large else [])
+        self.precision = precision or products.pick_precision(k, ["f16", "bf16"] if large else [])
         if large:
             rows, columns, depth = k.choose.pick(
                 [sides for sides in large if sides[0] * sides[1] <= 128 * k.theme.threads]
@@ -122,7 +133,7 @@ class _Matmul:
             return k.binary("remsi", k.binary("addi", k.block, 2), self.trips + 1)
         return k.choose.pick(counts)
 
-    def loop(self, feeds: Sequence[Feed], sums: list[Held], step: Step) -> list[Held]:
+    def loop(self, feeds: Sequence[Source], sums: list[Held], step: Step) -> list[Held]:
         k, tile = self.k, self.depth.tile
         first = k.binary("muli", self.split.number, self.trips) if self.split else k.constant(0)
         count = self._pick_trips()
@@ -137,12 +148,17 @@ class _Matmul:
         def find_depth(induction: Value) -> Value:
             return induction if stride == tile else k.binary("muli", induction, tile)
 
-        carriers = [feed for feed in feeds if feed.carries]
+        carriers = [feed for feed in feeds if isinstance(feed, Feed) and feed.carries]
         starts = [feed.point(find_depth(first)) for feed in carriers]
 
         def write_trip(induction: Value, carried: list[Value]) -> list[Value]:
             pointers = dict(zip(carriers, carried, strict=False))
-            operands = [feed.fetch(find_depth(induction), pointers.get(feed)) for feed in feeds]
+            operands = [
+                feed.fetch(find_depth(induction), pointers.get(feed))
+                if isinstance(feed, Feed)
+                else feed.fetch(find_depth(induction))
+                for feed in feeds
+            ]
             nexts = step(operands, [*carried[len(carriers) :]] or sums)
             advanced = [feed.advance(at) for feed, at in pointers.items()]
             return advanced + [total for total in nexts if isinstance(total, Value)]
@@ -221,7 +237,7 @@ def _add_promoted(k: Draft) -> None:
         part, (total,) = m.multiply(operands[0], operands[1], m.start_sum()), sums
 
         def add_part(x: Value, indices: list[Value]) -> Value:
-            return k.binary(add, x, _pick_element(k, part, indices))
+            return k.binary(add, x, products.pick_element(k, part, indices))
 
         return [products.transform(k, total, add_part, _as_buffer(total))]
 
@@ -245,15 +261,10 @@ def _as_buffer(held: Held) -> Buffer | None:
     return held if isinstance(held, Buffer) else None
 
 
-def _pick_element(k: Draft, held: Held, indices: Sequence[Value]) -> Value:
-    """What goes with the result of `products.elements`, for another matrix or for its rows."""
-    if isinstance(held, Buffer):
-        return memory.load(k, memory.Place(held, indices[: len(held.shape)]))
-    return k.reshape(held, (*held.shape, 1)[:2])
-
-
 def _reduce_rows(k: Draft, held: Held) -> Held:
-    reduction = find_row_maxima(held.shape, held.dtype)
+    reduction = reduce_rows_by(
+        "maxnumf" if held.dtype in FLOATS else "maxsi", held.shape, held.dtype
+    )
     if isinstance(held, Value):
         return combine_tiles(k, reduction, [held])[0]
     maxima = allocate(k, "fragment", reduction.shape, held.dtype)
@@ -283,7 +294,7 @@ def _add_chain(k: Draft) -> None:
 
         def weigh(x: Value, indices: list[Value]) -> Value:
             x = k.cast(x, "i32")
-            x = k.binary("subi", x, _pick_element(k, maxima, indices)) if maxima else x
+            x = k.binary("subi", x, products.pick_element(k, maxima, indices)) if maxima else x
             return products.confine(k, x, outer[0], precision.a)
 
         target = None if m.is_tile else allocate(k, "fragment", scores.shape, precision.a)
@@ -296,6 +307,26 @@ def _add_chain(k: Draft) -> None:
         return [m.multiply(Operand(weights), operands[1], total)]
 
     m.finish(m.loop(feeds, [m.start_sum()], step))
+
+
+def _add_computed(k: Draft, kind: type[PackedFeed | PatchFeed], second: float) -> None:
+    """One operand is of this kind, which is the second with the given chance."""
+    dtype = k.choose.pick(["f16", "f16", "bf16"])
+    m = _Matmul(k, 1, 1, _COMPUTED_SIDES, Precision(dtype, dtype, "f32"))
+    axes, computed = [[m.rows, m.depth], [m.depth, m.columns]], int(k.choose.chance(second))
+    feeds = [
+        kind(k, pair, m.batch, dtype, m.is_tile) if side == computed else m.feed(pair, dtype, 7)
+        for side, pair in enumerate(axes)
+    ]
+    m.finish(m.loop(feeds, [m.start_sum()], lambda ab, sums: [m.multiply(ab[0], ab[1], sums[0])]))
+
+
+def add_packed_matmul(k: Draft) -> None:
+    _add_computed(k, PackedFeed, 0.4)
+
+
+def add_convolution(k: Draft) -> None:
+    _add_computed(k, PatchFeed, 0.15)
 
 
 def add_large_matmul(k: Draft) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from . import buffers, memory, tiles
 from .control import parallel
@@ -97,6 +97,13 @@ def transform(
         if target:
             memory.store(k, result, memory.Place(target, indices))
     return target or result
+
+
+def pick_element(k: Draft, held: Held, indices: Sequence[Value]) -> Value:
+    """What goes with the result of `elements`, for another matrix or for its rows."""
+    if isinstance(held, Buffer):
+        return memory.load(k, memory.Place(held, indices[: len(held.shape)]))
+    return k.reshape(held, (*held.shape, 1)[: len(indices)])
 
 
 def confine(k: Draft, x: Value, limit: int, dtype: str) -> Value:

@@ -9,11 +9,19 @@ from collections.abc import Callable
 from ..choices import Choices
 from . import buffers, flow, memory, products, tiles
 from .arrays import declare_array
+from .attention import add_attention, add_sparse_attention
 from .control import parallel
 from .draft import STORED_DTYPES, Draft, Statement, Theme, draw_shape
 from .elements import allocate
-from .matmuls import add_fusable_matmul, add_large_matmul, add_matmul
+from .matmuls import (
+    add_convolution,
+    add_fusable_matmul,
+    add_large_matmul,
+    add_matmul,
+    add_packed_matmul,
+)
 from .scalars import mix, pick_condition
+from .writer import Shape
 
 THREADS = (32, 1, 4, 24, 64, 96, 100, 128, 160, 256)
 
@@ -188,6 +196,25 @@ def _make_large_matmuls(choose: Choices) -> Theme:
     return theme
 
 
+def _make_model_kernel(opening: Statement, grids: list[Shape]) -> Callable[[Choices], Theme]:
+    """That statement alone, mostly on arrays that suit the copy engine."""
+
+    def make(choose: Choices) -> Theme:
+        threads = choose.pick([128, 128, 128, 256, 256, 256, 384, 384, 64, 96])
+        theme = Theme(
+            _VALUE_FORM, (16, 32), "f32", threads, (0, 0), [opening], 0, cast=0, grids=grids
+        )
+        if choose.chance(0.2):
+            return dataclasses.replace(theme, oddness=0.1, transposed=0.1, skewed=0.1, sliced=0.2)
+        return dataclasses.replace(theme, transposed=0, skewed=0, is_tidy=True)
+
+    return make
+
+
+_ROW_GRIDS: list[Shape] = [(1,), (1,), (2,), (2,), (3,), (3,), (5,), (2, 2), (3, 2), (2, 1, 2)]
+_TILE_GRIDS: list[Shape] = [(1,), (2,), (3,), (2, 2), (3, 2), (2, 1, 2)]
+
+
 def _mix_after(
     openings: list[Statement], others: dict[Statement, float]
 ) -> Callable[[Choices], Theme]:
@@ -219,6 +246,10 @@ THEMES: dict[str, tuple[float, Callable[[Choices], Theme]]] = {
     "pairs": (12, _make_large_matmuls),
     "products": (14, _mix_after([products.add_dot, products.add_gemm], _BOTH_FORMS)),
     "pipelines": (7, _mix_after([flow.add_pipeline], _BUFFER_FORM | _FLOW)),
+    "attention": (18, _make_model_kernel(add_attention, _ROW_GRIDS)),
+    "sparse": (8, _make_model_kernel(add_sparse_attention, _ROW_GRIDS)),
+    "packed": (6, _make_model_kernel(add_packed_matmul, _TILE_GRIDS)),
+    "convolutions": (4, _make_model_kernel(add_convolution, _TILE_GRIDS)),
 }
 """Each with its weight."""
 

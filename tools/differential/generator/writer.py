@@ -21,6 +21,9 @@ _BINARY = {
     "andi": "{} & {}",
     "ori": "{} | {}",
     "xori": "{} ^ {}",
+    "shli": "{} << {}",
+    "shrsi": "{} >> {}",
+    "shrui": "(unsigned({0}) >> unsigned({1})).astype({0}.dtype)",
     "floordivsi": "{} // {}",
     "ceildivsi": "-(-{} // {})",
     "divsi": "({0} - np.fmod({0}, {1})) // {1}",
@@ -29,6 +32,7 @@ _BINARY = {
     "minsi": "np.minimum({}, {})",
     "addf": "{} + {}",
     "subf": "{} - {}",
+    "mulf": "{} * {}",
     "maxnumf": "np.maximum({}, {})",
     "minnumf": "np.minimum({}, {})",
 }
@@ -211,8 +215,13 @@ class Writer:
         op, through = _find_conversion(x.dtype, dtype)
         if through != x.dtype:
             return self.cast(self.cast(x, through), dtype)
+        return self.convert(op, x, dtype)
+
+    def convert(self, op: str, x: Value, dtype: str) -> Value:
+        """Unlike `cast`, it leaves to the caller that the result is exact."""
+        source = f"unsigned({x})" if op in ("extui", "uitofp") and x.dtype != "i1" else x
         mlir = f"arith.{op} %{x} : {x.type} to {{type}}"
-        return self.let(mlir, f"{x}.astype({dtype})", dtype, x.shape)
+        return self.let(mlir, f"{source}.astype({dtype})", dtype, x.shape)
 
 
 def _find_conversion(source: str, target: str) -> tuple[str, str]:
