@@ -75,13 +75,14 @@ def test_gradients(target, causal, d):
 @pytest.mark.parametrize("d", [64, 128])
 def test_block_sparse(each_generation, d):
     sparse = example("tilelang/sparse_attention")
-    for batch, m, n in [(2, 130, 300), (1, 3, 5), (1, 3, 0), (0, 3, 5)]:
+    side = sparse["BLOCK"]
+    for batch, m, n in [(2, 260, 600), (1, 3, 5), (1, 3, 0), (0, 3, 5)]:
         tensors = operands(each_generation, m, n, d, batch, heads=2)
-        shape = (batch, 2, -(-m // 64), -(-n // 64))
+        shape = (batch, 2, -(-m // side), -(-n // side))
         mask = torch.rand(shape, generator=torch.Generator().manual_seed(0)) < 0.5
         mask[:, 0, 0], mask[:, 1, 0] = False, True
         mask = mask.to(each_generation.device)
-        allowed = mask.repeat_interleave(64, 2).repeat_interleave(64, 3)[..., :m, :n]
+        allowed = mask.repeat_interleave(side, 2).repeat_interleave(side, 3)[..., :m, :n]
         got = sparse["sparse_attention"](*tensors, *sparse["list_blocks"](mask))
         assert_close(got, reference(*tensors, allowed=allowed))
 

@@ -6,7 +6,7 @@ import torch
 
 import tilec.cutile as ct
 
-TILE_M, TILE_N = 128, 64
+TILE_M = 128
 
 
 def load(array, index, height, width):
@@ -18,6 +18,7 @@ def load(array, index, height, width):
 def attend(q, k, v, out, factor: float, tile_d: ct.Constant[int], causal: ct.Constant[bool]):
     block, head, batch = ct.bid(0), ct.bid(1), ct.bid(2)
     m, n, kv_head = q.shape[2], k.shape[2], head // (q.shape[1] // k.shape[1])
+    tile_n = 128 if tile_d <= 128 else 64
     queries = load(q, (batch, head, block, 0), TILE_M, tile_d)
     # Finite, so that subtracting it from a masked score gives no NaN.
     peak = ct.full((TILE_M, 1), -1e30, ct.float32)
@@ -26,15 +27,16 @@ def attend(q, k, v, out, factor: float, tile_d: ct.Constant[int], causal: ct.Con
     rows = block * TILE_M + ct.arange(TILE_M, dtype=ct.int32)[:, None]
     last = rows + n - m if causal else n - 1
     end = min((block + 1) * TILE_M + n - m, n) if causal else n
-    for step in range(ct.cdiv(end, TILE_N)):
-        keys = load(k, (batch, kv_head, step, 0), TILE_N, tile_d)
-        scores = ct.mma(queries, keys.transpose(), ct.zeros((TILE_M, TILE_N), ct.float32))
-        columns = step * TILE_N + ct.arange(TILE_N, dtype=ct.int32)[None, :]
-        scores = ct.where(columns <= last, scores * factor, -math.inf)
-        new_peak = ct.maximum(peak, ct.max(scores, 1, keepdims=True))
-        weights, decay = ct.exp2(scores - new_peak), ct.exp2(peak - new_peak)
+    for step in range(ct.cdiv(end, tile_n)):
+        keys = load(k, (batch, kv_head, step, 0), tile_n, tile_d)
+        scores = ct.mma(queries, keys.transpose(), ct.zeros((TILE_M, tile_n), ct.float32))
+        columns = step * tile_n + ct.arange(tile_n, dtype=ct.int32)[None, :]
+        scores = ct.where(columns <= last, scores, -math.inf)
+        new_peak = ct.maximum(peak, ct.max(scores, 1, keepdims=True) * factor)
+        weights = ct.exp2(scores * factor - new_peak, flush_to_zero=True)
+        decay = ct.exp2(peak - new_peak, flush_to_zero=True)
         peak, total = new_peak, total * decay + ct.sum(weights, 1, keepdims=True)
-        values = load(v, (batch, kv_head, step, 0), TILE_N, tile_d)
+        values = load(v, (batch, kv_head, step, 0), tile_n, tile_d)
         result = ct.mma(weights.astype(v.dtype), values, result * decay)
     result = (result * ct.where(total == 0, 0.0, 1 / total)).astype(out.dtype)
     ct.store(out, (batch, head, block, 0), result.reshape((1, 1, TILE_M, tile_d)))

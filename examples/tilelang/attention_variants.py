@@ -2,7 +2,7 @@
 
 import math
 
-from attention import accumulate, begin, check_heads, normalize
+from attention import FAST, accumulate, begin, check_heads, normalize
 
 import tilec.tilelang as tilelang
 import tilec.tilelang.language as T
@@ -10,7 +10,7 @@ import tilec.tilelang.language as T
 TILE = 128
 
 
-@tilelang.jit
+@tilelang.jit(pass_configs=FAST)
 def attend_strided(q, k, v, causal, dtype):
     batch, m, n = T.dynamic("batch, m, n")
     heads, kv_heads, d = T.const("heads, kv_heads, d")
@@ -37,14 +37,14 @@ def attend_strided(q, k, v, causal, dtype):
             T.gemm(queries, keys, scores, transpose_B=True, clear_accum=True)
             for i, j in T.Parallel(TILE, TILE):
                 last = first + i + n - m if causal else n - 1
-                scores[i, j] = T.if_then_else(start + j <= last, scores[i, j] * factor, -math.inf)
-            accumulate(scores, values, peak, total, result)
+                scores[i, j] = T.if_then_else(start + j <= last, scores[i, j], -math.inf)
+            accumulate(scores, factor, values, peak, total, result)
         normalize(result, total)
         T.copy(result, out[b, first : first + TILE, h, :])
     return out
 
 
-@tilelang.jit
+@tilelang.jit(pass_configs=FAST)
 def attend_in_window(q, k, v, window, dtype):
     batch, m, n = T.dynamic("batch, m, n")
     heads, kv_heads, d = T.const("heads, kv_heads, d")
@@ -72,14 +72,14 @@ def attend_in_window(q, k, v, window, dtype):
             for i, j in T.Parallel(TILE, TILE):
                 key, last = step * TILE + j, first + i + n - m
                 seen = key <= last and key > last - window
-                scores[i, j] = T.if_then_else(seen, scores[i, j] * factor, -math.inf)
-            accumulate(scores, values, peak, total, result)
+                scores[i, j] = T.if_then_else(seen, scores[i, j], -math.inf)
+            accumulate(scores, factor, values, peak, total, result)
         normalize(result, total)
         T.copy(result, out[b, h, first, 0])
     return out
 
 
-@tilelang.jit
+@tilelang.jit(pass_configs=FAST)
 def attend_with_bias(q, k, v, slopes, dtype):
     batch, m, n = T.dynamic("batch, m, n")
     heads, kv_heads, d = T.const("heads, kv_heads, d")
@@ -95,7 +95,7 @@ def attend_with_bias(q, k, v, slopes, dtype):
         result = T.alloc_fragment((TILE, d), T.float32)
         peak, total = (T.alloc_fragment((TILE,), T.float32) for _ in range(2))
         first, kv_head = block * TILE, h // (heads // kv_heads)
-        factor, slope = math.log2(math.e) / d**0.5, math.log2(math.e) * slopes[h]
+        factor, slope = math.log2(math.e) / d**0.5, slopes[h] * d**0.5
 
         T.copy(q[b, h, first, 0], queries)
         begin(peak, total, result)
@@ -106,9 +106,9 @@ def attend_with_bias(q, k, v, slopes, dtype):
             T.gemm(queries, keys, scores, transpose_B=True, clear_accum=True)
             for i, j in T.Parallel(TILE, TILE):
                 key, last = step * TILE + j, first + i + n - m
-                biased = scores[i, j] * factor + slope * (key - last)
+                biased = scores[i, j] + slope * (key - last)
                 scores[i, j] = T.if_then_else(key <= last, biased, -math.inf)
-            accumulate(scores, values, peak, total, result)
+            accumulate(scores, factor, values, peak, total, result)
         normalize(result, total)
         T.copy(result, out[b, h, first, 0])
     return out

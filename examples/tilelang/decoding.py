@@ -6,7 +6,7 @@ that share them. A second kernel weighs the parts.
 
 import math
 
-from attention import accumulate, begin, check_heads, normalize
+from attention import FAST, accumulate, begin, check_heads, normalize
 
 import tilec.tilelang as tilelang
 import tilec.tilelang.language as T
@@ -14,7 +14,7 @@ import tilec.tilelang.language as T
 TILE = 64
 
 
-@tilelang.jit
+@tilelang.jit(pass_configs=FAST)
 def attend_to_parts(q, k, v, lengths, parts, dtype):
     count, n = T.dynamic("count, n")
     group, d = T.const("group, d")
@@ -45,8 +45,8 @@ def attend_to_parts(q, k, v, lengths, parts, dtype):
             T.gemm(queries, keys, scores, transpose_B=True, clear_accum=True)
             for i, j in T.Parallel(group, TILE):
                 seen = step * TILE + j < length
-                scores[i, j] = T.if_then_else(seen, scores[i, j] * factor, -math.inf)
-            accumulate(scores, values, peak, total, result)
+                scores[i, j] = T.if_then_else(seen, scores[i, j], -math.inf)
+            accumulate(scores, factor, values, peak, total, result)
         normalize(result, total)
         T.copy(result, results[c, :, part, :])
         for i in T.Parallel(group):
@@ -54,7 +54,7 @@ def attend_to_parts(q, k, v, lengths, parts, dtype):
     return results, log_sums
 
 
-@tilelang.jit
+@tilelang.jit(pass_configs=FAST)
 def weigh_parts(results, log_sums, dtype):
     count = T.dynamic("count")
     parts, d = T.const("parts, d")

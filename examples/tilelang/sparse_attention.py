@@ -7,15 +7,15 @@ reads as it runs. A query that sees no key gives zeros.
 import math
 
 import torch
-from attention import accumulate, begin, check_heads, normalize
+from attention import FAST, accumulate, begin, check_heads, normalize
 
 import tilec.tilelang as tilelang
 import tilec.tilelang.language as T
 
-BLOCK = 64
+BLOCK = 128
 
 
-@tilelang.jit
+@tilelang.jit(pass_configs=FAST)
 def attend_to_listed(q, k, v, listed, counts, dtype):
     batch, m, n = T.dynamic("batch, m, n")
     heads, kv_heads, d = T.const("heads, kv_heads, d")
@@ -41,8 +41,8 @@ def attend_to_listed(q, k, v, listed, counts, dtype):
             T.copy(v[b, kv_head, start, 0], values)
             T.gemm(queries, keys, scores, transpose_B=True, clear_accum=True)
             for i, j in T.Parallel(BLOCK, BLOCK):
-                scores[i, j] = T.if_then_else(start + j < n, scores[i, j] * factor, -math.inf)
-            accumulate(scores, values, peak, total, result)
+                scores[i, j] = T.if_then_else(start + j < n, scores[i, j], -math.inf)
+            accumulate(scores, factor, values, peak, total, result)
         normalize(result, total)
         T.copy(result, out[b, h, block * BLOCK, 0])
     return out

@@ -29,9 +29,9 @@ def attend(
         at = (head // group * n + columns[:, None]) * D + dims
         inside = (columns[:, None] < n) & (dims < D)
         scores = tl.dot(queries, tl.load(k + at, inside, other=0.0).T)
-        scores = tl.where(columns[None, :] <= last, scores * factor, -float("inf"))
-        new_peak = tl.maximum(peak, tl.max(scores, 1))
-        weights, decay = tl.exp2(scores - new_peak[:, None]), tl.exp2(peak - new_peak)
+        scores = tl.where(columns[None, :] <= last, scores, -float("inf"))
+        new_peak = tl.maximum(peak, tl.max(scores, 1) * factor)
+        weights, decay = tl.exp2(scores * factor - new_peak[:, None]), tl.exp2(peak - new_peak)
         peak, total = new_peak, total * decay + tl.sum(weights, 1)
         values = tl.load(v + at, inside, other=0.0)
         result = tl.dot(weights.to(values.dtype), values, result * decay[:, None])
@@ -46,6 +46,6 @@ def attention(q, k, v, causal=False):
     out = torch.empty_like(q)
     attend[triton.cdiv(m, 128), batch * heads](
         q, k, v, out, m, n, heads // kv_heads, math.log2(math.e) / d**0.5,
-        d, triton.next_power_of_2(d), 128, 64, causal, num_warps=8, num_stages=2,
+        d, triton.next_power_of_2(d), 128, 128 if d <= 128 else 64, causal, num_warps=8, num_stages=2,
     )  # fmt: skip
     return out

@@ -129,4 +129,12 @@ bool Footprint::conflictsWith(const Footprint &other) const {
   return false;
 }
 
+bool readsConstant(Operation *op) {
+  std::optional<Access> load = Access::of(op);
+  auto grid = op->getParentOfType<GridOp>();
+  return load && !load->isStore() && !load->getBuffer() && grid &&
+         !op->getParentOfType<ParallelOp>() &&
+         !Footprint::of(op).conflictsWith(Footprint::of(grid));
+}
+
 } // namespace mlir::tile

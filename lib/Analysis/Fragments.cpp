@@ -41,6 +41,8 @@ bool overwrites(Operation *op, AllocOp buffer) {
   if (std::optional<Collective> collective = Collective::of(op))
     return llvm::is_contained(collective->targets, buffer.getResult()) &&
            !llvm::is_contained(collective->sources, buffer.getResult());
+  if (auto gemm = dyn_cast<GemmOp>(op))
+    return gemm.getClears() && gemm.getC() == buffer.getResult();
   if (isa<scf::IfOp>(op))
     return llvm::all_of(op->getRegions(), [&](Region &arm) {
       if (arm.empty())

@@ -1,4 +1,5 @@
 #include "tile/Dialect/TileOps.h"
+#include "tile/Target/Registers.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -46,12 +47,35 @@ LogicalResult TensorMapOp::verify() {
   return success();
 }
 
+static ::tile::RegisterPool getPool(ProducerOp producer) {
+  return {cast<GroupOp>(producer->getParentOp()).getThreads() / kWarpgroupSize,
+          producer.getBlocksAttr().getInt()};
+}
+
 LogicalResult ProducerOp::verify() {
+  constexpr int64_t kMostBlocks = 32;
   auto group = cast<GroupOp>((*this)->getParentOp());
   if (group.getCount() != 1 || group.getThreads() % kWarpSize != 0 || group.getMergeable() ||
       !llvm::hasSingleElement(group.getOps<ProducerOp>()))
     return emitOpError("must be the only one of a block that is one group of whole warps");
+  if (getBlocks() && (getBlocksAttr().getInt() < 1 || getBlocksAttr().getInt() > kMostBlocks))
+    return emitOpError() << "needs 1 to " << kMostBlocks << " blocks";
+  if (!getRegisters())
+    return success();
+  if (!getBlocks() || group.getThreads() % kWarpgroupSize != 0)
+    return emitOpError("can hand registers over only to whole warpgroups, with a number of blocks");
+  ::tile::RegisterPool pool = getPool(*this);
+  if (int64_t granted = getRegistersAttr().getInt();
+      granted % ::tile::kRegisterGranule != 0 || granted < pool.countAtLaunch() ||
+      granted > pool.countGranted(::tile::kFewestThreadRegisters))
+    return emitOpError() << "cannot give each thread " << granted << " registers";
   return success();
+}
+
+int64_t ProducerOp::countThreads() { return getRegisters() ? kWarpgroupSize : kWarpSize; }
+
+int64_t ProducerOp::countKeptRegisters() {
+  return getPool(*this).countKept(getRegistersAttr().getInt());
 }
 
 static LogicalResult verifyOrigin(Operation *op, Value map, ValueRange origin) {

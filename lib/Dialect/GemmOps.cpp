@@ -35,6 +35,8 @@ LogicalResult DotOp::verify() {
 LogicalResult GemmOp::verify() {
   if (failed(verifyTypes(*this, getA(), getB(), getC(), getTf32())))
     return failure();
+  if (getClears() && getUnit() != MatrixUnit::Warpgroups)
+    return emitOpError("can clear its accumulator only on warpgroups");
   // A thread's own code names its registers and the addresses in shared memory.
   if (auto group = (*this)->getParentOfType<GroupOp>(); group && group.getDistributed())
     return success();
@@ -49,3 +51,16 @@ LogicalResult GemmOp::verify() {
       return emitOpError("needs operands of two or more axes, with an origin on each");
   return success();
 }
+
+static LogicalResult verifyTurn(Operation *op) {
+  auto group = op->getParentOfType<GroupOp>();
+  if (!group || group.getOps<ProducerOp>().empty() || group.getThreads() % kWarpgroupSize != 0 ||
+      group.getThreads() == kWarpgroupSize || op->getParentOfType<ParallelOp>() ||
+      op->getParentOfType<ProducerOp>())
+    return op->emitOpError("must be a step of several whole warpgroups that have a tile.producer");
+  return success();
+}
+
+LogicalResult TakeTurnOp::verify() { return verifyTurn(*this); }
+
+LogicalResult PassTurnOp::verify() { return verifyTurn(*this); }

@@ -49,11 +49,13 @@ LogicalResult GroupOp::verify() {
   auto grid = cast<GridOp>((*this)->getParentOp());
   std::optional<int64_t> threads =
       grid.getThreads() ? getConstantIntValue(grid.getThreads()) : std::nullopt;
-  int64_t extra = getOps<ProducerOp>().empty() ? 0 : kWarpSize;
+  int64_t extra = 0;
+  for (ProducerOp producer : getOps<ProducerOp>())
+    extra = producer.countThreads();
   if (!threads ||
       static_cast<uint64_t>(*threads - extra) != llvm::SaturatingMultiply(getCount(), getSize()))
     return emitOpError() << "needs a grid with a constant " << getCount() << " * " << getSize()
-                         << " threads" << (extra == 0 ? "" : " and a warp for its producer");
+                         << " threads" << (extra == 0 ? "" : " and those of its producer");
   for (Operation &sibling : *grid.getBody())
     if (&sibling != *this && (!isMemoryEffectFree(&sibling) || isa<GroupOp>(sibling)))
       return emitOpError("must hold all of its block's work").attachNote(sibling.getLoc())

@@ -59,6 +59,9 @@ void assembleEmptyKernel(const CudaDevice &device) {
 
 std::optional<std::string> assembleWithDriver(const CudaDevice &device, const std::string &ptx,
                                               std::string_view architecture) {
+  // Code for the linker cannot hand registers over, and would spill.
+  if (ptx.find("setmaxnreg.") != std::string::npos)
+    return std::nullopt;
   const CudaDriver &driver = device.getDriver();
   DiskCache cache = DiskCache::fromEnvironment();
   // Many releases of the driver have one CUDA version, so its file counts too.

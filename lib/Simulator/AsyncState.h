@@ -5,6 +5,7 @@
 
 #include "Ordering.h"
 #include "Program.h"
+#include "Thread.h"
 
 #include <limits>
 #include <map>
@@ -114,6 +115,8 @@ public:
   std::map<Agent, Warpgroup> warpgroups;
   /// By block: the registers for one lane that warps have given up and none has taken.
   std::map<unsigned, int64_t> spareRegisters;
+  /// By block: the barrier of each warp that has arrived at one and gone on.
+  std::map<unsigned, std::vector<Wait>> arrivals;
   ClusterBarrier clusterBarrier;
   /// By the block that is used, and the agent whose time tells the end.
   std::map<std::pair<unsigned, Agent>, Use> lastUses;

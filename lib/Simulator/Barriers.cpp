@@ -96,7 +96,7 @@ static void releaseWarps(ArrayRef<Warp> warps, Released &released) {
 /// A block barrier counts warps: one arrives when all its live lanes have, and counts as full. Only
 /// a barrier of the whole block stops waiting for a warp that has exited.
 static void releaseBlockBarriers(ArrayRef<Warp> liveWarps, size_t allWarps, Ordering &ordering,
-                                 Released &released) {
+                                 std::vector<Wait> &passed, Released &released) {
   SmallVector<std::pair<Wait, SmallVector<Warp, 8>>, 2> arrivals;
   for (Warp warp : liveWarps) {
     const Thread *waiter = find_if(warp.lanes, isWaiting);
@@ -108,8 +108,10 @@ static void releaseBlockBarriers(ArrayRef<Warp> liveWarps, size_t allWarps, Orde
                                 ? *entry
                                 : arrivals.emplace_back(waiter->wait, SmallVector<Warp, 8>());
     arrived.push_back(warp);
-    if (arrived.size() < (wait.count == 0 ? liveWarps.size() : wait.count / kWarpSize))
+    if (arrived.size() + count(passed, wait) <
+        (wait.count == 0 ? liveWarps.size() : wait.count / kWarpSize))
       continue;
+    std::erase(passed, wait);
     if (wait.count == 0 || arrived.size() == allWarps)
       released.isWholeBlock = true;
     else
@@ -119,14 +121,16 @@ static void releaseBlockBarriers(ArrayRef<Warp> liveWarps, size_t allWarps, Orde
   }
 }
 
-Released releaseWaits(MutableArrayRef<Thread> threads, Agent first, Ordering &ordering) {
+Released releaseWaits(MutableArrayRef<Thread> threads, Agent first, Ordering &ordering,
+                      std::vector<Wait> &passed) {
   auto isLive = [](const Thread &thread) { return thread.state != Thread::State::Exited; };
   SmallVector<Warp, 32> liveWarps;
   for (size_t start = 0; start < threads.size(); start += kWarpSize)
     if (auto lanes = threads.drop_front(start).take_front(kWarpSize); any_of(lanes, isLive))
       liveWarps.push_back({lanes, static_cast<Agent>(first + start)});
   Released released;
-  releaseBlockBarriers(liveWarps, divideCeil(threads.size(), kWarpSize), ordering, released);
+  releaseBlockBarriers(liveWarps, divideCeil(threads.size(), kWarpSize), ordering, passed,
+                       released);
   for (Warp warp : liveWarps)
     releaseInWarp(warp, ordering, released);
   return released;

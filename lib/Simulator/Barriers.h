@@ -24,8 +24,9 @@ struct Released {
 
 /// Makes ready the threads of each barrier, shuffle and vote that is complete. `threads` is a whole
 /// block, from the agent `first` on. Only barriers order memory, and a lane that has exited counts
-/// as having come to one.
-Released releaseWaits(llvm::MutableArrayRef<Thread> threads, Agent first, Ordering &ordering);
+/// as having come to one. `passed` has a barrier for each warp that arrived there and went on.
+Released releaseWaits(llvm::MutableArrayRef<Thread> threads, Agent first, Ordering &ordering,
+                      std::vector<Wait> &passed);
 
 /// As in "barrier 1 for 64 threads".
 std::string describe(const Wait &wait);

@@ -90,8 +90,8 @@ void Block::start(int64_t index) {
 
 std::optional<Fault> Block::releaseThreads(bool &isAny) {
   for (size_t first = 0; first < threads.size(); first += threadsPerBlock) {
-    Released released =
-        releaseWaits(MutableArrayRef(threads).slice(first, threadsPerBlock), first, ordering);
+    Released released = releaseWaits(MutableArrayRef(threads).slice(first, threadsPerBlock), first,
+                                     ordering, getAsyncState().arrivals[first / threadsPerBlock]);
     if (const Thread *thread = released.divergent)
       return blame(*thread, *thread->site,
                    formatv("divergent barrier; thread {0} of its warp waits at another{1}",

@@ -24,12 +24,17 @@ struct Shuffled {
 
 } // namespace
 
-static const Thread &meetInBlock(uint32_t site, Wait wait, bool isAligned, uint32_t operand) {
+static void checkBarrier(uint32_t site, Wait wait) {
   Block &block = Block::current();
   if (wait.key >= kBlockBarriers)
     block.fail(block.getSite(site), [&] {
       return formatv("there is no barrier {0}; a block has {1}", wait.key, kBlockBarriers).str();
     });
+}
+
+static const Thread &meetInBlock(uint32_t site, Wait wait, bool isAligned, uint32_t operand) {
+  checkBarrier(site, wait);
+  Block &block = Block::current();
   Thread &thread = block.getThread();
   thread.operand = operand;
   thread.isAligned = isAligned;
@@ -55,6 +60,15 @@ static void syncBlock(uint32_t site, uint32_t barrier) {
 template <bool IsAligned>
 static void syncThreads(uint32_t site, uint32_t barrier, uint32_t count) {
   meetInBlock(site, waitForThreads(site, barrier, count), IsAligned, 0);
+}
+
+/// It is taken to order no memory, which can only add reports of races.
+static void arrive(uint32_t site, uint32_t barrier, uint32_t count) {
+  Block &block = Block::current();
+  Wait wait = waitForThreads(site, barrier, count);
+  checkBarrier(site, wait);
+  if (!block.meetWholeWarp(site).empty())
+    block.getAsyncState().arrivals[block.getRank()].push_back(wait);
 }
 
 template <Tally Kind>
@@ -162,6 +176,7 @@ llvm::ArrayRef<HostSymbol> getCooperationHooks() {
       HostSymbol::of("tile.sim.nvvm.barrier.cta.sync.aligned.all", &syncBlock<true>),
       HostSymbol::of("tile.sim.nvvm.barrier.cta.sync.count", &syncThreads<false>),
       HostSymbol::of("tile.sim.nvvm.barrier.cta.sync.aligned.count", &syncThreads<true>),
+      HostSymbol::of("tile.sim.nvvm.barrier.cta.arrive.aligned.count", &arrive),
       HostSymbol::of("tile.sim.nvvm.barrier.cta.red.popc.aligned.all", &reduceBlock<Count>),
       HostSymbol::of("tile.sim.nvvm.barrier.cta.red.and.aligned.all", &reduceBlock<All>),
       HostSymbol::of("tile.sim.nvvm.barrier.cta.red.or.aligned.all", &reduceBlock<Any>),

@@ -42,13 +42,17 @@ tile_add_room(TileTransforms USES_MLIR
     MaskTails/SplitTails.cpp
     MaskTails/TrimTiles.cpp
     Pipeline/BlockOrder.cpp
+    Pipeline/Budget.cpp
     Pipeline/Candidates.cpp
+    Pipeline/Channel.cpp
     Pipeline/CopyAhead.cpp
     Pipeline/Pairs.cpp
     Pipeline/PipelineLoops.cpp
     Pipeline/Producer.cpp
     Pipeline/Repack.cpp
     Pipeline/Rings.cpp
+    Pipeline/Rotation.cpp
+    Pipeline/Waits.cpp
     Shared/AllocateShared.cpp
     Shared/ApplySwizzles.cpp
     Shared/ChooseSwizzles.cpp

@@ -1,6 +1,7 @@
 #include "IndexBuilder.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Quantity.h"
 
 namespace mlir::tile {
@@ -45,7 +46,8 @@ Value IndexBuilder::recompute(Value value, IRMapping &copies, function_ref<bool(
   if (copies.contains(value) || isAvailable(value))
     return copies.lookupOrDefault(value);
   Operation *op = value.getDefiningOp();
-  if (!op || op->getNumRegions() != 0 || !isMemoryEffectFree(op) || depth > kMaxDepth)
+  if (!op || op->getNumRegions() != 0 || depth > kMaxDepth ||
+      !(isMemoryEffectFree(op) || (repeatsLoads && readsConstant(op))))
     return nullptr;
   for (Value operand : op->getOperands())
     if (!recompute(operand, copies, isAvailable, depth + 1))

@@ -69,6 +69,9 @@ public:
   Value recompute(Value value, IRMapping &copies, function_ref<bool(Value)> isAvailable,
                   unsigned depth = 0);
 
+  /// Lets `recompute` load again what never changes. The place must run only if the load would.
+  bool repeatsLoads = false;
+
   /// A null condition stands for true.
   Value both(Value a, Value b) {
     if (!a || !b)

@@ -33,6 +33,9 @@ private:
   llvm::SmallDenseMap<Value, bool> roots;
 };
 
+/// Whether an op is a block's own load of a scalar, from an array that its kernel never writes.
+bool readsConstant(Operation *op);
+
 } // namespace mlir::tile
 
 #endif

@@ -121,6 +121,10 @@ def Tile_ProducerOp : Tile_Op<"producer", [NoRegionArguments, NoTerminator, Sing
     If it is `paired`, blocks `2n` and `2n + 1` run side by side and can fill each other's rings. A
     signal is then `empty` after two releases, and neither block ends before the other.
 
+    `blocks` is how many a multiprocessor must have registers for. With `registers`, the producer's
+    warp is the first of a warpgroup, which hands its own over until each thread of the group has
+    that many.
+
     ```mlir
     tile.producer full %full empty %empty : memref<4xi64> {
       ...
@@ -128,13 +132,20 @@ def Tile_ProducerOp : Tile_Op<"producer", [NoRegionArguments, NoTerminator, Sing
     ```
   }];
   let arguments = (ins MemRefRankOf<[I64], [1]>:$full, MemRefRankOf<[I64], [1]>:$empty,
-                       UnitAttr:$paired);
+                       UnitAttr:$paired, OptionalAttr<I64Attr>:$blocks,
+                       OptionalAttr<I64Attr>:$registers);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    `full` $full `empty` $empty (`paired` $paired^)? `:` type($full) `,` type($empty)
-    $region attr-dict
+    `full` $full `empty` $empty (`paired` $paired^)? (`blocks` $blocks^)?
+    (`registers` $registers^)? `:` type($full) `,` type($empty) $region attr-dict
   }];
   let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The threads that the block has beyond its group.
+    int64_t countThreads();
+    /// What each of them keeps, if they hand over `registers`.
+    int64_t countKeptRegisters();
+  }];
 }
 
 def Tile_AwaitOp : Tile_Op<"await"> {

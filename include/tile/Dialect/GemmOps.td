@@ -49,7 +49,8 @@ def Tile_GemmOp : Tile_Op<"gemm", [AttrSizedOperandSegments]> {
 
     The compiler adds the rest. `on` names the unit that the buffers have been laid out for, and
     `narrow` says that its instructions are 16 bytes deep, not 32. An `async` product
-    only starts, and owns its three buffers until a `tile.wait_gemms` covers it.
+    only starts, and owns its three buffers until a `tile.wait_gemms` covers it. One that `clears`
+    takes `c` for zero. Both are for warpgroups.
 
     ```mlir
     tile.gemm %a[%c0, %c0], %b[%c0, %c0] transposed depth(32) into %c
@@ -61,12 +62,13 @@ def Tile_GemmOp : Tile_Op<"gemm", [AttrSizedOperandSegments]> {
                        Arg<AnyStaticShapeMemRef, "", [MemRead, MemWrite]>:$c,
                        UnitAttr:$transpose_a, UnitAttr:$transpose_b,
                        ConfinedAttr<I64Attr, [IntPositive]>:$depth, UnitAttr:$tf32,
-                       OptionalAttr<Tile_MatrixUnit>:$unit, UnitAttr:$async, UnitAttr:$narrow);
+                       OptionalAttr<Tile_MatrixUnit>:$unit, UnitAttr:$async, UnitAttr:$narrow,
+                       UnitAttr:$clears);
   let assemblyFormat = [{
     $a `[` $a_origin `]` (`transposed` $transpose_a^)? `,`
     $b `[` $b_origin `]` (`transposed` $transpose_b^)? `depth` `(` $depth `)` `into` $c
-    (`tf32` $tf32^)? (`on` $unit^)? (`narrow` $narrow^)? (`async` $async^)? attr-dict
-    `:` type($a) `,` type($b) `,` type($c)
+    (`tf32` $tf32^)? (`on` $unit^)? (`narrow` $narrow^)? (`async` $async^)? (`clears` $clears^)?
+    attr-dict `:` type($a) `,` type($b) `,` type($c)
   }];
   let hasVerifier = 1;
 }
@@ -85,6 +87,23 @@ def Tile_WaitGemmsOp : Tile_Op<"wait_gemms"> {
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
                        Variadic<AnyStaticShapeMemRef>:$accumulators);
   let assemblyFormat = "$pending attr-dict (`for` $accumulators^ `:` type($accumulators))?";
+}
+
+def Tile_TakeTurnOp : Tile_Op<"take_turn"> {
+  let summary = "Waits until the warpgroup before this one has passed the turn";
+  let description = [{
+    A group of several warpgroups that has a `tile.producer` starts its products in turns, so that
+    one works on its results while the tensor cores serve another. The first warpgroup begins. No
+    barrier may stand between this op and its `tile.pass_turn`, and neither orders any memory.
+  }];
+  let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
+}
+
+def Tile_PassTurnOp : Tile_Op<"pass_turn"> {
+  let summary = "Lets the next warpgroup past its `tile.take_turn`";
+  let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
 }
 
 def Tile_PipelinedOp : Tile_Op<"pipelined"> {

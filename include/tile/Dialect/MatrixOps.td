@@ -129,6 +129,7 @@ def Tile_StartGemmOp : Tile_Op<"start_gemm", [AttrSizedOperandSegments]> {
     `b` describes the operand of each step of 32 bytes of depth. `a` has the same for each tile of
     64 rows in turn, or four words in place of each description. `sums` holds this thread's
     registers, tile by tile. An operand is `across` if its rows in memory do not run along the depth.
+    If it `clears`, the sums start from zero.
 
     ```mlir
     tile.start_gemm f16 [%a0, %a1], f16 [%b0, %b1] across into %c : memref<64xf32> from i64, i64
@@ -136,10 +137,10 @@ def Tile_StartGemmOp : Tile_Op<"start_gemm", [AttrSizedOperandSegments]> {
   }];
   let arguments = (ins TypeAttr:$a_type, Variadic<AnyTypeOf<[I32, I64]>>:$a, UnitAttr:$a_across,
                        TypeAttr:$b_type, Variadic<I64>:$b, UnitAttr:$b_across,
-                       MemRefRankOf<[F16, F32, I32], [1]>:$sums);
+                       MemRefRankOf<[F16, F32, I32], [1]>:$sums, UnitAttr:$clears);
   let assemblyFormat = [{
     $a_type ` ` `[` $a `]` (`across` $a_across^)? `,` $b_type ` ` `[` $b `]` (`across` $b_across^)?
-    `into` $sums attr-dict `:` type($sums) `from` type($a)
+    `into` $sums (`clears` $clears^)? attr-dict `:` type($sums) `from` type($a)
   }];
   let hasVerifier = 1;
 }

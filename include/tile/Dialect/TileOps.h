@@ -45,6 +45,7 @@ constexpr int64_t kBufferAlignment = 16;
 
 /// The threads that run in step, on every architecture so far.
 constexpr int64_t kWarpSize = 32;
+constexpr int64_t kWarpgroupSize = 4 * kWarpSize;
 
 /// What a `tile.reduce` and a `tile.scan` have in common.
 struct Collective {

@@ -53,6 +53,16 @@ std::optional<Polynomial> PolynomialReader::read(Value value) {
   return known[value] = polynomial;
 }
 
+/// Whether it changes from trip to trip in no steady way, as what is loaded does. No test before
+/// the loop could tell that such a value does not wrap.
+bool PolynomialReader::isIrregular(Value value) {
+  std::optional<Polynomial> polynomial =
+      symbols.findScope(value) == Scope::Trip ? read(value) : std::nullopt;
+  return polynomial && polynomial->anySymbol([&](unsigned symbol) {
+    return symbol > SymbolList::kTrip && symbols.getScope(symbol) == Scope::Trip;
+  });
+}
+
 std::optional<Polynomial> PolynomialReader::expand(Value value) {
   std::optional<Induction> induction = symbols.findInduction(value);
   if (scf::ForOp serial = symbols.getSerialLoop(); serial && value == serial.getInductionVar())
@@ -69,9 +79,9 @@ std::optional<Polynomial> PolynomialReader::expand(Value value) {
     return std::nullopt;
   if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp,
           arith::TruncIOp>(op)) {
-    if (keepsCasts && symbols.findScope(value) == Scope::Block)
-      return std::nullopt;
     Value source = op->getOperand(0);
+    if (keepsCasts && (symbols.findScope(value) == Scope::Block || isIrregular(source)))
+      return std::nullopt;
     if (!value.getType().isIndex() &&
         getIntegerWidth(value.getType()) <= getIntegerWidth(source.getType()))
       return read(source);

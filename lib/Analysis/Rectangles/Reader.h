@@ -35,6 +35,7 @@ public:
 private:
   /// Agrees with the value in all its bits.
   std::optional<Polynomial> read(Value value);
+  bool isIrregular(Value value);
   std::optional<Polynomial> expand(Value value);
   std::optional<Polynomial> readRemainder(Value dividend, Value divisor);
 

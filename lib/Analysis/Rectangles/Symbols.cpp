@@ -1,6 +1,7 @@
 #include "Symbols.h"
 
 #include "tile/Analysis/Accesses.h"
+#include "tile/Analysis/Aliasing.h"
 
 namespace mlir::tile {
 
@@ -48,9 +49,14 @@ Scope SymbolList::classify(Value value, unsigned depth) {
   if (serial && (value == serial.getInductionVar() || findInduction(value, depth)))
     return Scope::Trip;
   Operation *op = value.getDefiningOp();
-  if (!op || op->getNumRegions() != 0 || !isMemoryEffectFree(op) || isa<AllocOp>(op))
+  if (!op || op->getNumRegions() != 0 || isa<AllocOp>(op))
     return Scope::Iteration;
   Scope scope = suitsLaunch(op) ? Scope::Launch : Scope::Block;
+  // A load may be repeated, but only for a trip that runs.
+  if (serial && serial->isAncestor(op) && readsConstant(op))
+    scope = Scope::Trip;
+  else if (!isMemoryEffectFree(op))
+    return Scope::Iteration;
   for (Value operand : op->getOperands())
     scope = std::max(scope, findScope(operand, depth + 1));
   return scope;

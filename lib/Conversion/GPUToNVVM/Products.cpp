@@ -97,6 +97,11 @@ public:
   /// Keeps LLVM from moving what defines or uses the registers across a fence or a wait.
   void pin() { words = builder.run("", words, /*tied=*/true, {}); }
 
+  /// Ends the life of what the registers hold.
+  void forget() {
+    llvm::fill(words, LLVM::UndefOp::create(builder, words.front().getType()).getResult());
+  }
+
   void store() {
     for (auto [word, address] : llvm::zip_equal(words, addresses))
       LLVM::StoreOp::create(builder, word, address);
@@ -159,7 +164,10 @@ SmallVector<Value> Lower<StartGemmOp>::build(StartGemmOp op, Adaptor adaptor, PT
   SmallVector<Value> pinned =
       ofA == 1 ? SmallVector<Value>(a) : builder.run("", a, /*tied=*/true, {});
   Accumulator sums(builder, op.getSums(), adaptor.getSums());
-  sums.pin();
+  if (op.getClears())
+    sums.forget();
+  else
+    sums.pin();
   size_t words = sums.words.size() / tiles;
   std::string ptx = spellWgmma(
       op, words, ofA, 2 * op.getSums().getType().getNumElements() / static_cast<int64_t>(tiles));
@@ -167,7 +175,7 @@ SmallVector<Value> Lower<StartGemmOp>::build(StartGemmOp op, Adaptor adaptor, PT
   for (size_t step = 0; step < b.size(); ++step)
     for (size_t tile = 0; tile < tiles; ++tile) {
       SmallVector<Value> inputs(ArrayRef(pinned).slice((tile * b.size() + step) * ofA, ofA));
-      inputs.append({b[step], builder.word(1)});
+      inputs.append({b[step], builder.word(step == 0 && op.getClears() ? 0 : 1)});
       auto part = MutableArrayRef(sums.words).slice(tile * words, words);
       llvm::copy(builder.run(ptx, part, /*tied=*/true, inputs), part.begin());
     }
@@ -220,6 +228,9 @@ SmallVector<Value> Lower<DescribeMatrixOp>::build(DescribeMatrixOp op, Adaptor a
   Value low = LLVM::AndOp::create(builder, LLVM::LShrOp::create(builder, start, builder.word(4)),
                                   builder.word(kFieldMask));
   low = LLVM::AddOp::create(builder, low, LLVM::AShrOp::create(builder, distance, builder.word(4)));
+  // Hoisted out of a loop, each description would hold two registers.
+  if (!getenv("TK_NOPIN"))
+    low = builder.run("", low, /*tied=*/true, {}).front();
   low = LLVM::AddOp::create(
       builder, low,
       builder.word(offset + ((op.getPitchAttr().getInt() / kChunk & kFieldMask) << 16)));

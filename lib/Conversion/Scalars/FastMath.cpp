@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 
 #include <numbers>
 
@@ -75,6 +75,43 @@ bool mayApproximate(Operation *op) {
                        : hasAnyFlag(op, FastMathFlags::afn) && findApproximation(op);
   return isAllowed && getElementWidth(op->getResult(0).getType()) <= 32 &&
          op->getParentOfType<gpu::GPUModuleOp>();
+}
+
+static void contractArgument(Operation *op) {
+  Operation *sum = op->getOperand(0).getDefiningOp();
+  if (!hasAnyFlag(op, FastMathFlags::contract) ||
+      !isa_and_present<arith::AddFOp, arith::SubFOp>(sum))
+    return;
+  auto product = sum->getOperand(0).getDefiningOp<arith::MulFOp>();
+  if (!product)
+    return;
+  ScalarBuilder b(op);
+  Value addend = sum->getOperand(1);
+  if (isa<arith::SubFOp>(sum))
+    addend = b.emit<arith::NegFOp>(addend);
+  op->setOperand(0, b.emit<math::FmaOp>(product.getLhs(), product.getRhs(), addend));
+}
+
+/// Turns `abs(x) < tiny ? x * 0 : x` into `x`, for an `x` that is never subnormal.
+static void dropFlushes(Value x) {
+  auto isZero = m_Op<arith::MulFOp>(matchers::m_Val(x), m_PosZeroFloat());
+  for (Operation *user : llvm::to_vector(x.getUsers())) {
+    auto choice = dyn_cast<arith::SelectOp>(user);
+    auto test = choice ? choice.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
+    APFloat tiny(0.0F);
+    if (test && test.getPredicate() == arith::CmpFPredicate::OLT && choice.getFalseValue() == x &&
+        matchPattern(choice.getTrueValue(), isZero) &&
+        matchPattern(test.getLhs(), m_Op<math::AbsFOp>(matchers::m_Val(x))) &&
+        matchPattern(test.getRhs(), m_ConstantFloat(&tiny)) && tiny.isSmallestNormalized())
+      choice.replaceAllUsesWith(x);
+  }
+}
+
+void simplifyAround(math::Exp2Op op) {
+  if (!getElementTypeOrSelf(op.getType()).isF32())
+    return;
+  contractArgument(op);
+  dropFlushes(op);
 }
 
 Value approximate(ScalarBuilder &b, Operation *op, ValueRange operands) {

@@ -119,6 +119,8 @@ Value callLibrary(SymbolTable &symbols, Operation *op, StringRef function) {
 }
 
 Value approximateInF32(Operation *op) {
+  if (auto power = dyn_cast<math::Exp2Op>(op))
+    simplifyAround(power);
   ScalarBuilder b(op);
   SmallVector<Value> operands =
       llvm::map_to_vector(op->getOperands(), [&](Value operand) { return b.widenFloat(operand); });

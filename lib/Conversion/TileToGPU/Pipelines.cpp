@@ -17,6 +17,8 @@ using NVVM::NVVMMemorySpace;
 
 /// The barrier of the group without its producer.
 constexpr int64_t kGroupBarrier = 1;
+/// Each warpgroup waits for its turn at a barrier of its own, from this one on.
+constexpr int64_t kFirstTurnBarrier = 2;
 
 class PipelineLowering : ImplicitLocOpBuilder {
 public:
@@ -29,8 +31,9 @@ public:
   void run() {
     SmallVector<Operation *> ops;
     group.walk([&](Operation *op) {
-      if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, ReleaseOp, StartCopiesOp, StoreBoxOp,
-              WaitBoxesOp, WaitCopiesOp>(op) ||
+      takesTurns |= isa<TakeTurnOp>(op);
+      if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, PassTurnOp, ReleaseOp, StartCopiesOp,
+              StoreBoxOp, TakeTurnOp, WaitBoxesOp, WaitCopiesOp>(op) ||
           (hasProducer && isa<BarrierOp>(op)))
         ops.push_back(op);
     });
@@ -41,8 +44,8 @@ public:
       setLoc(op->getLoc());
       setInsertionPoint(op);
       llvm::TypeSwitch<Operation *>(op)
-          .Case<AsyncCopyOp, AwaitOp, BarrierOp, ExpectBytesOp, LoadBoxOp, ProducerOp, ReleaseOp,
-                StartCopiesOp, StoreBoxOp, WaitBoxesOp, WaitCopiesOp>(
+          .Case<AsyncCopyOp, AwaitOp, BarrierOp, ExpectBytesOp, LoadBoxOp, PassTurnOp, ProducerOp,
+                ReleaseOp, StartCopiesOp, StoreBoxOp, TakeTurnOp, WaitBoxesOp, WaitCopiesOp>(
               [&](auto typed) { lower(typed); });
       op->erase();
     }
@@ -121,6 +124,39 @@ private:
     NVVM::BarrierOp::create(*this, /*res=*/Type(), word(kGroupBarrier), word(group.getThreads()),
                             /*reductionOp=*/nullptr, /*reductionPredicate=*/Value());
   }
+
+  /// The shuffle shows the assembler that a warp's threads all have the same.
+  Value getWarp() {
+    if (warp)
+      return warp;
+    OpBuilder::InsertionGuard insertion(*this);
+    setInsertionPoint(*group.getOps<ProducerOp>().begin());
+    return warp = NVVM::ShflOp::create(*this, getI32Type(), word(-1),
+                                       arith::DivUIOp::create(*this, getThread(), word(kWarpSize)),
+                                       word(0), word(kWarpSize - 1), NVVM::ShflKind::idx, nullptr);
+  }
+
+  /// The barrier of the warpgroup so many after this thread's.
+  Value getTurnBarrier(int64_t distance) {
+    OpBuilder::InsertionGuard insertion(*this);
+    setInsertionPoint(*group.getOps<ProducerOp>().begin());
+    Value own = arith::DivUIOp::create(*this, getWarp(), word(kWarpgroupSize / kWarpSize));
+    Value number = arith::RemUIOp::create(*this, arith::AddIOp::create(*this, own, word(distance)),
+                                          word(group.getThreads() / kWarpgroupSize));
+    return arith::AddIOp::create(*this, number, word(kFirstTurnBarrier));
+  }
+
+  void lower(TakeTurnOp /*turn*/) {
+    NVVM::BarrierOp::create(*this, /*res=*/Type(), getTurnBarrier(0), word(2 * kWarpgroupSize),
+                            /*reductionOp=*/nullptr, /*reductionPredicate=*/Value());
+  }
+
+  void passTurn() {
+    LLVM::CallIntrinsicOp::create(*this,
+                                  getStringAttr("llvm.nvvm.barrier.cta.arrive.aligned.count"),
+                                  ValueRange{getTurnBarrier(1), word(2 * kWarpgroupSize)});
+  }
+  void lower(PassTurnOp /*turn*/) { passTurn(); }
 
   void lower(AwaitOp await) {
     Value signal = getAddress(await.getSignals(), await.getStage());
@@ -206,15 +242,26 @@ private:
     } else {
       gpu::BarrierOp::create(*this);
     }
-    // The shuffle shows the assembler that a warp's threads all take one way.
-    Value warp = NVVM::ShflOp::create(*this, getI32Type(), word(-1),
-                                      arith::DivUIOp::create(*this, getThread(), word(kWarpSize)),
-                                      word(0), word(kWarpSize - 1), NVVM::ShflKind::idx, nullptr);
-    auto roles = scf::IfOp::create(*this, isEqual(warp, warps), /*withElseRegion=*/true);
+    auto isWarpFrom = [&](int64_t first) {
+      return arith::CmpIOp::create(*this, arith::CmpIPredicate::uge, getWarp(), word(first));
+    };
+    auto roles = scf::IfOp::create(*this, isWarpFrom(warps), /*withElseRegion=*/true);
     setInsertionPointToStart(roles.thenBlock());
+    if (producer.getRegisters()) {
+      NVVM::SetMaxRegisterOp::create(*this, producer.countKeptRegisters(),
+                                     NVVM::SetMaxRegisterAction::decrease);
+      enterIf(isEqual(getWarp(), warps));
+    }
     enterIf(elect());
     moveHere(*producer.getBody(), producer.getBody()->begin(), producer.getBody()->end());
     setInsertionPointToStart(roles.elseBlock());
+    if (std::optional<uint64_t> registers = producer.getRegisters())
+      NVVM::SetMaxRegisterOp::create(*this, *registers, NVVM::SetMaxRegisterAction::increase);
+    if (takesTurns) {
+      OpBuilder::InsertionGuard insertion(*this);
+      enterIf(isWarpFrom(warps - kWarpgroupSize / kWarpSize));
+      passTurn();
+    }
     moveHere(*group.getBody(), std::next(producer->getIterator()),
              group.getBody()->getTerminator()->getIterator());
   }
@@ -222,6 +269,8 @@ private:
   GroupOp group;
   LLVMTypeConverter converter;
   bool hasProducer;
+  bool takesTurns = false;
+  Value warp;
   SetVector<Value> maps;
 };
 

@@ -61,8 +61,10 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
   GroupOp group = getGroup(kernel);
   auto threads = static_cast<int32_t>(getConstantIntValue(grid.getThreads()).value_or(0));
   unsigned firstMap = kernel.getNumArguments();
-  bool isPaired = llvm::any_of(group.getOps<ProducerOp>(),
-                               [](ProducerOp producer) { return producer.getPaired(); });
+  bool isPaired = false;
+  std::optional<uint64_t> blocks;
+  for (ProducerOp producer : group.getOps<ProducerOp>())
+    std::tie(isPaired, blocks) = std::pair(producer.getPaired(), producer.getBlocks());
   passTensorMaps(rewriter, kernel);
   if (failed(lowerGroup(rewriter, group)))
     return failure();
@@ -91,8 +93,9 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
   gpu::ReturnOp::create(rewriter, kernel.getLoc());
   // ptxas cannot see that stages in shared memory already limit the blocks of a multiprocessor,
   // and would spill to make room for more.
-  if (function.walk([](MmaOp) { return WalkResult::interrupt(); }).wasInterrupted())
-    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(), rewriter.getI32IntegerAttr(1));
+  if (blocks || function.walk([](MmaOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                      rewriter.getI32IntegerAttr(static_cast<int32_t>(blocks.value_or(1))));
   // The launch has made it the grid's extent, and counts on that many blocks fitting.
   for (auto resident : llvm::make_early_inc_range(function.getOps<ResidentBlocksOp>())) {
     function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),

@@ -177,6 +177,24 @@ void LoopWidener::emitRotation(RotateOp rotation) {
   values[rotation] = std::move(rotated);
 }
 
+/// Turns `(a + 8) + b` into `(a + b) + 8`. Iterations then share the first sum and differ by
+/// offsets. Otherwise each `a + 8` would be hoisted out of the loops around, and hold a register.
+static Value moveConstantOut(IndexBuilder &builder, Operation *sum) {
+  if (!isa<arith::AddIOp, arith::SubIOp>(sum) || !sum->getResult(0).getType().isIndex() ||
+      getConstantIntValue(sum->getOperand(1)))
+    return sum->getResult(0);
+  Value result = sum->getResult(0);
+  for (OpOperand &term : sum->getOpOperands()) {
+    auto inner = term.get().getDefiningOp<arith::AddIOp>();
+    if (!inner || !getConstantIntValue(inner.getRhs()))
+      continue;
+    term.set(inner.getLhs());
+    bool isTakenAway = isa<arith::SubIOp>(sum) && term.getOperandNumber() == 1;
+    result = builder.add(result, isTakenAway ? builder.mul(inner.getRhs(), -1) : inner.getRhs());
+  }
+  return result;
+}
+
 /// Data from a vector load stays in vectors. Index arithmetic stays scalar, so that it folds, and
 /// so that the lanes which a vector access does not need die.
 SmallVector<LoopWidener::Pack> LoopWidener::emitArithmetic(Operation *op, ArrayRef<Pack> operands) {
@@ -195,7 +213,7 @@ SmallVector<LoopWidener::Pack> LoopWidener::emitArithmetic(Operation *op, ArrayR
     for (auto [result, value] : llvm::zip(results, copy->getResults())) {
       if (asVector)
         value.setType(VectorType::get(width, value.getType()));
-      result.push_back(value);
+      result.push_back(value == copy->getResult(0) ? moveConstantOut(builder, copy) : value);
     }
   }
   return results;

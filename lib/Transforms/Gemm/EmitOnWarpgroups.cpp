@@ -45,7 +45,7 @@ void emitOnWarpgroups(GemmOp gemm, const Tiling &tiling, const ThisThread &threa
 
   Value sums = thread.registers.at(gemm.getC());
   StartGemmOp::create(builder, a.getElementType(), ofA, a.isAcross(), b.getElementType(), ofB,
-                      b.isAcross(), sums);
+                      b.isAcross(), sums, gemm.getClears());
   if (!gemm.getAsync())
     WaitGemmsOp::create(builder, 0, ValueRange(sums));
 }

@@ -2,6 +2,7 @@
 
 #include "Operand.h"
 #include "tile/Analysis/Accesses.h"
+#include "tile/Target/Registers.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -26,9 +27,10 @@ constexpr int64_t kRunElements = 4, kMostStepProducts = 256;
 
 ArrayRef<int64_t> getShape(GemmOp gemm) { return gemm.getC().getType().getShape(); }
 
-/// The registers that a thread may have. A pipeline may add a warp, which costs as much as four.
+/// The registers that a thread may have, if a producer hands its own over.
 int64_t getRegisterLimit(int64_t threads) {
-  return std::min<int64_t>(512 / (threads / kWarpgroupSize + 1) / 8 * 8, 255);
+  return ::tile::RegisterPool{std::max<int64_t>(threads / kWarpgroupSize, 1), 1}.countGranted(
+      ::tile::kFewestThreadRegisters);
 }
 
 /// Why no thread count lets any tensor core of the architecture compute it; empty if one does.
@@ -228,8 +230,13 @@ std::optional<int64_t> chooseProductThreads(GridOp grid, int64_t hint, const Arc
   if (onWarpgroups.empty())
     return threads;
   // The hint counts as far as there are tiles of 64 rows to share.
-  int64_t least =
-      std::max({std::min({hint, 2 * rows, 2 * kWarpgroupSize}), ofOthers, kWarpgroupSize});
+  int64_t sharing = std::min({hint, 2 * rows, 2 * kWarpgroupSize});
+  // Between chained products the threads have work, which one warpgroup can do while another
+  // multiplies. So each tile gets its own, as long as that leaves them enough registers.
+  if (!llvm::all_equal(
+          llvm::map_range(onWarpgroups, [](GemmOp gemm) -> Value { return gemm.getC(); })))
+    sharing = rows == 3 * kWarpgroupSize / 2 ? 2 * rows : std::min(2 * rows, 2 * kWarpgroupSize);
+  int64_t least = std::max({sharing, ofOthers, kWarpgroupSize});
   return chooseWarpgroupThreads(onWarpgroups, least / kWarpgroupSize * kWarpgroupSize)
       .value_or(threads);
 }

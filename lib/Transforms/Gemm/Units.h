@@ -8,7 +8,6 @@
 
 namespace mlir::tile {
 
-constexpr int64_t kWarpgroupSize = 4 * kWarpSize;
 /// Tensor cores work on matrices of this many rows, each of 16 bytes or of 4 elements of f64.
 constexpr int64_t kMatrixRows = 8;
 

@@ -36,6 +36,20 @@ bool guessUsualTruth(Operation *branch) {
          countAccesses(branch->getRegion(0)) >= countAccesses(branch->getRegion(1));
 }
 
+/// The claim under which an op does its usual work, if it is a mask. In a serial loop, that may be
+/// a choice between a value and a constant, as in the scores of causal attention.
+std::optional<Claim> findMask(Operation *op, ParallelOp loop) {
+  if (Value condition = getBranchCondition(op))
+    return Claim{condition, guessUsualTruth(op)};
+  auto choice = dyn_cast<arith::SelectOp>(op);
+  if (!choice || !isa<FloatType>(choice.getType()) || !loop->getParentOfType<scf::ForOp>())
+    return std::nullopt;
+  bool fillsIfTrue = matchPattern(choice.getTrueValue(), m_Constant());
+  if (fillsIfTrue == matchPattern(choice.getFalseValue(), m_Constant()))
+    return std::nullopt;
+  return Claim{choice.getCondition(), !fillsIfTrue};
+}
+
 void split(ParallelOp loop, ArrayRef<ExpectOp> expectations) {
   IndexBuilder builder(loop);
   RangeBuilder ranges(loop);
@@ -43,10 +57,10 @@ void split(ParallelOp loop, ArrayRef<ExpectOp> expectations) {
   Value full;
   DenseMap<Value, bool> decided;
   loop.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    Value condition = getBranchCondition(op);
-    if (!condition)
+    std::optional<Claim> mask = findMask(op, loop);
+    if (!mask)
       return;
-    for (Claim claim : getConjuncts({condition, guessUsualTruth(op)})) {
+    for (Claim claim : getConjuncts(*mask)) {
       // A branch that the whole block takes alike is a choice between equals, not a mask.
       if (decided.contains(claim.condition) || (!isa<GuardOp>(op) && ranges.hoist(claim.condition)))
         continue;

@@ -3,10 +3,15 @@
 #include "../Specialize/BlockNumbers.h"
 #include "Pipeline.h"
 
+#include "mlir/IR/Remarks.h"
+
 namespace mlir::tile {
 
 /// A band is so many blocks along the second axis. A GPU holds about its square at once.
 constexpr int64_t kBandHeight = 16;
+/// Blocks are sorted by length within so many heads or batches, whose operands stay in the cache.
+constexpr int64_t kSortedBandHeight = 8;
+constexpr unsigned kMaxTrendDepth = 12;
 
 /// Whether `value` is computed from `index`.
 static bool dependsOn(Value value, Value index) {
@@ -35,18 +40,13 @@ bool sharesDownColumns(GroupOp group) {
   });
 }
 
-void visitInBands(GroupOp group) {
-  auto grid = cast<GridOp>(group->getParentOp());
-  Value width = grid.getExtents()[0], height = grid.getExtents()[1];
-  Value x = grid.getRegion().getArgument(0), y = grid.getRegion().getArgument(1);
+/// Within each band of so many along the axis `down`, that axis goes fastest.
+static void renumber(GridOp grid, unsigned across, unsigned down, int64_t band, bool isBackwards) {
+  Value width = grid.getExtents()[across], height = grid.getExtents()[down];
+  Value x = grid.getRegion().getArgument(across), y = grid.getRegion().getArgument(down);
   auto xUses = llvm::to_vector(llvm::make_pointer_range(x.getUses()));
   auto yUses = llvm::to_vector(llvm::make_pointer_range(y.getUses()));
   IndexBuilder builder(&grid.getBody()->front());
-  Value rows = builder.constant(kBandHeight);
-  Value row = builder.rem(y, rows), top = builder.sub(y, row);
-  if (getConstantIntValue(height).value_or(1) % kBandHeight != 0)
-    rows = builder.createOrFold<arith::MinSIOp>(rows, builder.sub(height, top));
-  Value inBand = builder.add(builder.mul(row, width), x);
   // Clamping changes nothing, but tells the analysis each index's range.
   auto replace = [&](ArrayRef<OpOperand *> uses, Value index, Value extent) {
     index = builder.createOrFold<arith::MaxSIOp>(index, builder.constant(0));
@@ -54,8 +54,59 @@ void visitInBands(GroupOp group) {
     for (OpOperand *use : uses)
       use->set(index);
   };
-  replace(xUses, builder.div(inBand, rows), width);
-  replace(yUses, builder.add(top, builder.rem(inBand, rows)), height);
+  if (across != down) {
+    Value rows = builder.constant(band);
+    Value row = builder.rem(y, rows), top = builder.sub(y, row);
+    if (getConstantIntValue(height).value_or(1) % band != 0)
+      rows = builder.createOrFold<arith::MinSIOp>(rows, builder.sub(height, top));
+    Value inBand = builder.add(builder.mul(row, width), x);
+    x = builder.div(inBand, rows);
+    replace(yUses, builder.add(top, builder.rem(inBand, rows)), height);
+  }
+  replace(xUses, isBackwards ? builder.sub(builder.add(width, -1), x) : x, width);
+}
+
+void visitInBands(GroupOp group) {
+  renumber(cast<GridOp>(group->getParentOp()), 0, 1, kBandHeight, /*isBackwards=*/false);
+}
+
+/// 1 if a value seems to rise with `index`, -1 if it seems to fall, and else 0. It only steers the
+/// order of blocks, so it takes factors and divisors for positive unless it sees that they are not.
+static int findTrend(Value value, Value index, unsigned depth = kMaxTrendDepth) {
+  Operation *op = value.getDefiningOp();
+  if (value == index || !op || depth == 0)
+    return value == index ? 1 : 0;
+  auto ofOperand = [&](unsigned number) {
+    return findTrend(op->getOperand(number), index, depth - 1);
+  };
+  if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
+          arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp, arith::CeilDivSIOp>(op))
+    return ofOperand(0);
+  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::MinSIOp, arith::MaxSIOp>(op))
+    return 0;
+  int trend = std::clamp(ofOperand(0) + ofOperand(1) * (isa<arith::SubIOp>(op) ? -1 : 1), -1, 1);
+  bool isNegated = isa<arith::MulIOp>(op) && getConstantIntValue(op->getOperand(1)).value_or(0) < 0;
+  return isNegated ? -trend : trend;
+}
+
+std::optional<unsigned> findLengtheningAxis(GroupOp group) {
+  std::optional<unsigned> found;
+  group.walk([&](GemmOp product) {
+    if (auto serial = product->getParentOfType<scf::ForOp>())
+      for (BlockArgument index : group->getParentRegion()->getArguments())
+        if (findTrend(serial.getUpperBound(), index) > findTrend(serial.getLowerBound(), index))
+          found = index.getArgNumber();
+  });
+  return found;
+}
+
+void visitLongestFirst(GroupOp group, unsigned axis) {
+  auto grid = cast<GridOp>(group->getParentOp());
+  // Only the next axis is slower than this one, and so can change places with it.
+  unsigned next = std::min<unsigned>(axis + 1, grid.getExtents().size() - 1);
+  renumber(grid, axis, next, knob("BAND", kSortedBandHeight), /*isBackwards=*/true);
+  remark::passed(grid.getLoc(), remark::RemarkOpts::name("schedule").category("tile"))
+      << remark::add("the blocks with the longest loops start first");
 }
 
 scf::ForOp flattenGrid(GroupOp group, std::optional<int64_t> resident) {

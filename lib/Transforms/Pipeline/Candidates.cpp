@@ -19,7 +19,8 @@ bool isArithmeticOn(Value value, function_ref<bool(Value)> isGiven) {
     if (isGiven(needed[next]))
       continue;
     Operation *op = needed[next].getDefiningOp();
-    if (!op || op->getNumRegions() != 0 || !isMemoryEffectFree(op) || next > kMaxArithmetic)
+    if (!op || op->getNumRegions() != 0 || next > kMaxArithmetic ||
+        !(isMemoryEffectFree(op) || readsConstant(op)))
       return false;
     needed.insert_range(op->getOperands());
   }
@@ -52,7 +53,8 @@ static AllocOp findFilledBuffer(ParallelOp loop) {
   return readsGlobal ? filled : nullptr;
 }
 
-static bool isKnownAhead(ParallelOp loop, scf::ForOp serial) {
+static bool isKnownAhead(ParallelOp loop, const Pipeline &pipeline) {
+  scf::ForOp serial = pipeline.serial;
   auto isInvariant = [&](Value value) { return isDefinedOutside(value, serial); };
   auto isKnown = [&](Value value) {
     if (isInvariant(value) || value == serial.getInductionVar())
@@ -62,14 +64,15 @@ static bool isKnownAhead(ParallelOp loop, scf::ForOp serial) {
   };
   SetVector<Value> used(loop->operand_begin(), loop->operand_end());
   getUsedValuesDefinedAbove(loop.getRegion(), used);
+  if (scf::IfOp branch = pipeline.branch)
+    used.insert(branch.getCondition());
   return llvm::all_of(used, [&](Value value) {
     return isa<MemRefType>(value.getType()) || isArithmeticOn(value, isKnown);
   });
 }
 
-static StringRef findObstacle(StagedCopy copy, scf::ForOp serial) {
-  if (copy.loop->getParentOp() != serial)
-    return "not every trip fills it";
+/// Why the buffer is more than a copy that the rest of the block with its loop reads.
+static StringRef findOtherUse(StagedCopy copy) {
   SmallVector<Access> accesses = collectAccesses(copy.loop);
   WalkResult walked = copy.loop.getRegion().walk([](Operation *op) {
     return WalkResult(success(Access::of(op) || isa<GuardOp>(op) ||
@@ -85,20 +88,30 @@ static StringRef findObstacle(StagedCopy copy, scf::ForOp serial) {
     Operation *user = use.getOwner();
     if (user == accesses[1].op)
       continue;
-    Operation *step = serial.getBody()->findAncestorOpInBlock(*user);
+    Operation *step = copy.loop->getBlock()->findAncestorOpInBlock(*user);
     if (!step)
-      return "it is used outside the loop";
+      return isa<scf::ForOp>(copy.loop->getParentOp()) ? "it is used outside the loop"
+                                                       : "not every trip fills it";
     auto product = dyn_cast<GemmOp>(user);
     if (product ? &use == &product.getCMutable() : !isa<memref::LoadOp>(user))
       return "it is not only read after the copy";
     if (!copy.loop->isBeforeInBlock(step))
       return "a trip reads what the one before it copied";
   }
+  return "";
+}
+
+static StringRef findObstacle(StagedCopy copy, const Pipeline &pipeline) {
+  scf::ForOp serial = pipeline.serial;
+  if (copy.loop->getBlock() != pipeline.getTrip())
+    return "not every trip fills it";
+  if (StringRef obstacle = findOtherUse(copy); !obstacle.empty())
+    return obstacle;
   Footprint source;
-  source.add(accesses[0]);
+  source.add(collectAccesses(copy.loop).front());
   if (source.conflictsWith(Footprint::of(serial)))
     return "the loop may write what it copies";
-  if (serial.getUnsignedCmp() || !isKnownAhead(copy.loop, serial))
+  if (serial.getUnsignedCmp() || !isKnownAhead(copy.loop, pipeline))
     return "where it copies from is not known ahead of its trip";
   return "";
 }
@@ -108,20 +121,40 @@ static bool feedsProduct(AllocOp buffer) {
 }
 
 Pipeline Pipeline::find(scf::ForOp serial, bool hinted) {
-  Pipeline pipeline = {serial, {}};
-  for (ParallelOp loop : collectBlockWideLoops(serial)) {
-    StagedCopy copy = {loop, findFilledBuffer(loop)};
-    if (!copy.buffer || loop->getParentOfType<scf::ForOp>() != serial ||
-        loop->getParentOfType<StartCopiesOp>() || !(hinted || feedsProduct(copy.buffer)))
-      continue;
-    if (StringRef obstacle = findObstacle(copy, serial); obstacle.empty())
+  SmallVector<StagedCopy> found;
+  for (ParallelOp loop : collectBlockWideLoops(serial))
+    if (AllocOp buffer = findFilledBuffer(loop);
+        buffer && loop->getParentOfType<scf::ForOp>() == serial &&
+        !loop->getParentOfType<StartCopiesOp>() && (hinted || feedsProduct(buffer)))
+      found.push_back({loop, buffer});
+
+  Pipeline pipeline = {serial, nullptr, {}};
+  auto isOnEachTrip = [&](const StagedCopy &copy) { return copy.loop->getParentOp() == serial; };
+  if (!found.empty() && llvm::none_of(found, isOnEachTrip))
+    pipeline.branch =
+        dyn_cast<scf::IfOp>(serial.getBody()->findAncestorOpInBlock(*found.front().loop));
+  for (StagedCopy copy : found)
+    if (StringRef obstacle = findObstacle(copy, pipeline); obstacle.empty())
       pipeline.copies.push_back(copy);
     else
-      remark::missed(loop.getLoc(), remark::RemarkOpts::name("pipeline").category("tile"))
+      remark::missed(copy.loop.getLoc(), remark::RemarkOpts::name("pipeline").category("tile"))
           << remark::add("the copy to {0} does not run ahead: {1}",
                          copy.buffer.getLabel().value_or("a tile"), obstacle);
-  }
   return pipeline;
+}
+
+SmallVector<StagedCopy> Pipeline::findResidents() const {
+  SmallVector<StagedCopy> residents;
+  for (ParallelOp loop : serial->getBlock()->getOps<ParallelOp>()) {
+    StagedCopy copy = {loop, findFilledBuffer(loop)};
+    auto isProductOfLoop = [&](Operation *user) {
+      return isa<GemmOp>(user) && serial->isAncestor(user);
+    };
+    if (copy.buffer && llvm::any_of(copy.buffer->getUsers(), isProductOfLoop) &&
+        findOtherUse(copy).empty())
+      residents.push_back(copy);
+  }
+  return residents;
 }
 
 static bool isOnWarpgroups(Operation *op) {
@@ -133,13 +166,13 @@ bool Pipeline::feedsProducts() const {
   return llvm::any_of(copies, [](StagedCopy copy) { return feedsProduct(copy.buffer); });
 }
 
-bool Pipeline::feedsWarpgroups() const {
+bool feedsWarpgroups(ArrayRef<StagedCopy> copies) {
   return llvm::any_of(copies, [](StagedCopy copy) {
     return llvm::any_of(copy.buffer->getUsers(), isOnWarpgroups);
   });
 }
 
-bool Pipeline::feedsThreads() const {
+bool feedsThreads(ArrayRef<StagedCopy> copies) {
   return llvm::any_of(copies, [](StagedCopy copy) {
     return llvm::any_of(copy.buffer->getUsers(), [](Operation *user) {
       return isa<memref::LoadOp, GemmOp>(user) && !isOnWarpgroups(user);
@@ -157,7 +190,7 @@ SmallVector<GemmOp> Pipeline::findAsyncProducts() const {
     if (isOnWarpgroups(&op) && isStaged(product.getA()) && isStaged(product.getB()) &&
         isDefinedOutside(product.getC(), serial))
       products.push_back(product);
-    else if (!isMemoryEffectFree(&op) && !isa<AllocOp>(op) &&
+    else if (!isMemoryEffectFree(&op) && !readsConstant(&op) && !isa<AllocOp>(op) &&
              llvm::none_of(copies, [&](StagedCopy copy) { return copy.loop == &op; }))
       return {};
   }

@@ -47,27 +47,18 @@ static void startCopies(IndexBuilder builder, const Pipeline &pipeline, Value in
   Value runs = builder.less(later, toIndex(serial.getUpperBound()));
   builder.setInsertionPointToStart(scf::IfOp::create(builder, runs).thenBlock());
 
-  IRMapping ahead;
-  ahead.map(serial.getInductionVar(), castInteger(builder, later, induction.getType()));
-  for (auto [argument, now] : llvm::zip(serial.getRegionIterArgs(), carried)) {
-    std::optional<Induction> advancing = matchInduction(argument);
-    if (!advancing || !isArithmeticOn(advancing->step, isInvariant))
-      continue;
-    Value step = builder.recompute(advancing->step, ahead, isInvariant);
-    if (isa<PointerType>(now.getType()))
-      ahead.map(argument, OffsetOp::create(builder, now.getType(), now,
-                                           builder.mul(distance, toIndex(step))));
-    else
-      ahead.map(
-          argument,
-          builder.add(now, builder.mul(castInteger(builder, distance, step.getType()), step)));
+  builder.repeatsLoads = true;
+  IRMapping ahead = mapLaterTrip(builder, serial, induction, carried, distance);
+  if (scf::IfOp branch = pipeline.branch) {
+    Value isTaken = builder.recompute(branch.getCondition(), ahead, isInvariant);
+    builder.setInsertionPointToStart(scf::IfOp::create(builder, isTaken).thenBlock());
   }
   for (StagedCopy copy : pipeline.copies) {
     SetVector<Value> used(copy.loop->operand_begin(), copy.loop->operand_end());
     getUsedValuesDefinedAbove(copy.loop.getRegion(), used);
     for (Value value : used)
       builder.recompute(value, ahead, isInvariant);
-    pipeline.selectStage(builder.clone(*copy.loop, ahead), stage);
+    selectStage(pipeline.copies, builder.clone(*copy.loop, ahead), stage);
   }
 }
 
@@ -77,9 +68,9 @@ void copyAhead(Pipeline &pipeline, int64_t stages) {
   int64_t distance = stages - (products.empty() ? 1 : 2);
   for (StagedCopy copy : pipeline.copies)
     keepWhole(copy.loop);
-  pipeline.makeRings(stages);
+  makeRings(pipeline.copies, stages);
   SmallVector<Operation *> work;
-  for (Operation &op : serial.getBody()->without_terminator())
+  for (Operation &op : pipeline.getTrip()->without_terminator())
     if (llvm::none_of(pipeline.copies, [&](StagedCopy copy) { return copy.loop == &op; }))
       work.push_back(&op);
 
@@ -94,12 +85,12 @@ void copyAhead(Pipeline &pipeline, int64_t stages) {
               first.getInductionVar(), first.getInductionVar());
 
   builder.setInsertionPointToStart(serial.getBody());
-  WaitCopiesOp::create(builder, distance - 1, pipeline.feedsWarpgroups());
+  WaitCopiesOp::create(builder, distance - 1, feedsWarpgroups(pipeline.copies));
   BarrierOp::create(builder);
   Value stage = cursor.getStage(builder), freed = cursor.getStage(builder, distance);
   cursor.advance(builder);
   for (Operation *op : work)
-    pipeline.selectStage(op, stage);
+    selectStage(pipeline.copies, op, stage);
   if (!products.empty())
     builder.setInsertionPoint(serial.getBody()->getTerminator());
   startCopies(builder, pipeline, serial.getInductionVar(), serial.getRegionIterArgs(),

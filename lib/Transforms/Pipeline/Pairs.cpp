@@ -63,7 +63,7 @@ void outliveReleases(const Production &production) {
   Value stages = builder.constant(producer.getEmpty().getType().getNumElements());
   builder.setInsertionPointToStart(
       scf::ForOp::create(builder, builder.constant(0), stages, builder.constant(1)).getBody());
-  const Cursor &cursor = production.filling;
+  const Cursor &cursor = production.filling.front();
   AwaitOp::create(builder, producer.getEmpty(), cursor.getStage(builder),
                   cursor.getParity(builder, /*isPrevious=*/true));
   cursor.advance(builder);

@@ -10,38 +10,64 @@
 
 namespace mlir::tile {
 
-/// A parallel loop that fills a shared buffer on each trip.
+inline int64_t knob(const char *name, int64_t otherwise) {
+  const char *text = getenv((std::string("TK_") + name).c_str());
+  return text ? atoi(text) : otherwise;
+}
+
+/// A parallel loop that fills a shared buffer from global memory.
 struct StagedCopy {
   ParallelOp loop;
   AllocOp buffer;
+  /// What it reads, if the copy engine is to do it.
+  std::optional<Rectangle> rectangle = std::nullopt;
+
+  const Rectangle &getRectangle() const {
+    return *rectangle; // NOLINT(bugprone-unchecked-optional-access)
+  }
 };
 
 struct Pipeline {
   scf::ForOp serial;
+  /// What the loop's copies and all their readers are under, if a trip may skip them.
+  scf::IfOp branch;
   SmallVector<StagedCopy, 2> copies;
+
+  /// The block that holds the copies.
+  Block *getTrip() const {
+    return branch ? scf::IfOp(branch).thenBlock() : scf::ForOp(serial).getBody();
+  }
 
   // Candidates.cpp
   /// If the loop is `hinted` or a buffer feeds a product, a remark says why a copy is left out.
   static Pipeline find(scf::ForOp serial, bool hinted);
+  /// The copies before the loop whose buffers its products read, and which nothing else writes.
+  SmallVector<StagedCopy> findResidents() const;
   bool feedsProducts() const;
-  /// Whether warpgroups read a buffer, and whether anything else does.
-  bool feedsWarpgroups() const;
-  bool feedsThreads() const;
   /// The loop's products, if they are all of its work and may stay in flight into the next trip.
   SmallVector<GemmOp> findAsyncProducts() const;
   int64_t getStageBytes() const;
-
-  // Rings.cpp
-  /// Gives each buffer a leading axis of stages, at the start of the group.
-  void makeRings(int64_t stages);
-  /// Makes the uses of the rings inside `root`, which still lack their first index, use a stage.
-  void selectStage(Operation *root, Value stage) const;
 };
+
+/// Whether warpgroups read a buffer, and whether anything else does.
+bool feedsWarpgroups(ArrayRef<StagedCopy> copies);
+bool feedsThreads(ArrayRef<StagedCopy> copies);
+
+// Rings.cpp
+/// Gives each buffer a leading axis of stages, at the start of the group.
+void makeRings(ArrayRef<StagedCopy> copies, int64_t stages);
+/// Makes the uses of the rings inside `root`, which still lack their first index, use a stage.
+void selectStage(ArrayRef<StagedCopy> copies, Operation *root, Value stage);
+
+/// Maps a loop's counter, and the values that it advances by a fixed step, to what they will be
+/// `distance` trips after the one in which they are `counter` and `carried`.
+IRMapping mapLaterTrip(IndexBuilder &builder, scf::ForOp serial, Value counter, ValueRange carried,
+                       Value distance);
 
 /// The load whose value is stored, if it passes through nothing but guards that fill with zero.
 std::optional<Access> findCopiedLoad(Value stored);
 
-/// Whether a value is arithmetic on those that `isGiven`.
+/// Whether a value is arithmetic on those that `isGiven`, and on memory that never changes.
 bool isArithmeticOn(Value value, function_ref<bool(Value)> isGiven);
 
 /// Makes products async, and waits for them after the loop. The builder moves to behind that wait.
@@ -75,14 +101,14 @@ private:
 void copyAhead(Pipeline &pipeline, int64_t stages);
 
 // Producer.cpp
-/// A rectangle for each copy, if a producer can load them all. Else none, and `obstacle` says why.
-SmallVector<Rectangle> findBoxes(const Pipeline &pipeline, StringRef &obstacle);
+/// Gives each copy its rectangle, if a producer can load them all. Else it returns the obstacle.
+StringRef findBoxes(Pipeline &pipeline);
 
 /// A producer whose code is still where its loop is, so that the block can be rearranged.
 struct Production {
   ProducerOp producer;
-  /// Where the producer and the group are in the rings.
-  Cursor filling, reading;
+  /// Where the producer and the group are in each set of rings, from that of the loop's first copy.
+  SmallVector<Cursor, 1> filling, reading;
   /// What the producer does for one run of the loop.
   scf::IfOp run;
   /// The branches of both sides on whether the copies are rectangles. None if they always are.
@@ -91,7 +117,7 @@ struct Production {
 };
 
 /// Has the copy engine fill the rings.
-Production produceBoxes(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages);
+Production produceBoxes(Pipeline &pipeline, int64_t stages);
 
 /// Moves a producer to the start of its group, with copies of the loops and branches around it.
 void hoistProducer(const Production &production);
@@ -109,6 +135,13 @@ bool sharesDownColumns(GroupOp group);
 /// Renumbers the blocks of such a grid so that those which run together lie in a square, and so
 /// share more of their operands in the cache.
 void visitInBands(GroupOp group);
+
+/// The axis of the grid along which a block's loops of products get longer, if there is one.
+std::optional<unsigned> findLengtheningAxis(GroupOp group);
+
+/// Renumbers the blocks so that those at the far end of that axis start first, and the shortest
+/// are left to fill the gaps at the end.
+void visitLongestFirst(GroupOp group, unsigned axis);
 
 /// Gives the grid one axis. With a number of `resident` blocks for each multiprocessor, only those
 /// are launched, and they take turns at the logical blocks, in the loop that is returned.

@@ -1,8 +1,7 @@
 // Chooses which loops are pipelined, in which way, and with how many stages.
 
-#include "Pipeline.h"
-#include "tile/Analysis/Lifetimes.h"
-#include "tile/Target/Architecture.h"
+#include "Budget.h"
+#include "Overlap.h"
 #include "tile/Transforms/Passes.h"
 
 #include "mlir/IR/Remarks.h"
@@ -15,41 +14,8 @@ namespace {
 
 using ::tile::Architecture;
 
-/// Fewer stages cost more than another block on the multiprocessor gains.
-constexpr int64_t kAmpleStages = 4;
-constexpr int64_t kMostStages = 8;
-/// More would not hide more latency.
-constexpr int64_t kMostBlocks = 4;
 /// With smaller stages, keeping two blocks in step costs more than sharing their loads saves.
 constexpr int64_t kPairedStageBytes = 48 << 10;
-/// What the hardware sets aside for each block, and what aligning a buffer may waste.
-constexpr int64_t kReservedBytes = 1024;
-/// A multiprocessor is four parts, each with this many registers for each lane of its warps.
-constexpr int64_t kParts = 4;
-constexpr int64_t kLaneRegisters = 512;
-constexpr int64_t kRegisterGranule = 8;
-/// What a thread needs beside its fragments, if it holds no operands and no addresses of copies.
-constexpr int64_t kSpareRegisters = 32;
-
-/// The most bytes of a kind of buffer that are in use at one step.
-int64_t countPeakBytes(ArrayRef<Lifetime> lives) {
-  int64_t peak = 0;
-  for (Lifetime start : lives) {
-    int64_t bytes = 0;
-    for (Lifetime life : lives)
-      if (life.overlaps({start.buffer, start.first, start.first}))
-        bytes += getBufferBytes(life.buffer);
-    peak = std::max(peak, bytes);
-  }
-  return peak;
-}
-
-/// How a multiprocessor's shared memory is divided.
-struct Budget {
-  int64_t blocks = 1;
-  /// Below 2 if there is no room for a ring.
-  int64_t stages = 0;
-};
 
 class Pipeliner {
 public:
@@ -74,12 +40,17 @@ public:
         !group.getOps<ProducerOp>().empty())
       return;
     bool wantsBands = multiplies && group.getMergeable() && sharesDownColumns(group);
+    std::optional<unsigned> lengthening =
+        group.getMergeable() ? findLengtheningAxis(group) : std::nullopt;
     for (scf::ForOp serial : loops) {
+      absorbZeros(serial);
       Pipeline pipeline = Pipeline::find(serial, hints.contains(serial));
       if (!pipeline.copies.empty())
         schedule(pipeline, isExact ? hints.lookup(serial) : 0);
     }
-    if (wantsBands)
+    if (lengthening && knob("BAND", 8))
+      visitLongestFirst(group, *lengthening);
+    else if (wantsBands)
       visitInBands(group);
     if (!production)
       return;
@@ -106,18 +77,18 @@ private:
 
     StringRef obstacle = "the block's producer serves another loop";
     bool wantsBoxes = arch.loadsBoxes() && pipeline.feedsProducts();
-    SmallVector<Rectangle> rectangles;
     if (wantsBoxes && !production)
-      rectangles = findBoxes(pipeline, obstacle);
-    bool hasProducer = !rectangles.empty();
-    bool takesTurns = hasProducer && canTakeTurns(pipeline.serial);
-    Budget budget = divideMemory(pipeline, hasProducer, takesTurns);
+      obstacle = findBoxes(pipeline);
+    bool hasProducer = obstacle.empty();
+    bool takesTurns = hasProducer && canTakeTurns(pipeline) && knob("PERSIST", 1);
+    Budget budget = Budget::of(pipeline, {hasProducer, takesTurns, production.has_value()}, arch);
     // An epilogue may fit only in the rings' storage, which a next block's loads would be using.
-    if (Budget alone = divideMemory(pipeline, hasProducer, /*takesTurns=*/false);
-        takesTurns && budget.stages < std::min(alone.stages, kAmpleStages - 1)) {
-      takesTurns = false;
-      budget = alone;
-    }
+    if (takesTurns && budget.stages < budget.fewestStages)
+      if (Budget alone = Budget::of(pipeline, {.hasProducer = true}, arch);
+          budget.stages < alone.stages) {
+        takesTurns = false;
+        budget = alone;
+      }
     // Any more are refused by the allocator just the same.
     int64_t stages = forced != 0 ? std::min(forced, arch.maxSharedBytes) : budget.stages;
     if (stages < 2)
@@ -133,8 +104,17 @@ private:
         remark::missed(loc, options) << remark::add("the copy engine is not used: {0}", obstacle);
       return copyAhead(pipeline, stages);
     }
+    bool isChained = collectWarpgroupProducts(pipeline.getTrip()).size() > 1;
     wantsPairs = takesTurns && budget.blocks == 1 && pipeline.getStageBytes() >= kPairedStageBytes;
-    production = produceBoxes(pipeline, rectangles, stages);
+    production = produceBoxes(pipeline, stages);
+    wantsPairs &= production->filling.size() == 1;
+    if (isChained || budget.registers)
+      production->producer.setBlocks(budget.blocks);
+    production->producer.setRegisters(budget.registers);
+    if (budget.registers)
+      remark::passed(loc, options)
+          << remark::add("the producer hands its registers over, so that each other thread has {0}",
+                         *budget.registers);
     if (takesTurns) {
       resident = budget.blocks;
       remark::passed(loc, options) << remark::add(
@@ -142,70 +122,15 @@ private:
     }
   }
 
-  static std::optional<int64_t> countTrips(scf::ForOp serial) {
-    std::optional<APInt> trips = serial.getStaticTripCount();
-    return trips ? std::optional<int64_t>(trips->getLimitedValue(INT32_MAX)) : std::nullopt;
-  }
-
   /// Turns are dealt out beforehand, so all blocks should take equally long.
-  bool canTakeTurns(scf::ForOp serial) {
+  bool canTakeTurns(const Pipeline &pipeline) {
+    scf::ForOp serial = pipeline.serial;
     auto isKnownAtLaunch = [&](Value value) {
       return isDefinedOutside(value, group->getParentOp());
     };
-    return group.getMergeable() && serial->getParentOp() == group &&
+    return group.getMergeable() && serial->getParentOp() == group && !pipeline.branch &&
            llvm::all_of(serial->getOperands().take_front(3),
                         [&](Value bound) { return isArithmeticOn(bound, isKnownAtLaunch); });
-  }
-
-  int64_t countBlocksByRegisters(const Pipeline &pipeline, bool hasProducer) {
-    int64_t held = countPeakBytes(findLifetimes(group, Space::Fragment)) / 4 / group.getThreads();
-    int64_t spare = kSpareRegisters * (hasProducer && !pipeline.feedsThreads() ? 1 : 2);
-    int64_t registers = llvm::divideCeilSigned(held + spare, kRegisterGranule) * kRegisterGranule;
-    int64_t warps = llvm::divideCeilSigned(group.getThreads(), kWarpSize) + (hasProducer ? 1 : 0);
-    return std::clamp<int64_t>(kLaneRegisters / registers * kParts / warps, 1, kMostBlocks);
-  }
-
-  /// The shared memory that cannot be the rings' too.
-  int64_t countOtherBytes(const Pipeline &pipeline, bool hasProducer, bool takesTurns) {
-    SmallVector<Lifetime> others;
-    Lifetime rings = {nullptr, hasProducer ? 0 : INT64_MAX, takesTurns ? INT64_MAX : 0};
-    for (Lifetime life : findLifetimes(group, Space::Shared)) {
-      if (llvm::none_of(pipeline.copies,
-                        [&](StagedCopy copy) { return copy.buffer == life.buffer; })) {
-        others.push_back(life);
-        continue;
-      }
-      rings.first = std::min(rings.first, life.first);
-      rings.last = std::max(rings.last, life.last);
-    }
-    // A ring outlives every trip, and every run of the loop if a producer fills it.
-    bool isRepeated = pipeline.serial->getParentOfType<LoopLikeOpInterface>();
-    int64_t bytes = hasProducer ? kReservedBytes : 0;
-    for (Lifetime life : others)
-      if (isRepeated || production || life.overlaps(rings) ||
-          getBufferBytes(life.buffer) < kMinSwizzledBytes ||
-          llvm::any_of(life.buffer->getUsers(),
-                       [&](Operation *user) { return pipeline.serial->isAncestor(user); }))
-        bytes += getBufferBytes(life.buffer) + kReservedBytes;
-    return bytes;
-  }
-
-  /// As many blocks as have ample stages each.
-  Budget divideMemory(const Pipeline &pipeline, bool hasProducer, bool takesTurns) {
-    int64_t most = kMostStages;
-    if (!hasProducer)
-      most = pipeline.feedsWarpgroups() ? kAmpleStages + 1 : kAmpleStages;
-    if (std::optional<int64_t> trips = countTrips(pipeline.serial); trips && !takesTurns)
-      most = std::min(most, std::max<int64_t>(*trips, 1) + 1);
-    int64_t ample = std::min(most, kAmpleStages - (pipeline.getStageBytes() >= 32 << 10 ? 1 : 0));
-    int64_t others = countOtherBytes(pipeline, hasProducer, takesTurns);
-    Budget budget = {countBlocksByRegisters(pipeline, hasProducer) + 1};
-    while (budget.stages < ample && budget.blocks > 1) {
-      int64_t share = (arch.maxSharedBytes + kReservedBytes) / --budget.blocks - kReservedBytes;
-      int64_t padding = std::ssize(pipeline.copies) * kReservedBytes / 2;
-      budget.stages = std::min(most, (share - others - padding) / pipeline.getStageBytes());
-    }
-    return budget;
   }
 
   GroupOp group;

@@ -5,47 +5,22 @@
 //     }
 //     scf.for %k { await full[stage]; work; release empty[stage] }
 //
-// Each side keeps its own place in the ring, also from one run of the loop to the next, so the
-// producer is as far ahead as the ring allows, and no barrier is needed. Async products release a
-// stage one trip later.
+// The producer is as far ahead as the rings allow, and no barrier is needed. Async products release
+// a stage one trip later. An operand that is copied once before the loop is a ring of one stage.
 //
 // Where the copies are rectangles only under a condition, a block that fails it is handed one
 // stage, and runs the loop as it was written in that.
 
-#include "Pipeline.h"
-#include "Repack.h"
+#include "Channel.h"
+#include "Overlap.h"
 
+#include "mlir/IR/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::tile {
 namespace {
 
-using ::tile::SharedLayout;
-
-constexpr int64_t kMaxBoxSide = 256;
-/// The rows after which every swizzle repeats.
-constexpr int64_t kSwizzleRows = 8;
 constexpr int64_t kMaxBlockThreads = 1024;
-
-/// How the last two axes of a buffer are cut into boxes.
-struct Boxes {
-  int64_t rows, columns, swizzleBytes;
-
-  static std::optional<Boxes> of(AllocOp buffer) {
-    ArrayRef<int64_t> shape = buffer.getType().getShape().take_back(2);
-    SharedLayout layout = buffer.getSwizzle() ? buffer.getSwizzleAttr().getValue() : SharedLayout();
-    Boxes boxes = {std::min(shape[0], kMaxBoxSide), layout.panel != 0 ? layout.panel : shape[1],
-                   layout.bits == 0 ? 0 : SharedLayout::kChunkBytes << layout.bits};
-    while (shape[0] % boxes.rows != 0)
-      --boxes.rows;
-    int64_t rowBytes = boxes.columns * getElementBytes(buffer.getType().getElementType());
-    bool fits = layout.bits == 0 ? rowBytes % SharedLayout::kChunkBytes == 0
-                                 : rowBytes == boxes.swizzleBytes && layout.shift == 3;
-    if (!fits || boxes.columns > kMaxBoxSide || boxes.rows % kSwizzleRows != 0)
-      return std::nullopt;
-    return boxes;
-  }
-};
 
 /// The loops and branches between an op and its group, outermost first.
 SmallVector<Operation *> getControl(Operation *op) {
@@ -56,18 +31,20 @@ SmallVector<Operation *> getControl(Operation *op) {
 }
 
 /// Whether a thread that does none of the block's work can tell what the copies need.
-bool canFollow(const Pipeline &pipeline) {
+bool canFollow(const Pipeline &pipeline, ArrayRef<StagedCopy> copies) {
   scf::ForOp serial = pipeline.serial;
   auto group = serial->getParentOfType<GroupOp>();
   SmallVector<Operation *> control = getControl(serial);
   control.push_back(serial);
+  if (pipeline.branch)
+    control.push_back(pipeline.branch);
   SetVector<Value> needed;
   for (Operation *op : control) {
     if (!isa<scf::ForOp, scf::IfOp>(op))
       return false;
     needed.insert_range(op->getOperands().take_front(3));
   }
-  for (StagedCopy copy : pipeline.copies)
+  for (StagedCopy copy : copies)
     getUsedValuesDefinedAbove(copy.loop.getRegion(), needed);
   auto isGiven = [&](Value value) {
     if (std::optional<Induction> induction = matchInduction(value);
@@ -84,51 +61,96 @@ bool canFollow(const Pipeline &pipeline) {
   return true;
 }
 
+/// Those that the producer can load in every block.
+SmallVector<StagedCopy> findResidentBoxes(const Pipeline &pipeline) {
+  SmallVector<StagedCopy> residents = pipeline.findResidents();
+  StringRef obstacle;
+  for (StagedCopy &copy : residents)
+    copy.rectangle = Rectangle::ofCopy(copy.loop, nullptr, obstacle);
+  llvm::erase_if(residents, [&](const StagedCopy &copy) {
+    return !copy.rectangle || copy.rectangle->hasCondition() || copy.rectangle->needsRepacking() ||
+           !fitsBoxes(copy.buffer) || !canFollow(pipeline, copy) || !knob("RESIDENT", 1);
+  });
+  return residents;
+}
+
+std::optional<Rotation> findRotation(const Pipeline &pipeline) {
+  StringRef obstacle;
+  std::optional<Rotation> rotation =
+      knob("ROT", 1) ? Rotation::find(pipeline, obstacle) : std::nullopt;
+  auto options = remark::RemarkOpts::name("pipeline").category("tile");
+  if (rotation)
+    remark::passed(rotation->last.getLoc(), options)
+        << remark::add("this product runs a trip later, while the threads work on the next result");
+  else if (!obstacle.empty())
+    remark::missed(pipeline.serial->getLoc(), options)
+        << remark::add("the loop's two products do not overlap its other work: {0}", obstacle);
+  return rotation;
+}
+
 class BoxPipeline {
 public:
-  BoxPipeline(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages)
-      : pipeline(pipeline), rectangles(rectangles), stages(stages), serial(pipeline.serial),
-        group(serial->getParentOfType<GroupOp>()), builder(serial) {}
+  BoxPipeline(Pipeline &pipeline, int64_t stages)
+      : pipeline(pipeline), stages(stages), serial(pipeline.serial),
+        group(serial->getParentOfType<GroupOp>()), builder(serial),
+        rotation(findRotation(pipeline)) {}
 
   Production build() {
     Value fits;
-    for (const Rectangle &rectangle : rectangles)
-      fits = builder.both(fits, rectangle.buildCondition(builder));
-    pipeline.makeRings(stages);
-
-    builder.setInsertionPointToStart(group.getBody());
-    auto signals = MemRefType::get(stages, builder.getI64Type());
-    full = AllocOp::create(builder, signals, Space::Shared, builder.getStringAttr("full stages"));
-    empty = AllocOp::create(builder, signals, Space::Shared, builder.getStringAttr("empty stages"));
-    Cursor cursor(builder, stages);
-
-    builder.setInsertionPoint(serial);
-    auto producer = ProducerOp::create(builder, full, empty);
-    builder.createBlock(&producer.getRegion());
-    Cursor filling(builder, stages);
-    auto run = scf::IfOp::create(builder, builder.truth(true));
-    builder.setInsertionPointToStart(run.thenBlock());
-    buildProducer(fits, filling);
-    if (fits)
-      buildFallback(fits, cursor);
-    buildConsumer(cursor);
-    return {producer, filling, cursor, run, tests, releases};
+    for (const StagedCopy &copy : pipeline.copies)
+      fits = builder.both(fits, copy.getRectangle().buildCondition(builder));
+    makeChannels();
+    buildProducer(fits);
+    Operation *whole = fits ? buildFallback(fits) : serial;
+    buildConsumer();
+    if (resident)
+      readResidents(whole);
+    return production;
   }
 
 private:
-  void buildProducer(Value fits, const Cursor &cursor) {
-    auto claimStage = [&](int64_t bytes) {
-      Value stage = cursor.getStage(builder);
-      AwaitOp::create(builder, empty, stage, cursor.getParity(builder, /*isPrevious=*/true));
-      ExpectBytesOp::create(builder, bytes, full, stage);
-      cursor.advance(builder);
-      return stage;
+  void makeChannels() {
+    SmallVector<StagedCopy> residents = findResidentBoxes(pipeline);
+    // The last product's operand is in use a trip longer than the others.
+    SmallVector<SmallVector<StagedCopy>, 2> sets(rotation ? 2 : 1);
+    for (StagedCopy copy : pipeline.copies)
+      sets[rotation && copy.buffer.getResult() == rotation->last.getB() ? 1 : 0].push_back(copy);
+
+    builder.setInsertionPointToStart(group.getBody());
+    int64_t count = std::ssize(sets) * stages;
+    auto signals = MemRefType::get(count + (residents.empty() ? 0 : 1), builder.getI64Type());
+    Value full =
+        AllocOp::create(builder, signals, Space::Shared, builder.getStringAttr("full stages"));
+    Value empty =
+        AllocOp::create(builder, signals, Space::Shared, builder.getStringAttr("empty stages"));
+    builder.setInsertionPoint(serial);
+    production.producer =
+        ProducerOp::create(builder, full, empty, /*paired=*/false, nullptr, nullptr);
+    builder.createBlock(&production.producer.getRegion());
+    production.run = scf::IfOp::create(builder, builder.truth(true));
+
+    auto add = [&](ArrayRef<StagedCopy> copies, int64_t depth, int64_t firstSignal) {
+      Channel channel(copies, depth, production.producer, firstSignal);
+      production.filling.push_back(channel.filling);
+      production.reading.push_back(channel.reading);
+      return channel;
     };
+    for (ArrayRef<StagedCopy> copies : sets)
+      channels.push_back(add(copies, stages, std::ssize(channels) * stages));
+    if (!residents.empty())
+      resident = add(residents, 1, count);
+  }
+
+  void buildProducer(Value fits) {
+    builder.setInsertionPointToStart(production.run.thenBlock());
+    if (resident)
+      resident->fill(builder, nullptr);
     if (fits) {
       auto branch = scf::IfOp::create(builder, fits, /*withElseRegion=*/true);
-      tests.push_back(branch);
+      production.tests.push_back(branch);
       builder.setInsertionPointToStart(branch.elseBlock());
-      claimStage(0);
+      for (const Channel &channel : channels)
+        channel.skip(builder);
       builder.setInsertionPointToStart(branch.thenBlock());
     }
     auto toIndex = [&](Value value) { return castInteger(builder, value, builder.getIndexType()); };
@@ -136,156 +158,140 @@ private:
     Value trips = builder.createOrFold<arith::CeilDivSIOp>(length, toIndex(serial.getStep()));
     auto loop = scf::ForOp::create(builder, builder.constant(0), trips, builder.constant(1));
     builder.setInsertionPointToStart(loop.getBody());
-    int64_t bytes = 0;
-    for (StagedCopy copy : pipeline.copies)
-      bytes += copy.buffer.getType().getNumElements() / stages *
-               getElementBytes(copy.buffer.getType().getElementType());
-    Value stage = claimStage(bytes);
-    for (auto [copy, rectangle] : llvm::zip(pipeline.copies, rectangles))
-      loadBoxes(copy.buffer, rectangle, loop.getInductionVar(), stage);
+    if (scf::IfOp branch = pipeline.branch) {
+      builder.repeatsLoads = true;
+      IRMapping trip = mapLaterTrip(builder, serial, serial.getLowerBound(), serial.getInitArgs(),
+                                    loop.getInductionVar());
+      Value isTaken = builder.recompute(branch.getCondition(), trip, [&](Value value) {
+        return isDefinedOutside(value, serial);
+      });
+      builder.setInsertionPointToStart(scf::IfOp::create(builder, isTaken).thenBlock());
+    }
+    for (const Channel &channel : channels)
+      channel.fill(builder, loop.getInductionVar());
   }
 
-  Value buildMap(const Rectangle &rectangle, Boxes boxes) {
-    IndexBuilder prologue(group->getParentOp());
-    TensorDescription tensor = rectangle.buildTensor(prologue);
-    SmallVector<int64_t> box = {boxes.columns, boxes.rows};
-    box.resize(rectangle.getRank(), 1);
-    auto map = TensorMapOp::create(prologue, prologue.getType<TensorMapType>(), tensor.source,
-                                   tensor.extents, tensor.strides, box, boxes.swizzleBytes,
-                                   /*repack=*/nullptr);
-    if (rectangle.needsRepacking())
-      addRepacking(map);
-    return map;
-  }
-
-  void loadBoxes(AllocOp ring, const Rectangle &rectangle, Value trip, Value stage) {
-    Boxes boxes = Boxes::of(ring).value_or(Boxes());
-    // No later pass may choose a swizzle that the map does not know.
-    if (!ring.getSwizzle())
-      ring.setSwizzleAttr(builder.getAttr<SharedLayoutAttr>(0, 0, 3));
-    Value map = buildMap(rectangle, boxes);
-    SmallVector<Value> start = rectangle.buildStart(builder, trip);
-    ArrayRef<int64_t> shape = ring.getType().getShape();
-    for (int64_t column = 0; column < shape.back(); column += boxes.columns)
-      for (int64_t row = 0; row < shape.end()[-2]; row += boxes.rows) {
-        SmallVector<Value> origin = start, indices(shape.size() - 2, builder.constant(0));
-        origin[0] = builder.add(origin[0], column);
-        origin[1] = builder.add(origin[1], row);
-        for (Value &coordinate : origin)
-          coordinate = castInteger(builder, coordinate, builder.getI32Type());
-        indices.front() = stage;
-        indices.append({builder.constant(row), builder.constant(column)});
-        LoadBoxOp::create(builder, map, origin, ring, indices, full, stage);
-      }
-  }
-
-  Value awaitStage(const Cursor &cursor) {
-    Value stage = cursor.getStage(builder);
-    AwaitOp::create(builder, full, stage, cursor.getParity(builder));
-    return stage;
-  }
-
-  void release(Value stage, bool fenced) {
-    releases.push_back(ReleaseOp::create(builder, empty, stage, fenced, /*partner=*/Value()));
-  }
-
-  void buildFallback(Value fits, const Cursor &cursor) {
+  /// Returns the branch that holds both forms of the loop.
+  Operation *buildFallback(Value fits) {
     builder.setInsertionPoint(serial);
     auto branch = scf::IfOp::create(builder, serial.getResultTypes(), fits, /*addThenBlock=*/true,
                                     /*addElseBlock=*/true);
     serial->replaceAllUsesWith(branch);
-    tests.push_back(branch);
+    production.tests.push_back(branch);
 
     builder.setInsertionPointToStart(branch.elseBlock());
-    Value stage = awaitStage(cursor);
+    auto handed = llvm::map_to_vector(
+        channels, [&](const Channel &channel) { return channel.await(builder); });
     IRMapping copies;
     Operation *plain = builder.clone(*serial, copies);
-    pipeline.selectStage(plain, stage);
+    for (auto [channel, stage] : llvm::zip(channels, handed)) {
+      selectStage(channel.copies, plain, stage);
+      production.releases.push_back(channel.release(builder, /*fenced=*/true));
+    }
     // As batches, they are hidden from the placing of barriers, which sees a ring as one place.
     for (StagedCopy copy : pipeline.copies) {
       Operation *loop = copies.lookup(copy.loop.getOperation());
       IndexBuilder around(loop);
       BarrierOp::create(around);
       auto batch = StartCopiesOp::create(around);
-      WaitCopiesOp::create(around, 0, pipeline.feedsWarpgroups());
+      WaitCopiesOp::create(around, 0, feedsWarpgroups(pipeline.copies));
       BarrierOp::create(around);
       Block &body = batch.getRegion().emplaceBlock();
       loop->moveBefore(&body, body.end());
     }
-    release(stage, /*fenced=*/true);
-    cursor.advance(builder);
     scf::YieldOp::create(builder, plain->getResults());
 
     builder.setInsertionPointToStart(branch.thenBlock());
     serial->moveBefore(scf::YieldOp::create(builder, serial.getResults()));
+    return branch;
   }
 
-  void buildConsumer(const Cursor &cursor) {
+  void buildConsumer() {
     SmallVector<GemmOp> products =
         stages > 1 ? pipeline.findAsyncProducts() : SmallVector<GemmOp>();
     for (StagedCopy copy : pipeline.copies)
       copy.loop.erase();
-    builder.setInsertionPointToStart(serial.getBody());
-    Value stage = awaitStage(cursor);
-    pipeline.selectStage(serial, stage);
-    builder.setInsertionPoint(serial.getBody()->getTerminator());
-    if (products.empty()) {
-      release(stage, pipeline.feedsThreads());
-      return cursor.advance(builder);
-    }
+    if (rotation)
+      return rotation->apply(pipeline, channels.front(), channels.back());
+
+    const Channel &channel = channels.front();
+    Block *trip = pipeline.getTrip();
+    if (products.empty() && collectWarpgroupProducts(trip).size() > 1 && knob("DEFER", 1))
+      deferWaits(trip);
+    builder.setInsertionPointToStart(trip);
+    selectStage(channel.copies, serial, channel.await(builder));
+    builder.setInsertionPoint(trip->getTerminator());
+    if (products.empty())
+      return production.releases.push_back(channel.release(builder, feedsThreads(channel.copies)));
 
     auto releasePreviousIfPast = [&](Value induction) {
       Value ran = builder.less(serial.getLowerBound(), induction);
       OpBuilder::InsertionGuard insertion(builder);
       builder.setInsertionPointToStart(scf::IfOp::create(builder, ran).thenBlock());
-      release(cursor.getPreviousStage(builder), /*fenced=*/false);
+      production.releases.push_back(channel.releasePrevious(builder));
     };
     WaitGemmsOp::create(builder, products.size(), ValueRange());
     releasePreviousIfPast(serial.getInductionVar());
-    cursor.advance(builder);
+    channel.reading.advance(builder);
     keepInFlight(builder, serial, products);
     releasePreviousIfPast(serial.getUpperBound());
   }
 
+  /// The stage is held from the first reader to the last. One of them is `loop`.
+  void readResidents(Operation *loop) {
+    Block *block = loop->getBlock();
+    SetVector<Operation *> readers;
+    for (StagedCopy copy : resident->copies) {
+      copy.loop.erase();
+      for (Operation *user : copy.buffer->getUsers())
+        if (!isa<LoadBoxOp>(user))
+          readers.insert(user);
+    }
+    Operation *first = loop, *last = loop;
+    for (Operation *reader : readers) {
+      Operation *step = block->findAncestorOpInBlock(*reader);
+      first = step->isBeforeInBlock(first) ? step : first;
+      last = last->isBeforeInBlock(step) ? step : last;
+    }
+    builder.setInsertionPoint(first);
+    Value stage = resident->await(builder);
+    for (Operation *reader : readers)
+      selectStage(resident->copies, reader, stage);
+    builder.setInsertionPointAfter(last);
+    resident->release(builder, feedsThreads(resident->copies));
+  }
+
   Pipeline &pipeline;
-  ArrayRef<Rectangle> rectangles;
   int64_t stages;
   scf::ForOp serial;
   GroupOp group;
   IndexBuilder builder;
-  Value full, empty;
-  SmallVector<scf::IfOp, 2> tests;
-  SmallVector<ReleaseOp> releases;
+  std::optional<Rotation> rotation;
+  SmallVector<Channel, 2> channels;
+  std::optional<Channel> resident;
+  Production production;
 };
 
 } // namespace
 
-SmallVector<Rectangle> findBoxes(const Pipeline &pipeline, StringRef &obstacle) {
+StringRef findBoxes(Pipeline &pipeline) {
   auto group = pipeline.serial->getParentOfType<GroupOp>();
   if (group.getCount() != 1 || group.getThreads() % kWarpSize != 0 ||
-      group.getThreads() + kWarpSize > kMaxBlockThreads) {
-    obstacle = "the block has no room for a producer";
-    return {};
+      group.getThreads() + kWarpSize > kMaxBlockThreads)
+    return "the block has no room for a producer";
+  for (StagedCopy &copy : pipeline.copies) {
+    StringRef obstacle;
+    copy.rectangle = Rectangle::ofCopy(copy.loop, pipeline.serial, obstacle);
+    if (!copy.rectangle)
+      return obstacle;
+    if (!fitsBoxes(copy.buffer))
+      return "a buffer cannot be cut into boxes";
   }
-  SmallVector<Rectangle> rectangles;
-  for (StagedCopy copy : pipeline.copies) {
-    std::optional<Rectangle> rectangle = Rectangle::ofCopy(copy.loop, pipeline.serial, obstacle);
-    if (!rectangle)
-      return {};
-    if (!Boxes::of(copy.buffer)) {
-      obstacle = "a buffer cannot be cut into boxes";
-      return {};
-    }
-    rectangles.push_back(*rectangle);
-  }
-  if (canFollow(pipeline))
-    return rectangles;
-  obstacle = "what is copied depends on the block's work";
-  return {};
+  return canFollow(pipeline, pipeline.copies) ? "" : "what is copied depends on the block's work";
 }
 
-Production produceBoxes(Pipeline &pipeline, ArrayRef<Rectangle> rectangles, int64_t stages) {
-  return BoxPipeline(pipeline, rectangles, stages).build();
+Production produceBoxes(Pipeline &pipeline, int64_t stages) {
+  return BoxPipeline(pipeline, stages).build();
 }
 
 void hoistProducer(const Production &production) {
@@ -294,6 +300,7 @@ void hoistProducer(const Production &production) {
   SmallVector<Operation *> control = getControl(producer);
   scf::IfOp repeated = production.run;
   IndexBuilder builder(repeated);
+  builder.repeatsLoads = true;
   IRMapping copies;
   SetVector<AllocOp> buffers;
   auto recompute = [&](Value value) {
@@ -329,9 +336,11 @@ void hoistProducer(const Production &production) {
   buffers.insert(producer.getFull().getDefiningOp<AllocOp>());
   for (AllocOp buffer : buffers)
     buffer->moveBefore(producer);
-  production.reading.restartAfter(producer);
+  for (const Cursor &cursor : production.reading)
+    cursor.restartAfter(producer);
   auto grid = cast<GridOp>(group->getParentOp());
-  grid.getThreadsMutable().assign(IndexBuilder(grid).constant(group.getThreads() + kWarpSize));
+  grid.getThreadsMutable().assign(
+      IndexBuilder(grid).constant(group.getThreads() + producer.countThreads()));
 }
 
 } // namespace mlir::tile

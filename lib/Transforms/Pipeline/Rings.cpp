@@ -2,11 +2,13 @@
 
 #include "Pipeline.h"
 
+#include "mlir/IR/IRMapping.h"
+
 namespace mlir::tile {
 
-void Pipeline::makeRings(int64_t stages) {
-  Block *start = serial->getParentOfType<GroupOp>().getBody();
+void makeRings(ArrayRef<StagedCopy> copies, int64_t stages) {
   for (StagedCopy copy : copies) {
+    Block *start = copy.buffer->getParentOfType<GroupOp>().getBody();
     MemRefType type = copy.buffer.getType();
     SmallVector<int64_t> shape = {stages};
     llvm::append_range(shape, type.getShape());
@@ -16,7 +18,7 @@ void Pipeline::makeRings(int64_t stages) {
   }
 }
 
-void Pipeline::selectStage(Operation *root, Value stage) const {
+void selectStage(ArrayRef<StagedCopy> copies, Operation *root, Value stage) {
   auto prepend = [&](Value memory, MutableOperandRange indices) {
     if (llvm::none_of(copies, [&](StagedCopy copy) { return copy.buffer.getResult() == memory; }))
       return;
@@ -34,6 +36,29 @@ void Pipeline::selectStage(Operation *root, Value stage) const {
       prepend(product.getB(), product.getBOriginMutable());
     }
   });
+}
+
+IRMapping mapLaterTrip(IndexBuilder &builder, scf::ForOp serial, Value counter, ValueRange carried,
+                       Value distance) {
+  auto toIndex = [&](Value value) { return castInteger(builder, value, builder.getIndexType()); };
+  auto isInvariant = [&](Value value) { return isDefinedOutside(value, serial); };
+  IRMapping later;
+  Value moved = builder.add(toIndex(counter), builder.mul(distance, toIndex(serial.getStep())));
+  later.map(serial.getInductionVar(), castInteger(builder, moved, counter.getType()));
+  for (auto [argument, now] : llvm::zip(serial.getRegionIterArgs(), carried)) {
+    std::optional<Induction> advancing = matchInduction(argument);
+    if (!advancing || !isArithmeticOn(advancing->step, isInvariant))
+      continue;
+    Value step = builder.recompute(advancing->step, later, isInvariant);
+    if (isa<PointerType>(now.getType()))
+      later.map(argument, OffsetOp::create(builder, now.getType(), now,
+                                           builder.mul(distance, toIndex(step))));
+    else
+      later.map(
+          argument,
+          builder.add(now, builder.mul(castInteger(builder, distance, step.getType()), step)));
+  }
+  return later;
 }
 
 void keepInFlight(IndexBuilder &builder, scf::ForOp serial, ArrayRef<GemmOp> products) {

@@ -39,9 +39,10 @@ Footprint getSharedFootprint(Operation *op) {
 /// What async products may have been reading until `op` waited for them.
 Footprint getAwaitedFootprint(Operation *op) {
   Footprint footprint;
-  if (auto wait = dyn_cast<WaitGemmsOp>(op); wait && wait.getPending() == 0)
+  if (auto wait = dyn_cast<WaitGemmsOp>(op))
     op->getParentOfType<GroupOp>().walk([&](GemmOp gemm) {
-      if (gemm.getAsync())
+      if (gemm.getAsync() &&
+          (wait.getPending() == 0 || llvm::is_contained(wait.getAccumulators(), gemm.getC())))
         footprint.add(getSharedFootprint(gemm));
     });
   return footprint;
@@ -89,6 +90,20 @@ Footprint getCarriedFootprint(Operation *loop) {
   return footprint;
 }
 
+bool holdsBarrier(Operation *loop) {
+  return loop->walk([](BarrierOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+/// A warpgroup that has the turn cannot wait for the others. In its turn it only reads.
+void placeBarrier(Operation *op) {
+  OpBuilder builder(op);
+  for (Operation *earlier = op; earlier && !isa<PassTurnOp>(earlier);
+       earlier = earlier->getPrevNode())
+    if (isa<TakeTurnOp>(earlier))
+      builder.setInsertionPoint(earlier);
+  BarrierOp::create(builder, op->getLoc());
+}
+
 /// `pending` is what other threads may still be doing at the start. Returns the same for the end.
 Footprint placeBarriers(Region &region, Footprint pending) {
   for (Operation &op : region.getOps()) {
@@ -99,6 +114,12 @@ Footprint placeBarriers(Region &region, Footprint pending) {
       pending = placeBarriers(branch.getThenRegion(), pending);
       pending.add(otherwise);
     } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
+      // A loop that only reads would otherwise wait on every trip for what came before it.
+      if (Footprint inside = getSharedFootprint(&op);
+          !inside.writes() && inside.conflictsWith(pending) && !holdsBarrier(&op)) {
+        placeBarrier(&op);
+        pending = {};
+      }
       // The loop may leave after any region.
       Footprint carried = getCarriedFootprint(&op);
       carried.add(pending);
@@ -114,8 +135,7 @@ Footprint placeBarriers(Region &region, Footprint pending) {
       if (auto send = dyn_cast<SendFragmentOp>(op))
         needed.add(send.getSlots(), /*isWrite=*/true);
       if (needed.conflictsWith(pending)) {
-        OpBuilder builder(&op);
-        BarrierOp::create(builder, op.getLoc());
+        placeBarrier(&op);
         pending = {};
       }
       if (waitsForAll(&op))

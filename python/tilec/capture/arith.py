@@ -229,6 +229,11 @@ def math_op(name: str, *operands: Value, approximate: bool = False) -> Value:
     return _compute(f"math.{name}", operands, flags)
 
 
+def fast_exp2(x: Value) -> Value:
+    """An approximate `exp2`, which may take an argument of `a * b + c` rounded only once."""
+    return _compute("math.exp2", (x,), {"fastmath": EnumAttr("arith.fastmath", "contract,afn")})
+
+
 def cast(a: Value, dtype: DType) -> Value:
     """Converts as C does: to nearest even for floats, toward zero for integers, `!= 0` for bool.
 

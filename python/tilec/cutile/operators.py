@@ -183,6 +183,9 @@ def apply(
         return tiles.full(
             _fold(name, *numbers), dtypes.bool_ if name in arith.COMPARISONS else dtype
         )
+    # That is the GPU's own instruction. A subnormal argument gives 1 as it is.
+    if name == "exp2" and flush_to_zero and dtype is dtypes.float32:
+        return flush(arith.fast_exp2(*values))
     emit = operation.emit
     if dtype is dtypes.float32 and isinstance(mode, RoundingMode):
         emit = _APPROXIMATIONS.get((name, mode), emit)

@@ -20,8 +20,12 @@ def _flags(names: str) -> Mapping[str, Attribute]:
 EXACT = _flags("none")
 """The properties of an op that is left as it is, as those of `T.ieee_fdiv` are."""
 
-_FUNCTIONS = words("cos exp exp2 log log10 log2 rsqrt sin sqrt tanh")
-_RELAXED = {"arith.divf": _flags("arcp,afn"), **{f"math.{f}": _flags("afn") for f in _FUNCTIONS}}
+_FUNCTIONS = words("cos exp log log10 log2 rsqrt sin sqrt tanh")
+_RELAXED = {
+    "arith.divf": _flags("arcp,afn"),
+    "math.exp2": _flags("contract,afn"),
+    **{f"math.{f}": _flags("afn") for f in _FUNCTIONS},
+}
 
 
 def is_requested(pass_configs: object = None, compile_flags: object = None) -> bool:

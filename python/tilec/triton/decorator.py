@@ -20,9 +20,9 @@ from tilec.triton.errors import HostCallError
 
 _OPTIONS = missing.words(
     """
-    num_warps num_stages debug sanitize_overflow
+    num_warps num_stages debug sanitize_overflow enable_fp_fusion
 
-    num_ctas maxnreg enable_fp_fusion enable_reflect_ftz extern_libs launch_pdl
+    num_ctas maxnreg enable_reflect_ftz extern_libs launch_pdl
     launch_cooperative_grid num_cpu_threads ptx_options ptx_version
     """
 )
@@ -204,6 +204,7 @@ class JITFunction(dispatch.Dispatcher, KernelInterface):
             call.grid_rank,
             debug=bool(options.get("debug", self.debug)) or rules.is_switched_on("TRITON_DEBUG"),
             sanitize_overflow=bool(options.get("sanitize_overflow", True)),
+            enable_fp_fusion=bool(options.get("enable_fp_fusion", True)),
             stages=loops.stage_count(options.get("num_stages")),
         )
         text = tracing.trace(language, call.classes, self._annotations, warps * _WARP_SIZE)

@@ -66,11 +66,13 @@ class Triton(Language):
         *,
         debug: bool,
         sanitize_overflow: bool,
+        enable_fp_fusion: bool,
         stages: int,
     ) -> None:
         self.kernel = GridKernel(self, function, grid_rank)
         self.debug = debug
         self.sanitize_overflow = sanitize_overflow
+        self.enable_fp_fusion = enable_fp_fusion
         self.stages = stages
         self.watches = Watches()
         self._declared: set[tuple[Frame, str]] = set()

@@ -112,7 +112,7 @@ def truth(value: object) -> Value:
 
 
 def option(name: str) -> bool:
-    """One of the switches of the trace that is running: `debug` or `sanitize_overflow`."""
+    """One of the switches of the trace that is running, such as `debug`."""
     active = interpreter.active()
     return active is not None and bool(getattr(active.language, name, False))
 

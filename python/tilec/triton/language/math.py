@@ -9,7 +9,7 @@ from tilec.capture import arith, tiles
 from tilec.capture.ir import Value
 from tilec.errors import KernelTypeError
 from tilec.triton import promotion
-from tilec.triton.tensors import as_tensor, builtin, divide, method, tensor
+from tilec.triton.tensors import as_tensor, builtin, divide, method, option, tensor
 
 __all__ = [
     "abs",
@@ -55,6 +55,8 @@ def _unary(name: str) -> Callable[[object], tensor]:
     def function(x: object) -> tensor:
         (value,) = operands(name, WIDE_FLOATS, x)
         is_fast = name in _APPROXIMATE and value.dtype is dtypes.float32
+        if is_fast and name == "exp2" and option("enable_fp_fusion"):
+            return tensor(arith.fast_exp2(value))
         return tensor(arith.math_op(name, value, approximate=is_fast))
 
     function.__name__ = function.__qualname__ = name

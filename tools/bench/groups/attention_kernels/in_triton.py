@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 import math
 
 import torch

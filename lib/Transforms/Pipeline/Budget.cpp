@@ -1,0 +1,150 @@
+#include "Budget.h"
+
+#include "Overlap.h"
+#include "tile/Analysis/Lifetimes.h"
+#include "tile/Target/Registers.h"
+
+namespace mlir::tile {
+namespace {
+
+/// Fewer stages cost more than another block on the multiprocessor gains.
+constexpr int64_t kAmpleStages = 4;
+/// A trip of several products lasts longer than a copy.
+constexpr int64_t kAmpleChainedStages = 2;
+constexpr int64_t kMostStages = 8;
+/// More would not hide more latency.
+constexpr int64_t kMostBlocks = 4;
+/// What the hardware sets aside for each block, and what aligning a buffer may waste.
+constexpr int64_t kReservedBytes = 1024;
+/// What a thread needs beside its fragments, if it holds no operands and no addresses of copies.
+constexpr int64_t kSpareRegisters = 32;
+/// With these, a producer is sure not to spill.
+constexpr int64_t kProducerRegisters = 40;
+
+/// The most bytes of a kind of buffer that are in use at one step.
+int64_t countPeakBytes(ArrayRef<Lifetime> lives) {
+  int64_t peak = 0;
+  for (Lifetime start : lives) {
+    int64_t bytes = 0;
+    for (Lifetime life : lives)
+      if (life.overlaps({start.buffer, start.first, start.first}))
+        bytes += getBufferBytes(life.buffer);
+    peak = std::max(peak, bytes);
+  }
+  return peak;
+}
+
+class Divider {
+public:
+  Divider(const Pipeline &pipeline, Budget::Request request)
+      : pipeline(pipeline), request(request), group(pipeline.serial->getParentOfType<GroupOp>()),
+        products(collectWarpgroupProducts(pipeline.getTrip())),
+        isChained(request.hasProducer && products.size() > 1), needed(estimateRegisters()) {}
+
+  Budget divide(const ::tile::Architecture &arch) const {
+    int64_t most = kMostStages;
+    if (!request.hasProducer)
+      most = feedsWarpgroups(pipeline.copies) ? kAmpleStages + 1 : kAmpleStages;
+    if (std::optional<int64_t> trips = countTrips(pipeline.serial); trips && !request.takesTurns)
+      most = std::min(most, std::max<int64_t>(*trips, 1) + 1);
+    int64_t ample = kAmpleStages - (pipeline.getStageBytes() >= 32 << 10 ? 1 : 0);
+    ample = std::min(most, isChained ? kAmpleChainedStages : ample);
+
+    Budget budget = {.blocks = kMostBlocks,
+                     .fewestStages = isChained ? kAmpleChainedStages : kAmpleStages - 1};
+    while (budget.blocks > 1 &&
+           grant(budget.blocks).value_or(getPlainLimit(budget.blocks)) < needed)
+      --budget.blocks;
+    if (isChained && knob("BLOCKS", 0))
+      budget.blocks = knob("BLOCKS", 0);
+    most = std::min(most, knob("STAGES", most));
+    int64_t others = countOtherBytes() + std::ssize(pipeline.copies) * kReservedBytes / 2;
+    for (;; --budget.blocks) {
+      int64_t share = (arch.maxSharedBytes + kReservedBytes) / budget.blocks - kReservedBytes;
+      budget.stages = std::min(most, (share - others) / pipeline.getStageBytes());
+      if (budget.stages >= ample || budget.blocks == 1)
+        break;
+    }
+    budget.registers = grant(budget.blocks);
+    return budget;
+  }
+
+private:
+  /// What lies between chained products is mostly copies and functions of their sums, which take
+  /// those sums' registers.
+  int64_t estimateRegisters() const {
+    SetVector<AllocOp> held;
+    for (GemmOp product : products)
+      for (Value buffer : {product.getA(), product.getC()})
+        if (buffer.getDefiningOp<AllocOp>().getLayout())
+          held.insert(buffer.getDefiningOp<AllocOp>());
+    int64_t bytes = isChained ? llvm::sum_of(llvm::map_range(held, getBufferBytes), int64_t{0})
+                              : countPeakBytes(findLifetimes(group, Space::Fragment));
+    bool isLight = request.hasProducer && !feedsThreads(pipeline.copies);
+    return bytes / 4 / GroupOp(group).getThreads() + kSpareRegisters * (isLight ? 1 : 2);
+  }
+
+  int64_t getPlainLimit(int64_t blocks) const {
+    int64_t warps = llvm::divideCeilSigned(GroupOp(group).getThreads(), kWarpSize);
+    return ::tile::countLaunchRegisters(blocks * (warps + (request.hasProducer ? 1 : 0)));
+  }
+
+  /// The estimate is rough for chained products, so they take all that they can get.
+  std::optional<int64_t> grant(int64_t blocks) const {
+    int64_t plain = getPlainLimit(blocks);
+    if (!request.hasProducer || products.empty() || !(isChained || (blocks == 1 && needed > plain)))
+      return std::nullopt;
+    ::tile::RegisterPool pool = {GroupOp(group).getThreads() / kWarpgroupSize, blocks};
+    int64_t granted = pool.countGranted(kProducerRegisters);
+    if (granted < needed)
+      granted = pool.countGranted(::tile::kFewestThreadRegisters);
+    return granted > plain && knob("GRANT", 1) ? std::optional(granted) : std::nullopt;
+  }
+
+  /// The shared memory that cannot be the rings' too.
+  int64_t countOtherBytes() const {
+    SmallVector<Lifetime> others;
+    Lifetime rings = {nullptr, request.hasProducer ? 0 : INT64_MAX,
+                      request.takesTurns ? INT64_MAX : 0};
+    for (Lifetime life : findLifetimes(group, Space::Shared)) {
+      if (llvm::none_of(pipeline.copies,
+                        [&](const StagedCopy &copy) { return copy.buffer == life.buffer; })) {
+        others.push_back(life);
+        continue;
+      }
+      rings.first = std::min(rings.first, life.first);
+      rings.last = std::max(rings.last, life.last);
+    }
+    // A ring outlives every trip, and every run of the loop if a producer fills it.
+    bool isRepeated = pipeline.serial->getParentOfType<LoopLikeOpInterface>();
+    int64_t bytes = request.hasProducer ? kReservedBytes : 0;
+    for (Lifetime life : others)
+      if (isRepeated || request.followsProducer || life.overlaps(rings) ||
+          getBufferBytes(life.buffer) < kMinSwizzledBytes ||
+          llvm::any_of(life.buffer->getUsers(),
+                       [&](Operation *user) { return pipeline.serial->isAncestor(user); }))
+        bytes += getBufferBytes(life.buffer) + kReservedBytes;
+    return bytes;
+  }
+
+  const Pipeline &pipeline;
+  Budget::Request request;
+  GroupOp group;
+  SmallVector<GemmOp> products;
+  bool isChained;
+  /// The registers of a thread.
+  int64_t needed;
+};
+
+} // namespace
+
+std::optional<int64_t> countTrips(scf::ForOp serial) {
+  std::optional<APInt> trips = serial.getStaticTripCount();
+  return trips ? std::optional<int64_t>(trips->getLimitedValue(INT32_MAX)) : std::nullopt;
+}
+
+Budget Budget::of(const Pipeline &pipeline, Request request, const ::tile::Architecture &arch) {
+  return Divider(pipeline, request).divide(arch);
+}
+
+} // namespace mlir::tile
