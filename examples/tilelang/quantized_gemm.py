@@ -14,7 +14,7 @@ GROUP = 128
 
 
 @tilelang.jit
-def multiply(x, packed, scales, zeros, bits, dtype, tile_m, tile_n=64):
+def multiply(x, packed, scales, zeros, bits, dtype, tile_m, tile_n=128):
     m = T.dynamic("m")
     n, k = T.const("n, k")
     per_byte, groups = 8 // bits, T.ceildiv(k, GROUP)
@@ -24,7 +24,7 @@ def multiply(x, packed, scales, zeros, bits, dtype, tile_m, tile_n=64):
     zeros: T.Tensor((n, groups), T.uint8)
     out = T.empty((m, n), dtype)
 
-    with T.Kernel(T.ceildiv(m, tile_m), T.ceildiv(n, tile_n)) as (row, column):
+    with T.Kernel(T.ceildiv(m, tile_m), T.ceildiv(n, tile_n), threads=256) as (row, column):
         inputs = T.alloc_shared((tile_m, GROUP), dtype)
         codes = T.alloc_shared((tile_n, GROUP // per_byte), T.uint8)
         weights = T.alloc_fragment((tile_n, GROUP), dtype)

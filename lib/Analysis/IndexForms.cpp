@@ -216,6 +216,11 @@ LinearForm IndexFacts::describeDivision(Operation *op) {
     return addFloorQuotient(dividend + divisor - 1, divisor.getConstant());
   if (divisor.isConstant() && floors)
     return addFloorQuotient(dividend, divisor.getConstant());
+  // Whatever its sign, `cdiv(k, 128)` is small enough to be multiplied by 128 again.
+  if (unsigned width = getIntegerWidth(type);
+      divisor.isConstant() && isa<arith::DivSIOp>(op) && width < 64)
+    return addVariableBetween(-powerOfTwo(width - 1) / divisor.getConstant(),
+                              (powerOfTwo(width - 1) - 1) / divisor.getConstant());
   return positive ? addVariableBetween(0, dividend) : addVariable(type);
 }
 

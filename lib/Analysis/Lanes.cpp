@@ -216,6 +216,15 @@ std::optional<LanePattern> LaneAnalysis::describeDivision(Operation *op) {
     bool dropsLanes = shift && *shift >= llvm::Log2_64(width);
     return dropsLanes && isAlignedRun(dividend) ? std::optional(LanePattern{0}) : std::nullopt;
   }
+  // A quotient that is exact, as in `step * 128 / 2`, keeps a part of the pattern.
+  if (int64_t by = getConstantIntValue(divisor).value_or(0);
+      isa<arith::FloorDivSIOp, arith::DivSIOp, arith::DivUIOp>(op) && by > 1 &&
+      dividend.divisor % by == 0) {
+    if (dividend.isUniform())
+      return LanePattern{0, dividend.divisor / by};
+    if (dividend.step == by && dividend.divisor >= by * width && !dividend.mayWrap)
+      return LanePattern{1, dividend.divisor / by};
+  }
   if (isa<arith::RemUIOp, arith::RemSIOp>(op) && dividend.isUniform() && get(divisor).isUniform())
     return LanePattern{0, std::min(dividend.divisor, get(divisor).divisor)};
   if (!isa<arith::FloorDivSIOp, arith::DivUIOp, arith::RemUIOp>(op) || !isAlignedRun(dividend) ||

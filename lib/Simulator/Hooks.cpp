@@ -62,6 +62,17 @@ static void orderLaunches(uint32_t /*site*/) {}
 /// There is no cache, and a prefetch faults at no address.
 static void prefetch(uint32_t /*site*/, const void * /*address*/) {}
 
+/// Each digit of the selector picks one of eight bytes, or with its top bit that byte's sign.
+static uint32_t permuteBytes(uint32_t /*site*/, uint32_t low, uint32_t high, uint32_t selector) {
+  uint64_t bytes = uint64_t{high} << 32 | low;
+  uint32_t result = 0;
+  for (unsigned place = 0; place < 4; ++place, selector >>= 4) {
+    uint32_t byte = bytes >> (selector & 7) * 8 & 0xFF;
+    result |= ((selector & 8) != 0 ? (byte >> 7) * 0xFF : byte) << place * 8;
+  }
+  return result;
+}
+
 static llvm::ArrayRef<HostSymbol> getBasicHooks() {
   static const std::array hooks = {
       HostSymbol::of(kNoteChange, &noteChange),
@@ -87,6 +98,7 @@ static llvm::ArrayRef<HostSymbol> getBasicHooks() {
       HostSymbol::of("tile.sim.nvvm.read.ptx.sreg.warpsize", &readWarpSize),
       HostSymbol::of("tile.sim.nvvm.griddepcontrol.launch.dependents", &orderLaunches),
       HostSymbol::of("tile.sim.nvvm.griddepcontrol.wait", &orderLaunches),
+      HostSymbol::of("tile.sim.nvvm.prmt", &permuteBytes),
       HostSymbol::of("tile.sim.nvvm.prefetch.global.L2", &prefetch),
       HostSymbol::of("tile.sim.nvvm.prefetch.tensormap.p0", &prefetch),
   };

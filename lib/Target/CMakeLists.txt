@@ -2,6 +2,7 @@ tile_add_room(TileTarget
   SOURCES
     Architecture.cpp
     AtomicLoops.cpp
+    BitField.cpp
     CodeGen.cpp
     HostCode.cpp
     HostHelpers.cpp
@@ -10,6 +11,7 @@ tile_add_room(TileTarget
     Legality.cpp
     MathFallbacks.cpp
     MathLibrary.cpp
+    PackedConversions.cpp
     PTX.cpp
     PTXAtomics.cpp
     PTXWorkarounds.cpp

@@ -4,6 +4,7 @@
 #include "Legality.h"
 #include "PTXAtomics.h"
 #include "PTXWorkarounds.h"
+#include "PackedConversions.h"
 #include "SourceLines.h"
 #include "tile/Target/MathLibrary.h"
 #include "llvm/IR/OptBisect.h"
@@ -66,6 +67,7 @@ static ModulePassManager buildGPUPipeline(PassBuilder &) {
   simplify.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
   simplify.addPass(InstCombinePass());
   simplify.addPass(SimplifyCFGPass());
+  simplify.addPass(PackConversionsPass());
 
   LoopPassManager hoist;
   hoist.addPass(LoopRotatePass());
@@ -117,6 +119,7 @@ Expected<std::string> emitPTX(Module &module, const Architecture &arch) {
   if (!machine)
     return machine.takeError();
   spellOutAtomics(module, arch);
+  joinMasksAndExponents(module);
   avoidMiscompiledPTX(module);
   prepareSourceLinesForPTX(module);
   OptPassGate &previous = module.getContext().getOptPassGate();

@@ -11,12 +11,14 @@ tile_add_room(TileTransforms USES_MLIR
     Buffers/ValuesToBuffers.cpp
     Distribute/ChunkLoops.cpp
     Distribute/Collectives.cpp
+    Distribute/IndexTables.cpp
     Distribute/LoopWidener.cpp
     Distribute/TestedVectors.cpp
     Distribute/Vectorize.cpp
     Distribute/WidenAccesses.cpp
     Distribute/WidenAsyncCopies.cpp
     Distribute/WidenFragments.cpp
+    Distribute/WidenPackedLoads.cpp
     Gemm/Columns.cpp
     Gemm/Emit.cpp
     Gemm/EmitOnThreads.cpp
@@ -26,8 +28,10 @@ tile_add_room(TileTransforms USES_MLIR
     Gemm/FuseBlocks.cpp
     Gemm/Orientation.cpp
     Gemm/PlaceOperands.cpp
+    Gemm/StageLoads.cpp
     Gemm/StageResults.cpp
     Gemm/Units.cpp
+    Gemm/Unpacking.cpp
     IndexBuilder.cpp
     Layouts/AssignLayouts.cpp
     Layouts/InferLayouts.cpp

@@ -95,6 +95,9 @@ std::optional<Polynomial> PolynomialReader::expand(Value value) {
     return symbols.findScope(value) == Scope::Iteration ? readRemainder(op->getOperand(0), divisor)
                                                         : std::nullopt;
 
+  if (isa<arith::FloorDivSIOp, arith::DivSIOp, arith::DivUIOp>(op))
+    return symbols.findScope(value) >= Scope::Trip ? readQuotient(op) : std::nullopt;
+
   if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp>(op))
     return std::nullopt;
   std::optional<Polynomial> lhs = read(op->getOperand(0)), rhs = read(op->getOperand(1));
@@ -110,6 +113,16 @@ std::optional<Polynomial> PolynomialReader::expand(Value value) {
       shift >= std::min(getIntegerWidth(value.getType()), 32U))
     return std::nullopt;
   return *lhs * (int64_t{1} << shift);
+}
+
+std::optional<Polynomial> PolynomialReader::readQuotient(Operation *division) {
+  int64_t divisor = getConstantIntValue(division->getOperand(1)).value_or(0);
+  std::optional<Polynomial> dividend = divisor > 0 ? read(division->getOperand(0)) : std::nullopt;
+  Polynomial quotient = dividend ? dividend->divideTerms({{}, Number(divisor)}) : 0;
+  if (!dividend || quotient * divisor != *dividend ||
+      !readExact(division->getOperand(0), isa<arith::DivUIOp>(division)))
+    return std::nullopt;
+  return quotient;
 }
 
 std::optional<Polynomial> PolynomialReader::readRemainder(Value dividend, Value divisor) {

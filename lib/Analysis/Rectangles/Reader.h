@@ -37,6 +37,8 @@ private:
   std::optional<Polynomial> read(Value value);
   bool isIrregular(Value value);
   std::optional<Polynomial> expand(Value value);
+  /// Only of a division by a constant that divides every term.
+  std::optional<Polynomial> readQuotient(Operation *division);
   std::optional<Polynomial> readRemainder(Value dividend, Value divisor);
 
   SymbolList &symbols;

@@ -8,6 +8,8 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -99,6 +101,36 @@ Value roundIntegerToOdd(ScalarBuilder &b, Value value, bool isSigned) {
   return b.emit<arith::AndIOp>(b.emit<arith::OrIOp>(value, carry), keptMask);
 }
 
+/// So many bits hold a signed integer, as far as the ops that unpack codes tell.
+unsigned countSignedBits(Value value, unsigned depth = 6) {
+  unsigned width = getElementWidth(value.getType());
+  Operation *op = value.getDefiningOp();
+  APInt number;
+  if (matchPattern(value, m_ConstantInt(&number)))
+    return number.getSignificantBits();
+  if (!op || depth == 0)
+    return width;
+  auto countWidest = [&] {
+    unsigned widest = 0;
+    for (Value operand : op->getOperands())
+      widest = std::max(widest, countSignedBits(operand, depth - 1));
+    return widest;
+  };
+  if (isa<arith::ExtUIOp>(op))
+    return getElementWidth(op->getOperand(0).getType()) + 1;
+  if (isa<arith::ExtSIOp, vector::BroadcastOp, vector::FromElementsOp>(op))
+    return countWidest();
+  if (isa<arith::AddIOp, arith::SubIOp>(op))
+    return std::min(countWidest() + 1, width);
+  if (!isa<arith::AndIOp, arith::ShRSIOp>(op))
+    return width;
+  bool isByConstant = matchPattern(op->getOperand(1), m_ConstantInt(&number));
+  if (isa<arith::AndIOp>(op))
+    return isByConstant && number.isNonNegative() ? number.getSignificantBits() : width;
+  unsigned dropped = isByConstant ? number.getLimitedValue(width - 1) : 0;
+  return std::min(countSignedBits(op->getOperand(0), depth - 1), width - dropped);
+}
+
 template <typename Op>
 Value defineIntegerToFloat(Op op) {
   if (getElementWidth(op.getType()) >= 32)
@@ -107,8 +139,10 @@ Value defineIntegerToFloat(Op op) {
   Type element = getElementTypeOrSelf(op.getType());
   Value value = op.getIn();
   // An integer that f32 cannot hold overflows f16 either way.
-  if (!element.isF16() && getElementWidth(value.getType()) > kF32Precision)
-    value = roundIntegerToOdd(b, value, std::is_same_v<Op, arith::SIToFPOp>);
+  constexpr bool kIsSigned = std::is_same_v<Op, arith::SIToFPOp>;
+  unsigned bits = kIsSigned ? countSignedBits(value) : getElementWidth(value.getType());
+  if (!element.isF16() && bits > kF32Precision)
+    value = roundIntegerToOdd(b, value, kIsSigned);
   return b.convertFloat(b.emit<Op>(withElement(op.getType(), b.getF32Type()), value), element);
 }
 

@@ -31,6 +31,7 @@ LoopWidener::LoopWidener(ParallelOp loop, const ThisThread &thread)
 
 void LoopWidener::emit() {
   asyncLoad = findAsyncLoad();
+  splits = splitIndices(loop);
   Value runs = thread.isOwner(builder, layout);
   if (llvm::any_of(collectAccesses(loop),
                    [](const Access &access) { return access.isToFragment() && access.isStore(); }))
@@ -114,6 +115,8 @@ void LoopWidener::emitOp(Operation *op, const Packs &mask) {
     return emitFragmentAccess(*access, mask);
   if (access && asyncLoad)
     return emitAsyncAccess(*access, mask);
+  if (access ? emitPackedLoad(*access, mask) : emitSplitIndex(op))
+    return;
   Form form = access ? decideForm(*access) : Form::Scalar;
   if (access && form == Form::Tested)
     return emitTestedAccess(*access, mask);
@@ -196,13 +199,16 @@ static Value moveConstantOut(IndexBuilder &builder, Operation *sum) {
 }
 
 /// Data from a vector load stays in vectors. Index arithmetic stays scalar, so that it folds, and
-/// so that the lanes which a vector access does not need die.
+/// so that the lanes which a vector access does not need die. Integers that become 16-bit floats
+/// join in vectors, since one instruction works on two of those.
 SmallVector<LoopWidener::Pack> LoopWidener::emitArithmetic(Operation *op, ArrayRef<Pack> operands) {
   bool once = !isa<AllocOp>(op) &&
               (llvm::all_of(operands, isUniform) || lanes.get(op->getResult(0)).isUniform());
   bool anyVector = llvm::any_of(
       operands, [](const Pack &pack) { return isa<VectorType>(pack.front().getType()); });
-  bool asVector = !once && anyVector && op->hasTrait<OpTrait::Vectorizable>() &&
+  bool makesHalves =
+      isa<arith::SIToFPOp, arith::UIToFPOp>(op) && op->getResult(0).getType().isFloat(16);
+  bool asVector = !once && (anyVector || makesHalves) && op->hasTrait<OpTrait::Vectorizable>() &&
                   llvm::none_of(op->getResultTypes(), llvm::IsaPred<IndexType, PointerType>);
 
   SmallVector<Pack> results(op->getNumResults());

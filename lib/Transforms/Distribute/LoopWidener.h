@@ -14,6 +14,7 @@
 #ifndef TILE_LIB_TRANSFORMS_DISTRIBUTE_LOOPWIDENER_H
 #define TILE_LIB_TRANSFORMS_DISTRIBUTE_LOOPWIDENER_H
 
+#include "IndexTables.h"
 #include "ThisThread.h"
 #include "tile/Analysis/Accesses.h"
 
@@ -68,6 +69,10 @@ private:
   SmallVector<int64_t> findRegisters(const Access &access);
   void emitFragmentAccess(const Access &access, const Packs &mask);
 
+  // WidenPackedLoads.cpp. Each returns whether the op is of its kind, and so has been emitted.
+  bool emitSplitIndex(Operation *op);
+  bool emitPackedLoad(const Access &access, const Packs &mask);
+
   // WidenAsyncCopies.cpp
   /// The loop's load, if each pack of it and of its store can be one `tile.async_copy`.
   std::optional<Access> findAsyncLoad();
@@ -112,6 +117,7 @@ private:
   LaneAnalysis lanes;
   IndexBuilder builder;
   DenseMap<Value, Packs> values;
+  DenseMap<Value, SplitIndex> splits;
   /// The coordinates of this thread's first iteration.
   SmallVector<Value> origin;
   /// The mask that skips padding, which is at the far end of each axis.

@@ -60,10 +60,7 @@ bool mayLieAcross(Operand operand) {
          (unit == MatrixUnit::Warps && operand.getElementBytes() > 2);
 }
 
-void orient(AllocOp buffer, ArrayRef<Operand> uses) {
-  const Operand *strict = llvm::find_if_not(uses, mayLieAcross);
-  if (strict == uses.end() ? !isFilledByColumns(buffer) : !strict->isAcross())
-    return;
+void swapAxes(AllocOp buffer, ArrayRef<Operand> uses) {
   MemRefType type = buffer.getType();
   buffer.getResult().setType(
       cast<MemRefType>(type.clone(swapLastTwo(llvm::to_vector(type.getShape())))));
@@ -74,6 +71,12 @@ void orient(AllocOp buffer, ArrayRef<Operand> uses) {
         });
   for (Operand use : uses)
     use.assign(buffer, swapLastTwo(use.getOrigin()), !use.isAcross());
+}
+
+void orient(AllocOp buffer, ArrayRef<Operand> uses) {
+  const Operand *strict = llvm::find_if_not(uses, mayLieAcross);
+  if (strict == uses.end() ? isFilledByColumns(buffer) : strict->isAcross())
+    swapAxes(buffer, uses);
 }
 
 } // namespace mlir::tile

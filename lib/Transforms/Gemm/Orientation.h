@@ -10,8 +10,11 @@ namespace mlir::tile {
 /// Whether the product's unit can read the operand if its rows run across the depth.
 bool mayLieAcross(Operand operand);
 
-/// Swaps the last two axes of a buffer, in all its accesses and products, if a unit needs that or
-/// else if its rows then run as the global memory does that fills it. It has no other users.
+/// Swaps the last two axes of a buffer, in all its accesses and in these uses by products.
+void swapAxes(AllocOp buffer, ArrayRef<Operand> uses);
+
+/// Does that if a unit needs it, or else if the buffer's rows then run as the global memory does
+/// that fills it. It has no other users.
 void orient(AllocOp buffer, ArrayRef<Operand> uses);
 
 } // namespace mlir::tile

@@ -16,6 +16,7 @@
 #include "../Layouts/Staging.h"
 #include "Orientation.h"
 #include "Units.h"
+#include "Unpacking.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Passes.h"
 
@@ -181,6 +182,8 @@ public:
   void run() {
     if (gemms.empty())
       return;
+    for (GemmOp gemm : gemms)
+      prepareUnpacking(gemm);
     findComputed();
     for (GemmOp gemm : gemms)
       chooseUnit(gemm);
@@ -188,10 +191,17 @@ public:
     // Whether an operand can stay in registers depends on the tiling, and the blocks of threads
     // depend on which way the operands lie.
     for (GemmOp gemm : gemms)
-      if (std::optional<Tiling> tiling = chooseTiling(gemm, isChained)) {
+      if (std::optional<Tiling> tiling =
+              chooseTiling(gemm, isChained || unpackings.contains(gemm))) {
         placeAccumulator(gemm, tiling->getLayout());
-        if (maySkipMemory(gemm) && tiling->warpsAcross == 1)
+        if (tiling->warpsAcross != 1)
+          continue;
+        if (auto unpacking = unpackings.find(gemm); unpacking != unpackings.end()) {
+          unpacking->second.keepInRegisters(*tiling);
+          inRegisters.insert(Operand::a(gemm).getBuffer());
+        } else if (maySkipMemory(gemm)) {
           keepInRegisters(Operand::a(gemm), *tiling);
+        }
       }
     llvm::MapVector<AllocOp, SmallVector<Operand>> uses;
     for (GemmOp gemm : gemms)
@@ -215,6 +225,19 @@ public:
   }
 
 private:
+  void prepareUnpacking(GemmOp gemm) {
+    SmallVector<Unpacking, 2> found;
+    for (Operand operand : Operand::both(gemm))
+      if (std::optional<Unpacking> unpacking = Unpacking::of(operand)) {
+        unpacking->readFromShared();
+        found.push_back(*unpacking);
+      }
+    if (!found.empty() &&
+        Unit::choose(gemm, group.getThreads(), arch).kind != MatrixUnit::Threads &&
+        found.front().makeFirstOperand(group.getThreads()))
+      unpackings.try_emplace(gemm, found.front());
+  }
+
   /// Finds the fragments that are made from accumulators.
   void findComputed() {
     for (ParallelOp loop : collectBlockWideLoops(group)) {
@@ -322,6 +345,8 @@ private:
   llvm::SetVector<GemmOp> gemms;
   DenseSet<Value> computed;
   DenseSet<Operation *> inRegisters;
+  /// By product, the loop that can unpack `a` in registers.
+  DenseMap<Operation *, Unpacking> unpackings;
 };
 
 struct PlaceOperandsPass : impl::PlaceOperandsPassBase<PlaceOperandsPass> {

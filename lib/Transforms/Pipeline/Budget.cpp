@@ -81,7 +81,11 @@ private:
     int64_t bytes = isChained ? llvm::sum_of(llvm::map_range(held, getBufferBytes), int64_t{0})
                               : countPeakBytes(findLifetimes(group, Space::Fragment));
     bool isLight = request.hasProducer && !feedsThreads(pipeline.copies);
-    return bytes / 4 / GroupOp(group).getThreads() + kSpareRegisters * (isLight ? 1 : 2);
+    int64_t spare = kSpareRegisters * (isLight ? 1 : 2);
+    // An operand that the threads unpack for warpgroups has been counted as a fragment.
+    if (request.hasProducer && !isLight && !products.empty())
+      spare -= kSpareRegisters / 2;
+    return bytes / 4 / GroupOp(group).getThreads() + spare;
   }
 
   int64_t getPlainLimit(int64_t blocks) const {

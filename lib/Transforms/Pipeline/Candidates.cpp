@@ -116,8 +116,17 @@ static StringRef findObstacle(StagedCopy copy, const Pipeline &pipeline) {
   return "";
 }
 
+/// Whether a product reads the buffer, or an operand that a loop makes from it.
 static bool feedsProduct(AllocOp buffer) {
-  return llvm::any_of(buffer->getUsers(), llvm::IsaPred<GemmOp>);
+  auto isOperand = [](const Access &access) {
+    return access.isStore() && llvm::any_of(access.memory.getUsers(), [&](Operation *user) {
+             return isa<GemmOp>(user) && cast<GemmOp>(user).getC() != access.memory;
+           });
+  };
+  return llvm::any_of(buffer->getUsers(), [&](Operation *user) {
+    return isa<GemmOp>(user) || (isa<memref::LoadOp>(user) &&
+                                 llvm::any_of(collectAccesses(getBlockStep(user)), isOperand));
+  });
 }
 
 Pipeline Pipeline::find(scf::ForOp serial, bool hinted) {

@@ -35,6 +35,19 @@ func.func @integer_rounds_once(%x: i64) -> bf16 {
   return %r : bf16
 }
 
+// f32 holds a difference of codes exactly.
+// CHECK-LABEL: @small_integer(
+// CHECK-NOT: math.ctlz
+// CHECK: return
+func.func @small_integer(%word: i32, %zero: i8) -> bf16 {
+  %mask = arith.constant 15 : i32
+  %code = arith.andi %word, %mask : i32
+  %point = arith.extui %zero : i8 to i32
+  %level = arith.subi %code, %point : i32
+  %r = arith.sitofp %level : i32 to bf16
+  return %r : bf16
+}
+
 // CHECK-LABEL: @integer_to_half(
 // CHECK-NEXT: arith.uitofp %arg0 : i32 to f32
 // CHECK-NEXT: arith.truncf

@@ -46,3 +46,23 @@ tile.kernel @signs(%a: memref<?x?x?xf32>, %v: f32, %n: index, %any: index) {
     memref.store %v, %a[%quotient, %modulus, %signed] : memref<?x?x?xf32>
   }
 }
+
+// A count of 128s is too small for its multiples to wrap, whatever the sign of what was divided.
+// CHECK-LABEL: @counted_steps
+// CHECK: arith.divui
+tile.kernel @counted_steps(%a: memref<1xi32>, %k: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %eight = arith.constant 8 : i32
+  %size = arith.constant 128 : i32
+  %steps = arith.divsi %k, %size : i32
+  tile.grid (%block) in (%c1) {
+    scf.for %step = %zero to %steps step %one : i32 {
+      %first = arith.muli %step, %size : i32
+      %word = arith.divsi %first, %eight : i32
+      memref.store %word, %a[%c0] : memref<1xi32>
+    }
+  }
+}
