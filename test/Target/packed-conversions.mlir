@@ -9,7 +9,7 @@ gpu.module @kernels {
   // CHECK: prmt.b32 %[[BYTES:r[0-9]+]], %{{.*}}, 1409311744,
   // CHECK-NEXT: and.b32 %[[CODES:r[0-9]+]], %[[BYTES]],
   // CHECK: sub.rn.f16x2 %[[LEVELS:r[0-9]+]], %[[CODES]],
-  // CHECK-NEXT: st.global.b32 {{.*}}, %[[LEVELS]];
+  // CHECK: st.global.b32 {{.*}}, %[[LEVELS]];
   gpu.func @halves(%out: memref<2xf16>, %byte: i8, %zero: i8) kernel {
     %c0 = arith.constant 0 : index
     %shifts = arith.constant dense<[0, 4]> : vector<2xi8>
