@@ -94,8 +94,16 @@ LogicalResult LoadBoxOp::verify() {
                  failed(verifyIndexCount(*this, getTarget(), getIndices().size())));
 }
 
+static LogicalResult verifyAdding(Operation *op, bool adds, Value buffer) {
+  if (Type element = getElementTypeOrSelf(buffer);
+      adds && !element.isF32() && !element.isInteger(32))
+    return op->emitOpError() << "can add only f32 and i32, not " << element;
+  return success();
+}
+
 LogicalResult SendFragmentOp::verify() {
-  if (failed(verifyOrigin(*this, getMap(), getOrigin())))
+  if (failed(verifyOrigin(*this, getMap(), getOrigin())) ||
+      failed(verifyAdding(*this, getAdds(), getSlots())))
     return failure();
   ArrayRef<int64_t> slots = getSlots().getType().getShape();
   ArrayRef<int64_t> box = getMap().getDefiningOp<TensorMapOp>().getBox();
@@ -107,5 +115,6 @@ LogicalResult SendFragmentOp::verify() {
 
 LogicalResult StoreBoxOp::verify() {
   return failure(failed(verifyOrigin(*this, getMap(), getOrigin())) ||
+                 failed(verifyAdding(*this, getAdds(), getBuffer())) ||
                  failed(verifyIndexCount(*this, getBuffer(), getIndices().size())));
 }

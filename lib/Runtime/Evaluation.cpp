@@ -305,7 +305,9 @@ TensorMap Evaluation::describe(const TensorMapPlan &map, int64_t base) const {
                    .strides = {elementBytes},
                    .rank = static_cast<uint32_t>(map.extents.size()),
                    .elementBytes = static_cast<uint32_t>(elementBytes),
-                   .swizzleBytes = static_cast<uint32_t>(map.swizzleBytes)};
+                   .swizzleBytes = static_cast<uint32_t>(map.swizzleBytes),
+                   .isFloat32 =
+                       plan.signature.parameters[map.argument].dtype == TILE_DTYPE_FLOAT32};
   auto isWithin = [&](ValueId id, int64_t low, int64_t high) {
     return !blame[id] && values[id] >= low && values[id] <= high;
   };

@@ -8,10 +8,10 @@
 namespace tile {
 namespace {
 
-int getDataType(uint32_t elementBytes) {
+int getDataType(const TensorMap &map) {
   constexpr std::array kTypes = {cuda::kTensorUInt8, cuda::kTensorUInt16, cuda::kTensorUInt32,
                                  cuda::kTensorUInt64};
-  return kTypes[std::countr_zero(elementBytes)];
+  return map.isFloat32 ? cuda::kTensorFloat32 : kTypes[std::countr_zero(map.elementBytes)];
 }
 
 int getSwizzle(uint32_t bytes) {
@@ -23,7 +23,7 @@ int getSwizzle(uint32_t bytes) {
 cuda::Code encode(const CudaDriver &driver, const TensorMap &map, TensorMap::Bytes &encoded) {
   constexpr std::array<uint32_t, TensorMap::kMaxRank> kSteps = {1, 1, 1, 1, 1};
   return driver.getAPI().encodeTensorMap(
-      &encoded, getDataType(map.elementBytes), map.rank, std::bit_cast<void *>(map.base),
+      &encoded, getDataType(map), map.rank, std::bit_cast<void *>(map.base),
       reinterpret_cast<const uint64_t *>(map.extents.data()),
       reinterpret_cast<const uint64_t *>(&map.strides[1]), map.box.data(), kSteps.data(),
       /*interleave=*/0, getSwizzle(map.swizzleBytes), cuda::kTensorPromoteTo128, /*fill=*/0);

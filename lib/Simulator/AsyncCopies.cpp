@@ -8,6 +8,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <atomic>
 #include <bit>
 
 using llvm::formatv;
@@ -61,6 +62,13 @@ static void copyAsync(uint32_t site, const Slot *slots) {
   }
   checkShared(block, {site, write, accessor}, block.getRank(), target, bytes.data());
   std::memcpy(toPointer(target), bytes.data(), write.bytes);
+}
+
+template <typename T>
+static void addChunk(std::byte *sums, const std::byte *addends) {
+  for (size_t byte = 0; byte < kChunkBytes; byte += sizeof(T))
+    std::atomic_ref(*std::bit_cast<T *>(sums + byte))
+        .fetch_add(*std::bit_cast<const T *>(addends + byte), std::memory_order_relaxed);
 }
 
 namespace {
@@ -117,6 +125,8 @@ std::string BoxCopy::findFlaw(unsigned axes) const {
   if (int64_t start = origin[0] * map.elementBytes; start % TensorMap::kAlignment != 0)
     return formatv("that starts at byte {0} of a row, which is no multiple of {1}", start,
                    TensorMap::kAlignment);
+  if (isAtomic(inGlobal.kind) && map.elementBytes != sizeof(uint32_t))
+    return formatv("of elements of {0} bytes, which has no model", map.elementBytes);
   if (isWrite(inGlobal.kind) && *llvm::min_element(origin) < 0)
     return formatv("that starts at the negative coordinate {0}", *llvm::min_element(origin));
   return "";
@@ -158,8 +168,11 @@ void BoxCopy::run(unsigned rank, uintptr_t box, Accessor sharedAccessor, Accesso
       std::byte *near = toPointer(
           SharedMemory::swizzle(box + (row * rowBytes) + (byte - start), map.swizzleBytes));
       std::byte *far = toPointer(*inArray + byte);
-      std::memcpy(isLoad ? near : far, isLoad ? far : near,
-                  std::min<size_t>(kChunkBytes, end - byte));
+      if (isAtomic(inGlobal.kind))
+        map.isFloat32 ? addChunk<float>(far, near) : addChunk<uint32_t>(far, near);
+      else
+        std::memcpy(isLoad ? near : far, isLoad ? far : near,
+                    std::min<size_t>(kChunkBytes, end - byte));
     }
   }
 }

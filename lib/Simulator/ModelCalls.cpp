@@ -59,19 +59,22 @@ static std::optional<ModelCall> findCopy(CallInst &call, StringRef form) {
 /// As in "g2s.tile.2d". The sizes of the accesses are in the tensor map.
 static std::optional<ModelCall> findBoxCopy(CallInst &call, StringRef form) {
   constexpr uint64_t kBoxAlignment = 128;
-  bool isLoad = form.consume_front("g2s.");
+  bool isLoad = form.consume_front("g2s."), adds = form.consume_front("reduce.add.");
   unsigned rank = 0;
-  if ((!isLoad && !form.consume_front("s2g.")) || !form.consume_front("tile.") ||
+  if ((!isLoad && !adds && !form.consume_front("s2g.")) || !form.consume_front("tile.") ||
       form.consumeInteger(10, rank))
     return std::nullopt;
-  StringRef name = isLoad ? "TMA load" : "TMA store";
+  StringRef name = isLoad ? "TMA load" : adds ? "TMA addition" : "TMA store";
   unsigned firstCoordinate = isLoad ? 3 : 2, past = firstCoordinate + rank;
   Value *map = call.getArgOperand(firstCoordinate - 1);
-  ModelCall model = {isLoad ? kLoadBox : kStoreBox,
-                     {call.getArgOperand(0), map},
-                     {describe(isLoad ? Store : Load, name, 1, kBoxAlignment, true),
-                      describe(isLoad ? Load : Store, name, 1, 1, true)},
-                     /*isAsynchronous=*/true};
+  ModelCall model = {
+      isLoad ? kLoadBox : kStoreBox,
+      {call.getArgOperand(0), map},
+      {describe(isLoad ? Store : Load, name, 1, kBoxAlignment, true), describe(isLoad ? Load
+                                                                               : adds ? AtomicWrite
+                                                                                      : Store,
+                                                                               name, 1, 1, true)},
+      /*isAsynchronous=*/true};
   if (isLoad) {
     model.operands.append(
         {call.getArgOperand(1), call.getArgOperand(past + 2), call.getArgOperand(past)});

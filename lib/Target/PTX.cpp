@@ -7,11 +7,13 @@
 #include "PackedConversions.h"
 #include "SourceLines.h"
 #include "tile/Target/MathLibrary.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/IPO/Inliner.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/DCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/IndVarSimplify.h"
 #include "llvm/Transforms/Scalar/LICM.h"
@@ -63,6 +65,10 @@ static Expected<TargetMachine &> getGPUMachine(const Architecture &arch) {
 /// passes do here what -O3 would. None of them splits a vector access.
 static ModulePassManager buildGPUPipeline(PassBuilder &) {
   FunctionPassManager simplify;
+  // These two take the descriptors of memrefs away. Registers must be values before InstCombine,
+  // which may turn loads from two of them into one from a choice of addresses.
+  simplify.addPass(EarlyCSEPass());
+  simplify.addPass(DCEPass());
   simplify.addPass(SROAPass(SROAOptions::ModifyCFG));
   simplify.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
   simplify.addPass(InstCombinePass());
@@ -96,6 +102,17 @@ static void replaceMissingTanh(Module &module, const Architecture &arch) {
   tanh->eraseFromParent();
 }
 
+/// SROA passes over a stack slot that has a count in place of an array's type.
+static void allocateArrays(Module &module) {
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (auto *slot = dyn_cast<AllocaInst>(&instruction); slot && slot->isArrayAllocation())
+        if (auto *count = dyn_cast<ConstantInt>(slot->getArraySize())) {
+          slot->setAllocatedType(ArrayType::get(slot->getAllocatedType(), count->getZExtValue()));
+          slot->setOperand(0, ConstantInt::get(count->getType(), 1));
+        }
+}
+
 Error optimizeForGPU(Module &module, const Architecture &arch) {
   Expected<TargetMachine &> machine = getGPUMachine(arch);
   if (!machine)
@@ -110,6 +127,7 @@ Error optimizeForGPU(Module &module, const Architecture &arch) {
     if (!isKernel && !object.isDeclaration() && !object.hasAppendingLinkage())
       object.setLinkage(GlobalValue::InternalLinkage);
   }
+  allocateArrays(module);
   runPasses(module, *machine, buildGPUPipeline);
   return checkLegalOnGPU(module, arch);
 }

@@ -31,7 +31,7 @@ public:
   /// whose trips are to be told apart, or null. On failure, `obstacle` says why, for a remark.
   static std::optional<Rectangle> ofCopy(ParallelOp copy, scf::ForOp serial, StringRef &obstacle);
 
-  /// For a store to global memory, whatever else its loop does.
+  /// For a store or an atomic in global memory, whatever else its loop does.
   static std::optional<Rectangle> ofStore(ParallelOp loop, const Access &store,
                                           StringRef &obstacle);
 

@@ -218,7 +218,8 @@ def Tile_SendFragmentOp : Tile_Op<"send_fragment", [AllElementTypesMatch<["sourc
   let description = [{
     The fragment is laid out as an accumulator of the tensor cores, and goes to the map's array from
     `origin` on. Each warp sends its part box by box, through its own share of `slots`, and meets no
-    other warp. The slots stay in use until a `tile.wait_boxes`, or this op's next run.
+    other warp. The slots stay in use until a `tile.wait_boxes`, or this op's next run. If it `adds`,
+    each element, of f32 or i32, is a relaxed atomic addition.
 
     ```mlir
     tile.send_fragment %c through %slots to %map[%column, %row]
@@ -226,9 +227,10 @@ def Tile_SendFragmentOp : Tile_Op<"send_fragment", [AllElementTypesMatch<["sourc
     ```
   }];
   let arguments = (ins AnyStaticShapeMemRef:$source, AnyStaticShapeMemRef:$slots,
-                       Tile_TensorMapType:$map, Variadic<I32>:$origin);
+                       Tile_TensorMapType:$map, Variadic<I32>:$origin, UnitAttr:$adds);
   let assemblyFormat = [{
-    $source `through` $slots `to` $map `[` $origin `]` attr-dict `:` type($source) `,` type($slots)
+    $source `through` $slots `to` $map `[` $origin `]` (`adds` $adds^)? attr-dict
+    `:` type($source) `,` type($slots)
   }];
   let hasVerifier = 1;
 }
@@ -237,14 +239,17 @@ def Tile_StoreBoxOp : Tile_Op<"store_box", [AttrSizedOperandSegments]> {
   let summary = "Has the copy engine move a box that a warp has written to an array";
   let description = [{
     All threads of the warp run it, with the same operands. What lies outside the array is dropped.
+    `adds` is as for `tile.send_fragment`.
 
     ```mlir
     tile.store_box %slots[%slot, %c0, %c0] to %map[%column, %row] : memref<8x16x64xf16>
     ```
   }];
   let arguments = (ins AnyStaticShapeMemRef:$buffer, Variadic<Index>:$indices,
-                       Tile_TensorMapType:$map, Variadic<I32>:$origin);
-  let assemblyFormat = "$buffer `[` $indices `]` `to` $map `[` $origin `]` attr-dict `:` type($buffer)";
+                       Tile_TensorMapType:$map, Variadic<I32>:$origin, UnitAttr:$adds);
+  let assemblyFormat = [{
+    $buffer `[` $indices `]` `to` $map `[` $origin `]` (`adds` $adds^)? attr-dict `:` type($buffer)
+  }];
   let hasVerifier = 1;
 }
 

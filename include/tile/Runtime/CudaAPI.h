@@ -41,6 +41,7 @@ constexpr int kLaunchProgrammaticStreamSerialization = 6;
 constexpr int kAllocationPinned = 1, kLocationDevice = 1;
 constexpr int kPoolReleaseThreshold = 4;
 constexpr int kTensorUInt8 = 0, kTensorUInt16 = 1, kTensorUInt32 = 2, kTensorUInt64 = 4;
+constexpr int kTensorFloat32 = 7;
 constexpr int kTensorSwizzle32 = 1, kTensorSwizzle64 = 2, kTensorSwizzle128 = 3;
 constexpr int kTensorPromoteTo128 = 2;
 

@@ -35,6 +35,8 @@ struct alignas(64) TensorMap {
   uint32_t elementBytes = 0;
   /// The width of the swizzle in shared memory: 0, 32, 64 or 128.
   uint32_t swizzleBytes = 0;
+  /// Only an addition cares what the elements are. All others count as unsigned integers.
+  bool isFloat32 = false;
 
   bool operator==(const TensorMap &) const = default;
 };

@@ -223,6 +223,8 @@ private:
       own = load.getMask();
     if (auto store = dyn_cast<StoreOp>(access.op))
       own = store.getMask();
+    if (auto atomic = dyn_cast<AtomicOp>(access.op))
+      own = atomic.getMask();
     if (own)
       masks = getConjuncts({own});
     for (Operation *op = access.op->getParentOp(); op != symbols.getLoop();
@@ -502,8 +504,7 @@ std::optional<Rectangle> Rectangle::ofCopy(ParallelOp copy, scf::ForOp serial,
 std::optional<Rectangle> Rectangle::ofStore(ParallelOp loop, const Access &store,
                                             StringRef &obstacle) {
   obstacle = "it is not a plain store of a matrix";
-  if (!isMatrix(loop) || !store.isStore() || store.isAtomic() || store.getBuffer() ||
-      !hasWholeBytes(store))
+  if (!isMatrix(loop) || !store.isStore() || store.getBuffer() || !hasWholeBytes(store))
     return std::nullopt;
 
   Footprint written, others;

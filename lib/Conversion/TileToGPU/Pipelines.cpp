@@ -211,8 +211,12 @@ private:
     fenceProxies();
     NVVM::SyncWarpOp::create(*this, word(-1));
     enterIf(elect());
-    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(*this, map, source, store.getOrigin(),
-                                                       Value(), NVVM::TMAStoreMode::TILE, Value());
+    if (store.getAdds())
+      NVVM::CpAsyncBulkTensorReduceOp::create(*this, map, source, NVVM::TMAReduxKind::ADD,
+                                              NVVM::TMAStoreMode::TILE, store.getOrigin(), Value());
+    else
+      NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
+          *this, map, source, store.getOrigin(), Value(), NVVM::TMAStoreMode::TILE, Value());
     NVVM::CpAsyncBulkCommitGroupOp::create(*this);
   }
 

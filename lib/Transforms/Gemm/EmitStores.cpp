@@ -125,7 +125,7 @@ void emitSend(SendFragmentOp send, const ThisThread &thread) {
       origin[1 - axis] = builder.add(
           origin[1 - axis], arith::IndexCastOp::create(builder, builder.getI32Type(),
                                                        builder.add(warp[axis], corner[axis])));
-    StoreBoxOp::create(builder, send.getSlots(), slot, send.getMap(), origin);
+    StoreBoxOp::create(builder, send.getSlots(), slot, send.getMap(), origin, send.getAdds());
   }
 }
 

@@ -11,7 +11,7 @@
 //     tile.parallel (%i, %j) { %out[%i, %j + 64] = %slab[%i, %j] }
 //
 // Where the store is a rectangle and there is a copy engine, a `tile.send_fragment` takes the place
-// of all but the first loop.
+// of all but the first loop. That serves atomic additions too.
 
 #include "Operand.h"
 #include "Units.h"
@@ -66,6 +66,19 @@ int64_t countLiveBytes(Operation *step, GroupOp group) {
   return bytes;
 }
 
+/// Whether it is an atomic that the copy engine can do.
+bool isPlainAddition(Operation *op) {
+  auto atomic = dyn_cast<AtomicOp>(op);
+  return atomic && atomic.getKind() == AtomicKind::Add && atomic->use_empty() &&
+         atomic.getOrder() == MemoryOrder::Relaxed && atomic.getScope() != MemoryScope::System &&
+         (atomic.getType().isF32() || atomic.getType().isInteger(32));
+}
+
+OpOperand &getStoredValue(Operation *store) {
+  auto atomic = dyn_cast<AtomicOp>(store);
+  return atomic ? atomic.getValueMutable()[0] : store->getOpOperand(0);
+}
+
 /// Builds a loop that does the store for the slab's columns. Null if the store's address, or
 /// whether it runs, takes more than arithmetic to know.
 ParallelOp buildDrain(IndexBuilder &builder, Operation *store, ParallelOp loop, AllocOp slab,
@@ -89,7 +102,9 @@ ParallelOp buildDrain(IndexBuilder &builder, Operation *store, ParallelOp loop, 
     if (Value condition = recompute(getBranchCondition(region->getParentOp())))
       runs = builder.both(region->getRegionNumber() == 0 ? condition : builder.negate(condition),
                           runs);
-  llvm::for_each(store->getOperands().drop_front(), recompute);
+  for (OpOperand &operand : store->getOpOperands())
+    if (&operand != &getStoredValue(store))
+      recompute(operand.get());
   if (!isKnown) {
     drain.erase();
     return nullptr;
@@ -97,7 +112,7 @@ ParallelOp buildDrain(IndexBuilder &builder, Operation *store, ParallelOp loop, 
   Value element = memref::LoadOp::create(builder, slab, drain.getIndices());
   if (runs)
     builder.setInsertionPointToStart(GuardOp::create(builder, runs, ValueRange()).getBody());
-  builder.clone(*store, copies)->setOperand(0, element);
+  getStoredValue(builder.clone(*store, copies)).set(element);
   return drain;
 }
 
@@ -117,7 +132,7 @@ Operation *hoistValue(Operation *store, ParallelOp loop) {
       if (isSafe && llvm::all_of(op.getOperands(), isOutside))
         op.moveBefore(branch);
     }
-    if (!isOutside(store->getOperand(0)))
+    if (!isOutside(getStoredValue(store).get()))
       break;
     place = branch;
   }
@@ -135,7 +150,7 @@ AllocOp allocateResult(IndexBuilder &builder, const Access &store, ParallelOp lo
 
 void redirect(Operation *store, ParallelOp loop, AllocOp result) {
   IndexBuilder builder(hoistValue(store, loop));
-  memref::StoreOp::create(builder, store->getLoc(), store->getOperand(0), result,
+  memref::StoreOp::create(builder, store->getLoc(), getStoredValue(store).get(), result,
                           loop.getIndices());
   store->erase();
 }
@@ -154,8 +169,10 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
       countLiveBytes(loop, group) + slotCount * tiling.height * columns * bytes >
           arch.maxSharedBytes)
     return false;
+  bool adds = store.isAtomic();
   // A later trip may store to the same place. Nothing would order a box behind a direct store.
-  bool isRepeated = loop->getParentOfType<LoopLikeOpInterface>();
+  // Additions need no order.
+  bool isRepeated = !adds && loop->getParentOfType<LoopLikeOpInterface>();
   if (isRepeated && rectangle->hasCondition())
     return false;
 
@@ -198,12 +215,12 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
     WaitBoxesOp::create(builder, 0, slots).setWritten(true);
     BarrierOp::create(builder);
   }
-  SendFragmentOp::create(builder, result, slots, map, origin);
+  SendFragmentOp::create(builder, result, slots, map, origin, adds);
   around.setInsertionPoint(group.getBody()->getTerminator());
   WaitBoxesOp::create(around, 0, slots);
   redirect(store.op, loop, result);
   remark::passed(builder.getLoc(), remark::RemarkOpts::name("gemm").category("tile"))
-      << remark::add("the copy engine stores this result");
+      << remark::add("the copy engine {0} this result", adds ? "adds" : "stores");
   return true;
 }
 
@@ -240,7 +257,7 @@ void stageStores(ParallelOp loop, const Tiling &tiling, bool maySend, const Arch
   SmallVector<Access> accesses = collectAccesses(loop);
   for (size_t number = accesses.size(); number-- > 0;) {
     Access store = accesses[number];
-    if (!store.isStore() || store.isAtomic() || store.getBuffer() ||
+    if (!store.isStore() || (store.isAtomic() && !isPlainAddition(store.op)) || store.getBuffer() ||
         store.getElementType().isInteger(1))
       continue;
     Footprint later;

@@ -25,6 +25,10 @@ namespace {
 
 bool isStep(Operation &op) { return !isMemoryEffectFree(&op) && !readsConstant(&op); }
 
+bool hidesEffects(Operation *op) {
+  return !isa<MemoryEffectOpInterface>(op) && !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
+}
+
 /// Whether a loop stores nothing but a copy or a conversion of a fragment, to a buffer of these.
 bool onlyConvertsTo(Operation *step, const DenseSet<Value> &buffers, Value &source) {
   SmallVector<Access> accesses = collectAccesses(step);
@@ -69,19 +73,19 @@ StringRef findObstacle(const Pipeline &pipeline, GemmOp last) {
     return "the last does not add the same parts of its operands to the same sum on each trip";
 
   Block *trip = pipeline.getTrip();
-  bool isPlain = !serial
-                      .walk([&](Operation *op) {
-                        bool isNested = isa<GemmOp>(op) && op->getBlock() != trip;
-                        return WalkResult(failure(isNested || isa<PrintOp, AssertOp>(op)));
-                      })
-                      .wasInterrupted();
+  // The order of two steps rests on the memory that they name.
+  auto check = [&](Operation *op) {
+    return WalkResult(success(isa<GemmOp>(op) ? op->getBlock() == trip
+                                              : !isa<PrintOp, AssertOp>(op) && !hidesEffects(op)));
+  };
+  bool isPlain = !serial.getRegion().walk(check).wasInterrupted();
   for (Operation &op : *trip)
     isPlain &= !isStep(op) || isa<AllocOp>(op) || op.use_empty();
   if (scf::IfOp branch = pipeline.branch)
     isPlain &= llvm::none_of(*serial.getBody(),
                              [&](Operation &op) { return &op != branch && isStep(op); }) &&
                llvm::none_of(branch.getElseRegion().getOps(), isStep);
-  return isPlain ? "" : "a trip also prints, reads a variable, or has work under another condition";
+  return isPlain ? "" : "a trip also prints, sends a result, reads a variable, or branches";
 }
 
 /// Lets LLVM keep it in a predicate.

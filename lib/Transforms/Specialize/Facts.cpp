@@ -226,8 +226,9 @@ llvm::SetVector<Value> findMatrixSources(KernelOp kernel, SmallVectorImpl<Fact> 
   for (ParallelOp loop : collectBlockWideLoops(kernel))
     for (const Access &access : collectAccesses(loop)) {
       SmallVector<Value, 2> roots = getRoots(access.memory);
-      if (loop.getExtents().size() != 2 || access.getBuffer() || access.isAtomic() ||
-          roots.size() != 1 || (!access.isRaw() && access.indices.size() < 2))
+      if (loop.getExtents().size() != 2 || access.getBuffer() ||
+          (access.isAtomic() && !access.op->use_empty()) || roots.size() != 1 ||
+          (!access.isRaw() && access.indices.size() < 2))
         continue;
       sources.insert(roots.front());
       addFact(facts, {{roots.front(), Quantity::Address}, kVectorBytes});
