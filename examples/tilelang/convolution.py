@@ -8,7 +8,9 @@ import tilec.tilelang.language as T
 def convolve(shape, outputs, side, stride, padding, dilation, dtype, tile_m=128, tile_n=128):
     """`shape` is (batch, height, width, channels)."""
     height, width = (extent(each, side, stride, padding, dilation) for each in shape[1:3])
-    m, k, tile_k = shape[0] * height * width, side * side * shape[3], 64
+    m, k = shape[0] * height * width, side * side * shape[3]
+    # The copy engine can load a tile whose columns are all of one tap.
+    tile_k = next((each for each in (64, 32, 16) if shape[3] % each == 0), 64)
 
     @T.prim_func
     def convolve(
@@ -30,7 +32,7 @@ def convolve(shape, outputs, side, stride, padding, dilation, dtype, tile_m=128,
     return convolve
 
 
-TILES = [(64, 64), (128, 64), (128, 128), (128, 256)]
+TILES = [(m, n) for m in (64, 128, 192, 256) for n in (64, 128, 256) if m * n < 256 * 256]
 tuned_convolve = tilelang.autotune(configs=[{"tile_m": m, "tile_n": n} for m, n in TILES])(convolve)
 
 

@@ -11,6 +11,9 @@ tile_add_room(TileAnalysis USES_MLIR
     Lifetimes.cpp
     Quantity.cpp
     Rectangles/LaunchRanges.cpp
+    Rectangles/Parts.cpp
+    Rectangles/Patches.cpp
+    Rectangles/Pixels.cpp
     Rectangles/Reader.cpp
     Rectangles/Rectangles.cpp
     Rectangles/Symbols.cpp

@@ -44,6 +44,14 @@ LogicalResult TensorMapOp::verify() {
   if (row % 16 != 0 || (getSwizzle() != 0 && std::cmp_greater(row, getSwizzle())))
     return emitOpError() << "has rows of " << row
                          << " bytes, but needs a multiple of 16 within its swizzle";
+  if (getCorners().empty() && !getSteps())
+    return success();
+  ArrayRef<int64_t> steps = getSteps().value_or(ArrayRef<int64_t>());
+  if (getCorners().size() != 4 || steps.size() != 2 ||
+      llvm::any_of(steps, [](int64_t step) { return step < 1 || step > 8; }))
+    return emitOpError("of patches needs 4 corners, and 2 steps of 1 to 8");
+  if (rank != 4 || getBox()[2] != 1 || getBox()[3] != 1 || getRepack())
+    return emitOpError("of patches needs a box of [channels, pixels, 1, 1], and no repacking");
   return success();
 }
 
@@ -79,7 +87,12 @@ int64_t ProducerOp::countKeptRegisters() {
 }
 
 static LogicalResult verifyOrigin(Operation *op, Value map, ValueRange origin) {
-  if (auto made = map.getDefiningOp<TensorMapOp>(); !made || made.getBox().size() != origin.size())
+  auto made = map.getDefiningOp<TensorMapOp>();
+  if (made && made.getSteps())
+    return isa<LoadBoxOp>(op) && origin.size() == 6
+               ? success()
+               : op->emitOpError("can only load patches, from 4 coordinates and 2 of a tap");
+  if (!made || made.getBox().size() != origin.size())
     return op->emitOpError("needs a tile.tensor_map, and a coordinate for each of its axes");
   return success();
 }

@@ -326,6 +326,16 @@ TensorMap Evaluation::describe(const TensorMapPlan &map, int64_t base) const {
       return {};
     result.strides[axis] = values[stride] * elementBytes;
   }
+  for (ValueId corner : map.corners)
+    if (!isWithin(corner, PixelWalk::kMinCorner, PixelWalk::kMaxCorner))
+      return {};
+  for (size_t axis = 0; axis < map.steps.size(); ++axis) {
+    int64_t lower = values[map.corners[axis]], upper = values[map.corners[2 + axis]];
+    if (lower >= result.extents[1 + axis] + upper)
+      return {};
+    result.walks[axis] = {static_cast<uint8_t>(map.steps[axis]), static_cast<int8_t>(lower),
+                          static_cast<int8_t>(upper)};
+  }
   return result;
 }
 

@@ -153,7 +153,10 @@ private:
     text += "), strides (1";
     for (ValueId stride : map.strides)
       text += concat(", ", expressions[stride].text);
-    return concat(text, "), box ", formatExtents(map.box), ", swizzle ", map.swizzleBytes);
+    for (size_t corner = 0; corner < map.corners.size(); ++corner)
+      text += concat(corner ? ", " : "), im2col corners (", expressions[map.corners[corner]].text);
+    text += map.steps.empty() ? ")" : "), steps " + formatExtents(map.steps);
+    return concat(text, ", box ", formatExtents(map.box), ", swizzle ", map.swizzleBytes);
   }
 
   const Plan &plan;

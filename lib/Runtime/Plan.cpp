@@ -81,6 +81,12 @@ std::string_view findFlaw(const TensorMapPlan &map, const Signature &signature) 
   if (int64_t width = map.swizzleBytes;
       width != 0 && ((width != 32 && width != 64 && width != 128) || rowBytes > width))
     return "a swizzle is 32, 64 or 128 bytes wide, and no narrower than a row of the box";
+  auto isStep = [](int64_t step) { return step >= 1 && step <= PixelWalk::kMaxStep; };
+  if ((!map.corners.empty() || !map.steps.empty()) &&
+      (rank != 4 || map.box[2] != 1 || map.box[3] != 1 || map.corners.size() != 4 ||
+       map.steps.size() != 2 || !std::ranges::all_of(map.steps, isStep)))
+    return "a map of patches has a box of [channels, pixels, 1, 1], 4 corners, and 2 steps of 1 to "
+           "8";
   return "";
 }
 

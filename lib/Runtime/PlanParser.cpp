@@ -173,6 +173,11 @@ private:
     map.box = parseExtents();
     expect("swizzle");
     map.swizzleBytes = parseNumber<uint16_t>();
+    if (accept("patches")) {
+      parseList("(", ")", [&] { map.corners.push_back(parseValue()); });
+      expect("steps");
+      map.steps = parseExtents();
+    }
     if (status.failed())
       return map;
     if (std::string_view flaw = findFlaw(map, plan.signature); !flaw.empty())

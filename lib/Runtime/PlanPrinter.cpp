@@ -56,9 +56,12 @@ std::string printInstruction(const Instruction &instruction) {
 
 std::string printTensorMap(const TensorMapPlan &map) {
   std::string array = map.scratch ? concat('&', *map.scratch) : concat('$', map.argument);
+  std::string patches = map.steps.empty() ? ""
+                                          : concat(" patches ", printList(map.corners, printValue),
+                                                   " steps ", formatExtents(map.steps));
   return concat("  map ", array, " extents ", printList(map.extents, printValue), " strides ",
                 printList(map.strides, printValue), " box ", formatExtents(map.box), " swizzle ",
-                map.swizzleBytes, '\n');
+                map.swizzleBytes, patches, '\n');
 }
 
 std::string printLaunch(const Launch &launch) {

@@ -21,12 +21,23 @@ int getSwizzle(uint32_t bytes) {
 }
 
 cuda::Code encode(const CudaDriver &driver, const TensorMap &map, TensorMap::Bytes &encoded) {
-  constexpr std::array<uint32_t, TensorMap::kMaxRank> kSteps = {1, 1, 1, 1, 1};
-  return driver.getAPI().encodeTensorMap(
-      &encoded, getDataType(map), map.rank, std::bit_cast<void *>(map.base),
-      reinterpret_cast<const uint64_t *>(map.extents.data()),
-      reinterpret_cast<const uint64_t *>(&map.strides[1]), map.box.data(), kSteps.data(),
-      /*interleave=*/0, getSwizzle(map.swizzleBytes), cuda::kTensorPromoteTo128, /*fill=*/0);
+  auto *base = std::bit_cast<void *>(map.base);
+  const auto *extents = reinterpret_cast<const uint64_t *>(map.extents.data());
+  const auto *strides = reinterpret_cast<const uint64_t *>(&map.strides[1]);
+  std::array<uint32_t, TensorMap::kMaxRank> steps = {1, 1, 1, 1, 1};
+  if (!map.hasPatches())
+    return driver.getAPI().encodeTensorMap(
+        &encoded, getDataType(map), map.rank, base, extents, strides, map.box.data(), steps.data(),
+        /*interleave=*/0, getSwizzle(map.swizzleBytes), cuda::kTensorPromoteTo128, /*fill=*/0);
+
+  auto [across, down] = map.walks;
+  std::array<int, 2> lower = {across.lower, down.lower}, upper = {across.upper, down.upper};
+  steps[1] = across.step;
+  steps[2] = down.step;
+  return driver.getAPI().encodePatchMap(
+      &encoded, getDataType(map), map.rank, base, extents, strides, lower.data(), upper.data(),
+      map.box[0], map.box[1], steps.data(), /*interleave=*/0, getSwizzle(map.swizzleBytes),
+      cuda::kTensorPromoteTo128, /*fill=*/0);
 }
 
 struct Remembered {

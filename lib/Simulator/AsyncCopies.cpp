@@ -76,7 +76,7 @@ namespace {
 /// A copy of a box between an array and shared memory.
 class BoxCopy {
 public:
-  /// `place` is the rank, and then the origin.
+  /// `place` is the number of coordinates, and then the origin and any tap.
   BoxCopy(Block &block, uint32_t site, const TensorMap &map, const Slot *place);
 
   uint64_t getBytes() const { return inShared.bytes; }
@@ -87,13 +87,19 @@ public:
 private:
   /// Empty if the hardware takes it.
   std::string findFlaw(unsigned axes) const;
+  std::string findFlawOfPatches() const;
+  using Coordinates = std::array<int64_t, TensorMap::kMaxRank>;
+  Coordinates locateRow(uint64_t row) const;
+  Coordinates locatePixel(uint64_t row) const;
   /// Where a row would start if it started at column 0. Nothing if it is outside the array.
   std::optional<uintptr_t> findRow(uint64_t row) const;
 
   Block &block;
   uint32_t site;
   const TensorMap &map;
-  std::array<int64_t, TensorMap::kMaxRank> origin = {};
+  Coordinates origin = {};
+  bool hasTap = false;
+  std::array<int64_t, 2> tap = {};
   uint64_t rowBytes;
   Access inShared, inGlobal;
 };
@@ -104,6 +110,11 @@ BoxCopy::BoxCopy(Block &block, uint32_t site, const TensorMap &map, const Slot *
     : block(block), site(site), map(map), rowBytes(uint64_t{map.box[0]} * map.elementBytes),
       inShared(block.getSite(site).access), inGlobal(block.getSite(site + 1).access) {
   auto axes = place[0].get<uint32_t>();
+  if (axes > TensorMap::kMaxRank) {
+    hasTap = true;
+    axes -= tap.size();
+    tap = {place[1 + axes].get<uint16_t>(), place[2 + axes].get<uint16_t>()};
+  }
   inShared.bytes = map.elementBytes;
   for (unsigned axis = 0; axis < axes; ++axis) {
     origin[axis] = place[1 + axis].get<int32_t>();
@@ -129,13 +140,56 @@ std::string BoxCopy::findFlaw(unsigned axes) const {
     return formatv("of elements of {0} bytes, which has no model", map.elementBytes);
   if (isWrite(inGlobal.kind) && *llvm::min_element(origin) < 0)
     return formatv("that starts at the negative coordinate {0}", *llvm::min_element(origin));
+  if (hasTap != map.hasPatches())
+    return hasTap ? "of patches through a plain tensor map" : "of a box through a map of patches";
+  return hasTap ? findFlawOfPatches() : "";
+}
+
+std::string BoxCopy::findFlawOfPatches() const {
+  for (auto [axis, walk] : llvm::enumerate(map.walks)) {
+    int64_t start = origin[1 + axis], last = map.extents[1 + axis] - 1 + walk.upper;
+    if (start < walk.lower || start > last)
+      return formatv("that starts at the pixel {0}, outside its frame of {1} to {2}", start,
+                     int{walk.lower}, last);
+    if (tap[axis] > PixelWalk::kMaxTap)
+      return formatv("with a tap of {0}, which is over {1}", tap[axis], PixelWalk::kMaxTap);
+  }
   return "";
 }
 
+BoxCopy::Coordinates BoxCopy::locateRow(uint64_t row) const {
+  Coordinates place = origin;
+  for (unsigned axis = 1; axis < map.rank; row /= map.box[axis++])
+    place[axis] += static_cast<int64_t>(row % map.box[axis]);
+  return place;
+}
+
+BoxCopy::Coordinates BoxCopy::locatePixel(uint64_t row) const {
+  Coordinates place = origin;
+  auto moves = static_cast<int64_t>(row);
+  for (auto [axis, walk] : llvm::enumerate(map.walks)) {
+    int64_t &index = place[1 + axis];
+    auto countFrom = [&, walk = walk, extent = map.extents[1 + axis]](int64_t start) {
+      return llvm::divideCeilSigned(extent + walk.upper - start, int64_t{walk.step});
+    };
+    // What does not fit before the frame's edge starts again at the other, and is carried.
+    if (int64_t past = moves - countFrom(index); past >= 0) {
+      index = walk.lower + (past % countFrom(walk.lower) * walk.step);
+      moves = 1 + (past / countFrom(walk.lower));
+    } else {
+      index += std::exchange(moves, 0) * walk.step;
+    }
+    index += tap[axis];
+  }
+  place[3] += moves;
+  return place;
+}
+
 std::optional<uintptr_t> BoxCopy::findRow(uint64_t row) const {
+  Coordinates place = hasTap ? locatePixel(row) : locateRow(row);
   uintptr_t address = map.base;
-  for (unsigned axis = 1; axis < map.rank; row /= map.box[axis++]) {
-    int64_t index = origin[axis] + static_cast<int64_t>(row % map.box[axis]);
+  for (unsigned axis = 1; axis < map.rank; ++axis) {
+    int64_t index = place[axis];
     if (index < 0 || index >= map.extents[axis])
       return std::nullopt;
     address += index * map.strides[axis];

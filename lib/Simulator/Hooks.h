@@ -68,8 +68,9 @@ inline constexpr llvm::StringLiteral kMultiplyOnWarp = "tile.sim.multiply_on_war
 inline constexpr llvm::StringLiteral kMultiplyOnWarpgroup = "tile.sim.multiply_on_warpgroup";
 /// (ptr target, ptr source, i32 bytesToRead). Its sites are the write and the read.
 inline constexpr llvm::StringLiteral kCopyAsync = "tile.sim.copy_async";
-/// (ptr box, ptr map, ptr mbarrier, i1 isMulticast, i16 blocks, i32 rank, i32 origin...). Its sites
-/// are for shared memory, global memory and the mbarrier.
+/// (ptr box, ptr map, ptr mbarrier, i1 isMulticast, i16 blocks, i32 count, i32 origin...), where
+/// the last two of six coordinates are the i16 tap of patches. Its sites are for shared memory,
+/// global memory and the mbarrier.
 inline constexpr llvm::StringLiteral kLoadBox = "tile.sim.load_box";
 /// (ptr box, ptr map, i32 rank, i32 origin...). Its sites are for shared and global memory.
 inline constexpr llvm::StringLiteral kStoreBox = "tile.sim.store_box";

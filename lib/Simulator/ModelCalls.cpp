@@ -61,11 +61,13 @@ static std::optional<ModelCall> findBoxCopy(CallInst &call, StringRef form) {
   constexpr uint64_t kBoxAlignment = 128;
   bool isLoad = form.consume_front("g2s."), adds = form.consume_front("reduce.add.");
   unsigned rank = 0;
-  if ((!isLoad && !adds && !form.consume_front("s2g.")) || !form.consume_front("tile.") ||
-      form.consumeInteger(10, rank))
+  bool hasTap = isLoad && form.consume_front("im2col.");
+  if ((!isLoad && !adds && !form.consume_front("s2g.")) ||
+      (!hasTap && !form.consume_front("tile.")) || form.consumeInteger(10, rank) ||
+      (hasTap && rank != 4))
     return std::nullopt;
   StringRef name = isLoad ? "TMA load" : adds ? "TMA addition" : "TMA store";
-  unsigned firstCoordinate = isLoad ? 3 : 2, past = firstCoordinate + rank;
+  unsigned firstCoordinate = isLoad ? 3 : 2, past = firstCoordinate + rank + (hasTap ? 2 : 0);
   Value *map = call.getArgOperand(firstCoordinate - 1);
   ModelCall model = {
       isLoad ? kLoadBox : kStoreBox,
@@ -82,7 +84,7 @@ static std::optional<ModelCall> findBoxCopy(CallInst &call, StringRef form) {
   } else {
     model.writtenMap = map;
   }
-  model.operands.push_back(getWord(call, rank));
+  model.operands.push_back(getWord(call, past - firstCoordinate));
   model.operands.append(call.arg_begin() + firstCoordinate, call.arg_begin() + past);
   return model;
 }

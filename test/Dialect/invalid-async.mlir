@@ -118,6 +118,45 @@ tile.kernel @rows_past_the_swizzle(%a: memref<64x64xf16>, %n: index, %x: i32) {
 
 // -----
 
+tile.kernel @long_step(%a: memref<64x64xf16>, %n: index, %x: i32) {
+  // expected-error @below {{of patches needs 4 corners, and 2 steps of 1 to 8}}
+  %map = tile.tensor_map %a extents [%n, %n, %n, %n] strides [%n, %n, %n] box [64, 16, 1, 1] swizzle 128
+      patches [%n, %n, %n, %n] steps [1, 9] : memref<64x64xf16>
+  tile.grid (%block) in (%n) {
+  }
+}
+
+// -----
+
+tile.kernel @deep_patches(%a: memref<64x64xf16>, %n: index, %x: i32) {
+  // expected-error @below {{of patches needs a box of [channels, pixels, 1, 1]}}
+  %map = tile.tensor_map %a extents [%n, %n, %n, %n] strides [%n, %n, %n] box [64, 16, 2, 1] swizzle 128
+      patches [%n, %n, %n, %n] steps [1, 1] : memref<64x64xf16>
+  tile.grid (%block) in (%n) {
+  }
+}
+
+// -----
+
+tile.kernel @patches_without_a_tap(%a: memref<64x64xf16>, %n: index, %x: i32) {
+  %map = tile.tensor_map %a extents [%n, %n, %n, %n] strides [%n, %n, %n] box [64, 16, 1, 1] swizzle 128
+      patches [%n, %n, %n, %n] steps [1, 1] : memref<64x64xf16>
+  %threads = arith.constant 160 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 128 threads {
+      %signals = tile.alloc shared : memref<2xi64>
+      %ring = tile.alloc shared : memref<16x64xf16>
+      tile.producer full %signals empty %signals : memref<2xi64>, memref<2xi64> {
+        // expected-error @below {{can only load patches, from 4 coordinates and 2 of a tap}}
+        tile.load_box %map[%x, %x, %x, %x] to %ring[%n, %n] on %signals[%n]
+            : memref<16x64xf16>, memref<2xi64>
+      }
+    }
+  }
+}
+
+// -----
+
 tile.kernel @partial_warp(%a: memref<64x64xf16>, %n: index, %x: i32) {
   %threads = arith.constant 48 : index
   tile.grid (%block) in (%n) threads(%threads) {

@@ -328,6 +328,26 @@ Code cuTensorMapEncodeTiled(void *map, int type, unsigned rank, void *base, cons
   return record("encode type ", type, " swizzle ", swizzle, axes);
 }
 
+Code cuTensorMapEncodeIm2col(void *map, int type, unsigned rank, void *base,
+                             const uint64_t *extents, const uint64_t *strides, const int *lower,
+                             const int *upper, unsigned channels, unsigned pixels,
+                             const uint32_t *steps, int, int swizzle, int, int) {
+  if (rank != 4)
+    return kInvalidValue;
+  std::string walks;
+  for (unsigned axis = 0; axis < 2; ++axis) {
+    if (std::min(lower[axis], upper[axis]) < -128 || std::max(lower[axis], upper[axis]) > 127 ||
+        steps[1 + axis] < 1 || steps[1 + axis] > 8)
+      return kInvalidValue;
+    walks += concat(", ", lower[axis], " to ", upper[axis], " by ", steps[1 + axis]);
+  }
+  std::array<uint32_t, 4> box = {channels, pixels, 1, 1}, ones = {1, 1, 1, 1};
+  if (Code code = cuTensorMapEncodeTiled(map, type, rank, base, extents, strides, box.data(),
+                                         ones.data(), 0, swizzle, 0, 0))
+    return code;
+  return record("as patches", walks);
+}
+
 /// Every address but null is on the last device.
 Code cuPointerGetAttribute(void *value, int attribute, const void *pointer) {
   if (attribute != kPointerDeviceOrdinal || !pointer)

@@ -18,10 +18,18 @@ struct TensorDescription {
   SmallVector<Value> extents;
   /// In elements, for each axis but the first.
   SmallVector<Value> strides;
+  /// Only patches have these.
+  SmallVector<Value> corners;
+  SmallVector<int64_t> steps;
+
+  TensorMapOp buildMap(ImplicitLocOpBuilder &builder, int64_t columns, int64_t rows,
+                       int64_t swizzleBytes) const;
 };
 
 /// Where its condition holds, the access touches the elements of the tensor from `buildStart` on,
 /// and is masked exactly where they lie outside it. The loop spans the tensor's axes 0 and 1.
+/// A copy may instead be a rectangle of the tensor's matrix of patches, as in a convolution. Its
+/// rows then go through the axes 1 to 3, and must all be in one box.
 ///
 /// It refers to the values that the loops use, so build all that is needed before erasing any.
 class Rectangle {
@@ -52,7 +60,7 @@ public:
 
   /// The coordinates of the first element, as `index` values that fit 32 bits with the shape added.
   /// `trip` is an `index` that counts the trips of the serial loop from 0, or null if there is no
-  /// such loop. Only values from before that loop are used.
+  /// such loop. Only values from before that loop are used. For patches, the tap follows.
   SmallVector<Value> buildStart(OpBuilder &builder, Value trip) const;
 
   bool hasCondition() const;

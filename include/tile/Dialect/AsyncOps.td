@@ -76,17 +76,28 @@ def Tile_TensorMapOp : Tile_Op<"tensor_map", [AttrSizedOperandSegments, HasParen
     The copy engine needs rows that start on 16-byte boundaries. For other rows, `repack` names a
     kernel that the launch runs first, to copy them to scratch memory, which the map then describes.
 
+    A map of `patches` is for convolutions (im2col). Its axes are channels, width, height and
+    images, and its box is `[channels, pixels, 1, 1]`. From one row of the box to the next, a pixel
+    moves by the first of the `steps` along the width, then by the second along the height, then to
+    the next image. It stays in a frame, whose corners are listed as left, top, right and bottom. The
+    first two count from the image's first pixel and the others from its last, from -128 to 127.
+
     ```mlir
     %map = tile.tensor_map %a extents [%k, %m] strides [%k] box [64, 128] swizzle 128 : memref<?x?xf16>
+    %patches = tile.tensor_map %x extents [%c, %w, %h, %n] strides [%c, %line, %image]
+        box [64, 128, 1, 1] swizzle 128 patches [%left, %top, %right, %bottom] steps [2, 2]
+        : memref<?x?x?x?xf16>
     ```
   }];
   let arguments = (ins AnyType:$source, Variadic<Index>:$extents, Variadic<Index>:$strides,
                        DenseI64ArrayAttr:$box, I64Attr:$swizzle,
-                       OptionalAttr<FlatSymbolRefAttr>:$repack);
+                       OptionalAttr<FlatSymbolRefAttr>:$repack, Variadic<Index>:$corners,
+                       OptionalAttr<DenseI64ArrayAttr>:$steps);
   let results = (outs Tile_TensorMapType:$result);
   let assemblyFormat = [{
     $source `extents` `[` $extents `]` `strides` `[` $strides `]` `box` $box
-    `swizzle` $swizzle (`repack` $repack^)? attr-dict `:` type($source)
+    `swizzle` $swizzle (`repack` $repack^)? (`patches` `[` $corners^ `]` `steps` $steps)?
+    attr-dict `:` type($source)
   }];
   let hasVerifier = 1;
 }
@@ -197,6 +208,9 @@ def Tile_LoadBoxOp : Tile_Op<"load_box", [AttrSizedOperandSegments]> {
     The box starts at `origin` in the array and at `indices` in the buffer, whose swizzle is the
     map's. Its bytes count towards the signal as they land. With `multicast`, all this happens in both
     blocks of a pair.
+
+    With a map of patches, the origin must lie in the map's frame. Two more numbers follow it, from
+    0 to 255: the filter's tap, which is added to each pixel's place along the width and the height.
 
     ```mlir
     tile.load_box %map[%column, %row] to %ring[%stage, %c0, %c0] on %full[%stage]

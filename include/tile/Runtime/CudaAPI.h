@@ -101,6 +101,9 @@ struct PoolProperties {
   X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Function, void **, void **)              \
   X(encodeTensorMap, cuTensorMapEncodeTiled, void *, int, unsigned, void *, const uint64_t *,      \
     const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)                      \
+  X(encodePatchMap, cuTensorMapEncodeIm2col, void *, int, unsigned, void *, const uint64_t *,      \
+    const uint64_t *, const int *, const int *, unsigned, unsigned, const uint32_t *, int, int,    \
+    int, int)                                                                                      \
   X(pointerGetAttribute, cuPointerGetAttribute, void *, int, const void *)                         \
   X(poolCreate, cuMemPoolCreate, MemoryPool *, const PoolProperties *)                             \
   X(poolSetAttribute, cuMemPoolSetAttribute, MemoryPool, int, void *)                              \

@@ -193,6 +193,9 @@ struct TensorMapPlan {
   int64_t swizzleBytes = 0;
   /// If set, the map describes this copy of the argument.
   std::optional<uint32_t> scratch;
+  /// Empty but for a map of patches: the two lower corners and the two upper, and the two steps.
+  std::vector<ValueId> corners;
+  std::vector<int64_t> steps;
 
   bool operator==(const TensorMapPlan &) const = default;
 };

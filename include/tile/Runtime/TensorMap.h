@@ -8,6 +8,20 @@
 
 namespace tile {
 
+/// How the rows of a box of patches go along an image's width or height: by `step`, from `lower` to
+/// at most `upper` past the last pixel.
+struct PixelWalk {
+  static constexpr int64_t kMaxStep = 8;
+  static constexpr int64_t kMinCorner = -128, kMaxCorner = 127;
+  /// What a load may add to each pixel's place.
+  static constexpr int64_t kMaxTap = 255;
+
+  uint8_t step = 0;
+  int8_t lower = 0, upper = 0;
+
+  bool operator==(const PixelWalk &) const = default;
+};
+
 /// A tensor map before the driver has encoded it. The simulator takes it as it is, in the bytes
 /// that the encoded map would have. Axes go from the innermost, and those past the rank are zero.
 struct alignas(64) TensorMap {
@@ -37,7 +51,10 @@ struct alignas(64) TensorMap {
   uint32_t swizzleBytes = 0;
   /// Only an addition cares what the elements are. All others count as unsigned integers.
   bool isFloat32 = false;
+  /// For a map of patches, along the axes 1 and 2. Its box is channels by pixels.
+  std::array<PixelWalk, 2> walks = {};
 
+  bool hasPatches() const { return walks[0].step != 0; }
   bool operator==(const TensorMap &) const = default;
 };
 static_assert(sizeof(TensorMap) == 128);

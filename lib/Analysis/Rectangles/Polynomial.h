@@ -55,6 +55,17 @@ public:
     return quotient;
   }
   Polynomial getFactorOf(unsigned symbol) const { return divideTerms({{symbol}, Number(1)}); }
+  /// Nothing unless the divisor is one term, which divides each of these.
+  std::optional<Polynomial> divideExactly(const Polynomial &divisor) const {
+    if (divisor.terms.size() != 1)
+      return terms.empty() && !divisor.terms.empty() ? std::optional(*this) : std::nullopt;
+    Polynomial quotient = divideTerms(*divisor.terms.begin());
+    return quotient.terms.size() == terms.size() ? std::optional(quotient) : std::nullopt;
+  }
+  /// Replaces the symbol once in each term that has it.
+  Polynomial substitute(unsigned number, const Polynomial &replacement) const {
+    return *this + getFactorOf(number) * (replacement - symbol(number));
+  }
 
   Polynomial operator+(const Polynomial &other) const {
     Polynomial sum = *this;

@@ -88,15 +88,14 @@ std::optional<Polynomial> PolynomialReader::expand(Value value) {
     return readExact(source, isa<arith::IndexCastUIOp, arith::ExtUIOp>(op));
   }
 
-  Value divisor =
-      isa<arith::RemSIOp, arith::RemUIOp>(op) ? op->getOperand(1) : matchFloorModulus(value);
+  bool isQuotient = isa<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(op);
+  Value divisor = isQuotient || isa<arith::RemSIOp, arith::RemUIOp>(op) ? op->getOperand(1)
+                                                                        : matchFloorModulus(value);
   // A block's own remainders are meant to wrap.
   if (divisor)
-    return symbols.findScope(value) == Scope::Iteration ? readRemainder(op->getOperand(0), divisor)
-                                                        : std::nullopt;
-
-  if (isa<arith::FloorDivSIOp, arith::DivSIOp, arith::DivUIOp>(op))
-    return symbols.findScope(value) >= Scope::Trip ? readQuotient(op) : std::nullopt;
+    return symbols.findScope(value) == Scope::Iteration
+               ? readDivision({op->getOperand(0), divisor, !isQuotient})
+               : std::nullopt;
 
   if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp>(op))
     return std::nullopt;
@@ -125,9 +124,11 @@ std::optional<Polynomial> PolynomialReader::readQuotient(Operation *division) {
   return quotient;
 }
 
-std::optional<Polynomial> PolynomialReader::readRemainder(Value dividend, Value divisor) {
-  std::optional<Polynomial> position = readExact(dividend, /*isUnsigned=*/true);
-  std::optional<Polynomial> bound = readExact(divisor);
+std::optional<Polynomial> PolynomialReader::readDivision(const Division &division) {
+  if (!division.isRemainder)
+    return std::nullopt;
+  std::optional<Polynomial> position = readExact(division.dividend, /*isUnsigned=*/true);
+  std::optional<Polynomial> bound = readExact(division.divisor);
   if (!position || !bound)
     return std::nullopt;
   wraps.push_back({*position, *bound});
@@ -163,6 +164,11 @@ static std::optional<unsigned> matchLoneSymbol(const Polynomial &polynomial) {
   return symbols.size() == 1 ? std::optional(symbols.front()) : std::nullopt;
 }
 
+bool seemsNegative(SymbolList &symbols, const Polynomial &slope) {
+  Interval range = symbols.getRange(slope);
+  return range.low < 0 && (range.high <= 0 || slope.getTerms().rbegin()->second < 0);
+}
+
 LogicalResult UniformTests::add(SymbolList &symbols, ArrayRef<Polynomial> demands) {
   // A test of one symbol narrows its range, which may prove the others.
   SmallVector<Polynomial, 0> ordered(demands);
@@ -187,9 +193,7 @@ LogicalResult UniformTests::addAtWorst(SymbolList &symbols, Polynomial demand) {
     demand = demand - slope * Polynomial::symbol(symbol);
     if (slope == 0 || symbols.getRange(slope).low >= 0)
       continue;
-    // A slope of unknown sign is nearly always a stride, which is positive.
-    bool falls = symbols.getRange(slope).high <= 0 ||
-                 (symbols.getRange(slope).low < 0 && slope.getTerms().rbegin()->second < 0);
+    bool falls = seemsNegative(symbols, slope);
     if (failed(addAtWorst(symbols, falls ? -slope : slope)))
       return failure();
     if (falls)

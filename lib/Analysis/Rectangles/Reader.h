@@ -20,6 +20,7 @@ class PolynomialReader {
 public:
   /// `indices`, which may be null or of another loop than the list's, are the symbols 0 and 1.
   PolynomialReader(SymbolList &symbols, ArrayRef<Value> indices);
+  virtual ~PolynomialReader() = default;
 
   /// Equal to the value, as signed or as unsigned, where the demands are met.
   std::optional<Polynomial> readExact(Value value, bool isUnsigned = false);
@@ -32,6 +33,17 @@ public:
   SmallVector<Polynomial, 0> demands;
   SmallVector<Wrap, 0> wraps;
 
+protected:
+  struct Division {
+    Value dividend, divisor;
+    bool isRemainder;
+  };
+
+  /// For one that changes within the loop. This reads only remainders, as `wraps`.
+  virtual std::optional<Polynomial> readDivision(const Division &division);
+
+  SymbolList &symbols;
+
 private:
   /// Agrees with the value in all its bits.
   std::optional<Polynomial> read(Value value);
@@ -39,12 +51,13 @@ private:
   std::optional<Polynomial> expand(Value value);
   /// Only of a division by a constant that divides every term.
   std::optional<Polynomial> readQuotient(Operation *division);
-  std::optional<Polynomial> readRemainder(Value dividend, Value divisor);
 
-  SymbolList &symbols;
   DenseMap<Value, std::optional<Polynomial>> known;
   unsigned depth = 0;
 };
+
+/// A slope of unknown sign is nearly always a stride, which is positive.
+bool seemsNegative(SymbolList &symbols, const Polynomial &slope);
 
 /// Demands, as tests that a block can make before its serial loop.
 class UniformTests {

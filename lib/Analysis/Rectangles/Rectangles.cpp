@@ -8,55 +8,15 @@
 #include "tile/Analysis/Rectangles.h"
 
 #include "LaunchRanges.h"
-#include "Reader.h"
+#include "Patches.h"
 #include "UnusedLines.h"
 #include "tile/Analysis/Aliasing.h"
-#include "tile/Analysis/Guesses.h"
 
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::tile {
 
 using Number = Polynomial::Number;
-
-namespace {
-
-struct Axis {
-  /// In elements.
-  Polynomial stride;
-  /// The loop's axis that goes along it.
-  std::optional<unsigned> index;
-  /// The first coordinate, times `scale`. A pointer's is not known until its masks are.
-  std::optional<Polynomial> start;
-  int64_t scale = 1;
-  /// The extent is the least of these.
-  SmallVector<Polynomial, 0> bounds;
-  /// Whether the loop masks negative coordinates, as a map does.
-  bool masksNegatives = false;
-  /// Whether the start may be too far outside for 32 bits.
-  bool isClamped = false;
-  /// Whether a negative start, which a store may not have, is moved to past the end.
-  bool movesNegatives = false;
-
-  Polynomial getIndex() const { return index ? Polynomial::symbol(*index) : 0; }
-  Polynomial getPosition() const { return *start + getIndex(); }
-};
-
-} // namespace
-
-struct Rectangle::Parts {
-  Parts(ParallelOp loop, scf::ForOp serial) : symbols(loop, serial), shape(loop.getShape()) {}
-
-  /// It learns of values as they are asked for.
-  mutable SymbolList symbols;
-  SmallVector<int64_t> shape;
-  Value source;
-  SmallVector<Axis, 0> axes;
-  UniformTests tests;
-  /// If set, the launch makes the tests for all blocks, as a part of this.
-  RequireOp guess;
-  bool needsRepacking = false;
-};
 
 namespace {
 
@@ -71,22 +31,6 @@ SmallVector<Value> getIndices(ParallelOp loop) {
 bool isMatrix(ParallelOp loop) {
   return loop.getExtents().size() == 2 &&
          llvm::all_of(loop.getShape(), [](int64_t n) { return n > 0 && n <= kMaxTileElements; });
-}
-
-RequireOp findMappableFact(Value source) {
-  auto argument = cast<BlockArgument>(source);
-  for (auto require : argument.getOwner()->getOps<RequireOp>())
-    if (auto number = require->getAttrOfType<IntegerAttr>(kMappableAttr);
-        number && number.getInt() == argument.getArgNumber())
-      return require;
-  return nullptr;
-}
-
-RequireOp findGuess(Value source) {
-  for (auto require : source.getParentBlock()->getOps<RequireOp>())
-    if (require->hasAttr(kGuessAttr))
-      return require;
-  return nullptr;
 }
 
 /// Each step gives the obstacle that it met, or nothing.
@@ -107,7 +51,7 @@ public:
     if (!fact)
       return "no launch has found that the array is not empty, and either aligned or read often "
              "enough to repack";
-    parts.needsRepacking = !hasAlignedRows();
+    parts.needsRepacking = !parts.hasAlignedRows(unit);
     if (parts.needsRepacking && !(fill && fact->hasAttr(kRepackableAttr)))
       return "its rows may not start on 16-byte boundaries";
     if (!readMasks())
@@ -125,10 +69,8 @@ public:
       return "its rows may not end on 16-byte boundaries";
     for (Axis &axis : axes)
       demandLimits(axis);
-    if (failed(parts.tests.add(symbols, reader.demands)))
+    if (failed(parts.addTests(reader.demands)))
       return "one test for all trips cannot tell that its indices stay in range";
-    if (!parts.tests.empty() && canTestAtLaunch(symbols, parts.tests.get()))
-      parts.guess = findGuess(parts.source);
     for (Axis &axis : axes)
       axis.isClamped =
           !axis.bounds.empty() && symbols.getRange(*axis.start).getMagnitude() > kMaxMappedExtent;
@@ -217,26 +159,13 @@ private:
   }
 
   bool readMasks() {
-    SmallVector<Claim> masks;
-    Value own;
-    if (auto load = dyn_cast<LoadOp>(access.op))
-      own = load.getMask();
-    if (auto store = dyn_cast<StoreOp>(access.op))
-      own = store.getMask();
-    if (auto atomic = dyn_cast<AtomicOp>(access.op))
-      own = atomic.getMask();
-    if (own)
-      masks = getConjuncts({own});
-    for (Operation *op = access.op->getParentOp(); op != symbols.getLoop();
-         op = op->getParentOp()) {
-      if (!isa<GuardOp>(op))
-        return false;
-      llvm::append_range(masks, getConjuncts({getBranchCondition(op)}));
-    }
+    std::optional<SmallVector<Claim>> masks = collectMasks(access, symbols.getLoop());
+    if (!masks)
+      return false;
 
     // Upper bounds come first, as they say where a pointer's axes start.
     SmallVector<Polynomial, 0> others;
-    for (Claim mask : masks) {
+    for (Claim mask : *masks) {
       std::optional<Comparison> comparison = getComparison(mask);
       if (symbols.getFacts().proves(mask)) {
         if (comparison && parts.needsRepacking && access.isRaw())
@@ -278,8 +207,7 @@ private:
       if (!symbols.isWithin(extent, Scope::Launch) || symbols.getRange(extent).high <= 0)
         continue;
       axis.start = extent - left;
-      if (!llvm::is_contained(axis.bounds, extent))
-        axis.bounds.push_back(extent);
+      axis.addBound(extent);
       return &axis;
     }
     return nullptr;
@@ -350,13 +278,6 @@ private:
     }
   }
 
-  bool hasAlignedRows() {
-    return symbols.getFacts().getAssumedDivisor({parts.source, Quantity::Address}) >=
-               kVectorBytes &&
-           llvm::all_of(llvm::drop_begin(axes),
-                        [&](const Axis &axis) { return symbols.isMultiple(axis.stride, unit); });
-  }
-
   bool hasAlignedStart() {
     return symbols.isMultiple(*axes[0].start, unit) &&
            llvm::all_of(llvm::drop_begin(axes), [&](const Axis &axis) {
@@ -393,8 +314,6 @@ private:
     if (access.isRaw())
       demandWithin(*axis.start, -INT64_MAX, INT64_MAX);
   }
-
-  static constexpr StringLiteral kIrregular = "its addresses do not form a rectangle";
 
   SymbolList &symbols;
   SmallVector<Axis, 0> &axes;
@@ -480,6 +399,15 @@ Value buildExtent(OpBuilder &builder, PolynomialBuilder &polynomials, const Axis
 
 } // namespace
 
+TensorMapOp TensorDescription::buildMap(ImplicitLocOpBuilder &builder, int64_t columns,
+                                        int64_t rows, int64_t swizzleBytes) const {
+  SmallVector<int64_t> box = {columns, rows};
+  box.resize(extents.size(), 1);
+  return TensorMapOp::create(builder, builder.getType<TensorMapType>(), source, extents, strides,
+                             box, swizzleBytes, /*repack=*/nullptr, corners,
+                             steps.empty() ? nullptr : builder.getDenseI64ArrayAttr(steps));
+}
+
 std::optional<Rectangle> Rectangle::ofCopy(ParallelOp copy, scf::ForOp serial,
                                            StringRef &obstacle) {
   std::optional<Copy> plain = matchCopy(copy);
@@ -498,6 +426,10 @@ std::optional<Rectangle> Rectangle::ofCopy(ParallelOp copy, scf::ForOp serial,
   obstacle = Matcher(*parts, load).match(fill);
   if (obstacle.empty() && fill.indices.back() != copy.getIndices()[*parts->axes[0].index])
     obstacle = "the copy transposes";
+  if (obstacle == kIrregular) {
+    parts = std::make_shared<Parts>(copy, serial);
+    obstacle = matchPatches(*parts, load, fill.indices.back() == copy.getIndices()[0] ? 0 : 1);
+  }
   return obstacle.empty() ? std::optional(Rectangle(parts)) : std::nullopt;
 }
 
@@ -559,6 +491,11 @@ TensorDescription Rectangle::buildTensor(OpBuilder &builder) const {
       tensor.strides.push_back(polynomials.toIndex(polynomials.build(axis.stride)));
     tensor.extents.push_back(buildExtent(builder, polynomials, axis));
   }
+  for (Polynomial Walk::*corner : {&Walk::lower, &Walk::upper})
+    for (const Walk &walk : parts->walks)
+      tensor.corners.push_back(polynomials.toIndex(polynomials.build(walk.*corner)));
+  for (const Walk &walk : parts->walks)
+    tensor.steps.push_back(walk.step);
   return tensor;
 }
 
@@ -578,6 +515,8 @@ SmallVector<Value> Rectangle::buildStart(OpBuilder &builder, Value trip) const {
     }
     start.push_back(polynomials.toIndex(value));
   }
+  for (const Walk &walk : parts->walks)
+    start.push_back(polynomials.toIndex(polynomials.build(walk.tap)));
   return start;
 }
 

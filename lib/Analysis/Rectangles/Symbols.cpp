@@ -83,6 +83,27 @@ Polynomial SymbolList::get(Quantity quantity) {
   return Polynomial::symbol(symbols.size() - 1);
 }
 
+unsigned SymbolList::derive(const Derivation &derivation) {
+  auto *known = llvm::find_if(symbols, [&](const Symbol &s) { return s.derivation == derivation; });
+  if (known != symbols.end())
+    return known - symbols.begin();
+  auto limit = [&](const Polynomial &operand, int64_t least) {
+    auto clamp = [&](const Number &end) {
+      return std::clamp(end, Number(least), Number(kMaxDivided));
+    };
+    Interval range = getRange(operand);
+    return Interval{clamp(range.low), clamp(range.high)};
+  };
+  Interval dividend = limit(derivation.dividend, 0), divisor = limit(derivation.divisor, 1);
+  symbols.push_back({{},
+                     isWithin(derivation.dividend, Scope::Trip) ? Scope::Trip : Scope::Iteration,
+                     derivation.isRemainder
+                         ? Interval{Number(0), std::min(dividend.high, divisor.high - 1)}
+                         : Interval{dividend.low / divisor.high, dividend.high / divisor.low},
+                     derivation});
+  return symbols.size() - 1;
+}
+
 bool SymbolList::isWithin(const Polynomial &polynomial, Scope scope) const {
   return !polynomial.anySymbol([&](unsigned symbol) { return getScope(symbol) > scope; });
 }
@@ -137,7 +158,7 @@ Interval SymbolList::getRange(const Polynomial &polynomial) {
 bool SymbolList::isMultiple(const Polynomial::Term &term, int64_t divisor) {
   Number known = term.second;
   for (unsigned symbol : term.first) {
-    if (symbol <= kTrip)
+    if (symbol <= kTrip || getDerivation(symbol))
       continue;
     Quantity quantity = getQuantity(symbol);
     known *= quantity.kind == Quantity::Itself ? lanes.get(quantity.value).divisor
@@ -212,9 +233,19 @@ Value PolynomialBuilder::recompute(Value value) {
   return copy;
 }
 
+/// In 32 bits, where dividing is several times cheaper.
+Value PolynomialBuilder::buildDerived(const Derivation &derivation) {
+  Value dividend = convert(build(derivation.dividend), builder.getI32Type());
+  Value divisor = convert(build(derivation.divisor), builder.getI32Type());
+  return derivation.isRemainder ? builder.createOrFold<arith::RemUIOp>(loc, dividend, divisor)
+                                : builder.createOrFold<arith::DivUIOp>(loc, dividend, divisor);
+}
+
 Value PolynomialBuilder::buildSymbol(unsigned symbol) {
   Value value = trip;
-  if (symbol != SymbolList::kTrip) {
+  if (const std::optional<Derivation> &derivation = symbols.getDerivation(symbol)) {
+    value = buildDerived(*derivation);
+  } else if (symbol != SymbolList::kTrip) {
     Quantity quantity = symbols.getQuantity(symbol);
     value = quantity.kind == Quantity::Itself ? recompute(quantity.value)
                                               : quantity.materialize(builder, loc);

@@ -21,10 +21,19 @@ struct Interval {
   Polynomial::Number getMagnitude() const { return std::max(abs(low), abs(high)); }
 };
 
+/// A quotient or a remainder that the loop need not compute itself.
+struct Derivation {
+  Polynomial dividend, divisor;
+  bool isRemainder;
+
+  bool operator==(const Derivation &) const = default;
+};
+
 class SymbolList {
 public:
   /// The loop's indices are the symbols 0 and 1.
   static constexpr unsigned kTrip = 2;
+  static constexpr int64_t kMaxDivided = (int64_t{1} << 30) - 1;
 
   /// `serial` may be null.
   SymbolList(ParallelOp loop, scf::ForOp serial);
@@ -42,6 +51,14 @@ public:
   /// A symbol for the quantity, or its value if that is known. It must not vary by iteration.
   Polynomial get(Quantity quantity);
 
+  /// A symbol with no quantity, which no test may hold. The caller answers for both operands being
+  /// at most `kMaxDivided`, the dividend at least 0 and the divisor at least 1.
+  unsigned derive(const Derivation &derivation);
+
+  size_t size() const { return symbols.size(); }
+  const std::optional<Derivation> &getDerivation(unsigned symbol) const {
+    return symbols[symbol].derivation;
+  }
   Quantity getQuantity(unsigned symbol) const { return symbols[symbol].quantity; }
   Scope getScope(unsigned symbol) const { return symbols[symbol].scope; }
   bool isWithin(const Polynomial &polynomial, Scope scope) const;
@@ -61,6 +78,7 @@ private:
     Quantity quantity;
     Scope scope;
     std::optional<Interval> range;
+    std::optional<Derivation> derivation;
   };
 
   Scope classify(Value value, unsigned depth);
@@ -70,7 +88,7 @@ private:
   scf::ForOp serial;
   IndexFacts facts;
   LaneAnalysis lanes;
-  SmallVector<Symbol> symbols;
+  SmallVector<Symbol, 0> symbols;
   DenseMap<Value, Scope> scopes;
 };
 
@@ -88,6 +106,7 @@ public:
 
 private:
   Value buildSymbol(unsigned symbol);
+  Value buildDerived(const Derivation &derivation);
   Value recompute(Value value);
   Value convert(Value value, Type type);
 

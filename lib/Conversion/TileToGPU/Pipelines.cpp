@@ -1,6 +1,7 @@
 // Batches of copies become cp.async, boxes TMA, signals mbarriers, and a producer a warp.
 
 #include "Group.h"
+#include "tile/Runtime/TensorMap.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
@@ -198,10 +199,17 @@ private:
     maps.insert(load->getOperand(0));
     Value target = getAddress(load.getTarget(), load.getIndices());
     Value receivers = load.getMulticast() ? arith::ConstantIntOp::create(*this, 0b11, 16) : Value();
+    // Only patches have more coordinates than a map can have axes.
+    ValueRange origin = load.getOrigin();
+    ValueRange tap = origin.take_back(origin.size() > ::tile::TensorMap::kMaxRank ? 2 : 0);
+    auto offsets = llvm::map_to_vector(tap, [&](Value offset) -> Value {
+      return arith::TruncIOp::create(*this, getI16Type(), offset);
+    });
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
         *this, castTo(NVVMMemorySpace::SharedCluster, target), load->getOperand(0),
-        load.getOrigin(), getAddress(load.getSignals(), load.getStage()), ValueRange(), receivers,
-        Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, /*group=*/nullptr, Value());
+        origin.drop_back(tap.size()), getAddress(load.getSignals(), load.getStage()), offsets,
+        receivers, Value(), tap.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,
+        /*isCTAOnly=*/false, /*group=*/nullptr, Value());
   }
 
   /// A warp always elects the same thread, which is the one that `tile.wait_boxes` then waits in.

@@ -25,9 +25,11 @@ FailureOr<TensorMapPlan> lowerMap(TensorMapOp op, Call call) {
   TensorMapPlan map{.argument =
                         call.operands[cast<BlockArgument>(op.getSource()).getArgNumber()].index,
                     .box = op.getBox(),
-                    .swizzleBytes = static_cast<int64_t>(op.getSwizzle())};
+                    .swizzleBytes = static_cast<int64_t>(op.getSwizzle()),
+                    .steps = op.getSteps().value_or(ArrayRef<int64_t>())};
   for (auto [values, ids] :
-       {std::pair(op.getExtents(), &map.extents), std::pair(op.getStrides(), &map.strides)})
+       {std::pair(op.getExtents(), &map.extents), std::pair(op.getStrides(), &map.strides),
+        std::pair(op.getCorners(), &map.corners)})
     for (Value value : values) {
       FailureOr<ValueId> id = call.values.lower(value, op);
       if (failed(id))

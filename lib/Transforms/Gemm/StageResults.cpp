@@ -200,12 +200,8 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
   slots.setSwizzleAttr(getPanelSwizzle(store.getElementType(), columns * bytes));
 
   around.setInsertionPoint(group->getParentOp());
-  TensorDescription tensor = rectangle->buildTensor(around);
-  SmallVector<int64_t> box = {columns, tiling.height};
-  box.resize(rectangle->getRank(), 1);
-  Value map = TensorMapOp::create(
-      around, around.getType<TensorMapType>(), tensor.source, tensor.extents, tensor.strides, box,
-      columns * bytes > kVectorBytes ? columns * bytes : 0, /*repack=*/nullptr);
+  Value map = rectangle->buildTensor(around).buildMap(
+      around, columns, tiling.height, columns * bytes > kVectorBytes ? columns * bytes : 0);
   auto origin =
       llvm::map_to_vector(rectangle->buildStart(builder, nullptr), [&](Value start) -> Value {
         return builder.createOrFold<arith::IndexCastOp>(builder.getI32Type(), start);

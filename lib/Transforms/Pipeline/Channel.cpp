@@ -33,12 +33,8 @@ struct Boxes {
 
 Value buildMap(GridOp grid, const Rectangle &rectangle, Boxes boxes) {
   IndexBuilder prologue(grid);
-  TensorDescription tensor = rectangle.buildTensor(prologue);
-  SmallVector<int64_t> box = {boxes.columns, boxes.rows};
-  box.resize(rectangle.getRank(), 1);
-  auto map = TensorMapOp::create(prologue, prologue.getType<TensorMapType>(), tensor.source,
-                                 tensor.extents, tensor.strides, box, boxes.swizzleBytes,
-                                 /*repack=*/nullptr);
+  TensorMapOp map = rectangle.buildTensor(prologue).buildMap(prologue, boxes.columns, boxes.rows,
+                                                             boxes.swizzleBytes);
   if (rectangle.needsRepacking())
     addRepacking(map);
   return map;

@@ -276,6 +276,49 @@ def test_faults_of_tma_loads(old, new, fault):
     load_box(INSIDE)[0].changed(old, new).assert_fault(fault)
 
 
+def load_patches(start, tap, corners=(-1, -2, 0, -1), steps=(2, 3)):
+    """Sixteen pixels of three images of 7 x 6. Pairs go along the width first."""
+    box = Box((3, 7, 6, 16), (1, 1, 16, 8), (*start[::-1], 8))
+    code, expected = load_box(box)
+    (x, y, n), image = start, box.make_array()
+    for pixel in expected.zero_().view(16, 8):
+        if 0 <= x + tap[0] < 6 and 0 <= y + tap[1] < 7 and 0 <= n < 3:
+            pixel.copy_(image[n, y + tap[1], x + tap[0], 8:16])
+        if (x := x + steps[0]) >= 6 + corners[2]:
+            x, y = corners[0], y + steps[1]
+        if y >= 7 + corners[3]:
+            y, n = corners[1], n + 1
+    frame = f"patches [{', '.join(f'%n{each}' for each in corners)}] steps {list(steps)}"
+    code = dataclasses.replace(code, prologue=code.prologue.replace(": mem", f"{frame} : mem"))
+    taps = "".join(f"%tap{axis} = arith.constant {tap[axis]} : i16\n" for axis in range(2))
+    code = code.changed("%mask = ", f"{taps}%mask = ").changed("g2s.tile", "g2s.im2col")
+    code = code.changed(", %mask", ", %tap0, %tap1, %mask").changed(
+        "i16, i64", "i16, i16, i16, i64"
+    )
+    return code, expected
+
+
+@on_both
+@pytest.mark.parametrize("start", [(-1, -2, 0), (3, 1, 2), (2, 0, 0), (5, 5, -1)], ids=str)
+def test_tma_loads_of_patches(machine, start):
+    code, expected = load_patches(start, (1, 2))
+    assert torch.equal(code.run(machine, "im2col"), expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fault"),
+    [
+        (((-2, 0, 0), (0, 0)), "starts at the pixel -2, outside its frame of -1 to 5"),
+        (((0, 6, 0), (0, 0)), "starts at the pixel 6, outside its frame of -2 to 5"),
+        (((0, 0, 0), (256, 0)), "a tap of 256"),
+        (((0, 0, 0), (0, 0), (-129, 0, 0, 0)), "a tensor map that the launch could not make"),
+        (((0, 0, 0), (0, 0), (3, 0, -3, 0)), "a tensor map that the launch could not make"),
+    ],
+)
+def test_faults_of_patches(arguments, fault):
+    load_patches(*arguments)[0].assert_fault(fault)
+
+
 @on_both
 def test_bytes_may_be_expected_apart_from_the_arrival(machine):
     code, expected = load_box(INSIDE)
