@@ -165,10 +165,10 @@ def differentiate(
 class Attention(torch.autograd.Function):
     @staticmethod
     def forward(context, q, k, v, causal):
-        # Wide heads leave fewer registers for the scores.
+        # The wider the heads, the fewer registers are left for the scores.
         d = q.shape[3]
         context.options = {"causal": causal, "dtype": q.dtype, "tile_n": 128 if d <= 128 else 64}
-        out, log_sums = attend(q, k, v, d**-0.5, **context.options)
+        out, log_sums = attend(q, k, v, d**-0.5, tile_m=192 if d <= 64 else 128, **context.options)
         context.save_for_backward(q, k, v, out, log_sums)
         return out
 

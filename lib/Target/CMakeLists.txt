@@ -15,6 +15,7 @@ tile_add_room(TileTarget
     PTX.cpp
     PTXAtomics.cpp
     PTXWorkarounds.cpp
+    SharedAddress.cpp
     SourceError.cpp
     SourceLines.cpp
   LINK ${TILE_LLVM_LIBRARIES})

@@ -5,6 +5,7 @@
 #include "PTXAtomics.h"
 #include "PTXWorkarounds.h"
 #include "PackedConversions.h"
+#include "SharedAddress.h"
 #include "SourceLines.h"
 #include "tile/Target/MathLibrary.h"
 #include "llvm/IR/InstIterator.h"
@@ -138,6 +139,7 @@ Expected<std::string> emitPTX(Module &module, const Architecture &arch) {
     return machine.takeError();
   spellOutAtomics(module, arch);
   joinMasksAndExponents(module);
+  holdSharedAddress(module);
   avoidMiscompiledPTX(module);
   prepareSourceLinesForPTX(module);
   OptPassGate &previous = module.getContext().getOptPassGate();

@@ -11,6 +11,7 @@ tile_add_room(TileTransforms USES_MLIR
     Buffers/ValuesToBuffers.cpp
     Distribute/ChunkLoops.cpp
     Distribute/Collectives.cpp
+    Distribute/DeferredSums.cpp
     Distribute/IndexTables.cpp
     Distribute/LoopWidener.cpp
     Distribute/TestedVectors.cpp

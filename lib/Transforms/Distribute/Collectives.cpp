@@ -46,9 +46,13 @@ Exchange planExchange(const Collective &collective) {
 
 class Emitter {
 public:
-  Emitter(const Collective &collective, const ThisThread &thread)
+  Emitter(const Collective &collective, const ThisThread &thread, bool joinsLanes)
       : collective(collective), thread(thread), layout(getLayout(collective.sources.front())),
-        steps(planExchange(collective).steps), builder(collective.op) {}
+        steps(planExchange(collective).steps), builder(collective.op) {
+    if (!joinsLanes)
+      std::erase_if(steps,
+                    [](const ExchangeStep &step) { return step.medium == ExchangeStep::Lanes; });
+  }
 
   void emit() {
     Partials own;
@@ -282,8 +286,8 @@ bool isReadyToEmit(const Collective &collective) {
   });
 }
 
-void emitCollective(const Collective &collective, const ThisThread &thread) {
-  Emitter(collective, thread).emit();
+void emitCollective(const Collective &collective, const ThisThread &thread, bool joinsLanes) {
+  Emitter(collective, thread, joinsLanes).emit();
 }
 
 } // namespace mlir::tile

@@ -9,7 +9,8 @@ namespace mlir::tile {
 bool isReadyToEmit(const Collective &collective);
 
 /// Emits one thread's part of a reduction or a scan before the op, which is left in place.
-void emitCollective(const Collective &collective, const ThisThread &thread);
+/// Unless `joinsLanes`, a reduction stops where its lanes would meet.
+void emitCollective(const Collective &collective, const ThisThread &thread, bool joinsLanes);
 
 } // namespace mlir::tile
 

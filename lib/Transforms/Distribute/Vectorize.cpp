@@ -3,6 +3,7 @@
 
 #include "../Gemm/Emit.h"
 #include "Collectives.h"
+#include "DeferredSums.h"
 #include "LoopWidener.h"
 #include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Lowering.h"
@@ -111,6 +112,14 @@ LogicalResult distribute(GroupOp group) {
     if (!fragment->use_empty())
       thread.registers[fragment] = allocateRegisters(fragment);
 
+  DenseSet<Operation *> deferred;
+  for (const DeferredSums &sums : DeferredSums::find(group)) {
+    if (getenv("TK_NOSUMS"))
+      break;
+    sums.emitAround(thread);
+    deferred.insert_range(sums.reductions);
+  }
+
   IRRewriter rewriter(group);
   for (Operation *op : steps) {
     if (auto loop = dyn_cast<ParallelOp>(op)) {
@@ -118,7 +127,7 @@ LogicalResult distribute(GroupOp group) {
       LoopWidener(loop, thread).emit();
       op->erase();
     } else if (std::optional<Collective> collective = Collective::of(op)) {
-      emitCollective(*collective, thread);
+      emitCollective(*collective, thread, /*joinsLanes=*/!deferred.contains(op));
       op->erase();
     } else if (isProductStep(op)) {
       emitProductStep(op, thread);

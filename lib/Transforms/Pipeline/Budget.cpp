@@ -65,6 +65,9 @@ public:
       if (budget.stages >= ample || budget.blocks == 1)
         break;
     }
+    // The threads have no time to spare for dividing by any other number.
+    if (isChained && budget.stages > 0 && knob("POW", 1))
+      budget.stages = static_cast<int64_t>(llvm::bit_floor<uint64_t>(budget.stages));
     budget.registers = grant(budget.blocks);
     return budget;
   }
@@ -75,9 +78,9 @@ private:
   int64_t estimateRegisters() const {
     SetVector<AllocOp> held;
     for (GemmOp product : products)
-      for (Value buffer : {product.getA(), product.getC()})
-        if (buffer.getDefiningOp<AllocOp>().getLayout())
-          held.insert(buffer.getDefiningOp<AllocOp>());
+      held.insert(product.getC().getDefiningOp<AllocOp>());
+    if (request.isRotated)
+      held.insert(GemmOp(products.back()).getA().getDefiningOp<AllocOp>());
     int64_t bytes = isChained ? llvm::sum_of(llvm::map_range(held, getBufferBytes), int64_t{0})
                               : countPeakBytes(findLifetimes(group, Space::Fragment));
     bool isLight = request.hasProducer && !feedsThreads(pipeline.copies);

@@ -16,6 +16,7 @@ struct Budget {
     bool takesTurns = false;
     /// Another loop has a producer, whose rings live throughout.
     bool followsProducer = false;
+    bool isRotated = false;
   };
 
   /// As many blocks as have ample stages each.

@@ -116,8 +116,10 @@ struct Production {
   SmallVector<ReleaseOp> releases;
 };
 
-/// Has the copy engine fill the rings.
-Production produceBoxes(Pipeline &pipeline, int64_t stages);
+struct Rotation;
+
+/// Has the copy engine fill the rings. `rotation` may be null.
+Production produceBoxes(Pipeline &pipeline, int64_t stages, const Rotation *rotation);
 
 /// Moves a producer to the start of its group, with copies of the loops and branches around it.
 void hoistProducer(const Production &production);

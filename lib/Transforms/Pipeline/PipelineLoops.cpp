@@ -14,6 +14,8 @@ namespace {
 
 using ::tile::Architecture;
 
+/// So many on a multiprocessor hide each other's waits as well as a rotated loop does.
+constexpr int64_t kAmpleWarpgroups = 4;
 /// With smaller stages, keeping two blocks in step costs more than sharing their loads saves.
 constexpr int64_t kPairedStageBytes = 48 << 10;
 
@@ -81,14 +83,17 @@ private:
       obstacle = findBoxes(pipeline);
     bool hasProducer = obstacle.empty();
     bool takesTurns = hasProducer && canTakeTurns(pipeline) && knob("PERSIST", 1);
-    Budget budget = Budget::of(pipeline, {hasProducer, takesTurns, production.has_value()}, arch);
+    Budget::Request request = {hasProducer, takesTurns, production.has_value()};
+    std::optional<Rotation> rotation = hasProducer ? findRotation(pipeline, request) : std::nullopt;
+    request.isRotated = rotation.has_value();
+    Budget budget = Budget::of(pipeline, request, arch);
     // An epilogue may fit only in the rings' storage, which a next block's loads would be using.
-    if (takesTurns && budget.stages < budget.fewestStages)
-      if (Budget alone = Budget::of(pipeline, {.hasProducer = true}, arch);
-          budget.stages < alone.stages) {
-        takesTurns = false;
-        budget = alone;
-      }
+    request.takesTurns = false;
+    if (Budget alone = Budget::of(pipeline, request, arch);
+        takesTurns && budget.stages < std::min(alone.stages, budget.fewestStages)) {
+      takesTurns = false;
+      budget = alone;
+    }
     // Any more are refused by the allocator just the same.
     int64_t stages = forced != 0 ? std::min(forced, arch.maxSharedBytes) : budget.stages;
     if (stages < 2)
@@ -106,7 +111,10 @@ private:
     }
     bool isChained = collectWarpgroupProducts(pipeline.getTrip()).size() > 1;
     wantsPairs = takesTurns && budget.blocks == 1 && pipeline.getStageBytes() >= kPairedStageBytes;
-    production = produceBoxes(pipeline, stages);
+    if (rotation)
+      remark::passed(rotation->last.getLoc(), options) << remark::add(
+          "this product runs a trip later, while the threads work on the next result");
+    production = produceBoxes(pipeline, stages, rotation ? &*rotation : nullptr);
     wantsPairs &= production->filling.size() == 1;
     if (isChained || budget.registers)
       production->producer.setBlocks(budget.blocks);
@@ -120,6 +128,25 @@ private:
       remark::passed(loc, options) << remark::add(
           "{0} physical blocks on each multiprocessor take turns at the logical ones", *resident);
     }
+  }
+
+  std::optional<Rotation> findRotation(const Pipeline &pipeline, Budget::Request request) {
+    StringRef obstacle;
+    std::optional<Rotation> rotation = Rotation::find(pipeline, obstacle);
+    auto countWarpgroups = [&](bool isRotated) {
+      request.isRotated = isRotated;
+      return Budget::of(pipeline, request, arch).blocks * group.getThreads() / kWarpgroupSize;
+    };
+    if (rotation && knob("ROT", countWarpgroups(false) <
+                                    std::max(kAmpleWarpgroups, countWarpgroups(true) + 1)) == 0) {
+      obstacle = "the registers for that are better spent on another block";
+      rotation.reset();
+    }
+    if (!obstacle.empty())
+      remark::missed(pipeline.serial->getLoc(),
+                     remark::RemarkOpts::name("pipeline").category("tile"))
+          << remark::add("the loop's two products do not overlap its other work: {0}", obstacle);
+    return rotation;
   }
 
   /// Turns are dealt out beforehand, so all blocks should take equally long.

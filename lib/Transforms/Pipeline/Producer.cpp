@@ -14,7 +14,6 @@
 #include "Channel.h"
 #include "Overlap.h"
 
-#include "mlir/IR/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::tile {
@@ -74,26 +73,11 @@ SmallVector<StagedCopy> findResidentBoxes(const Pipeline &pipeline) {
   return residents;
 }
 
-std::optional<Rotation> findRotation(const Pipeline &pipeline) {
-  StringRef obstacle;
-  std::optional<Rotation> rotation =
-      knob("ROT", 1) ? Rotation::find(pipeline, obstacle) : std::nullopt;
-  auto options = remark::RemarkOpts::name("pipeline").category("tile");
-  if (rotation)
-    remark::passed(rotation->last.getLoc(), options)
-        << remark::add("this product runs a trip later, while the threads work on the next result");
-  else if (!obstacle.empty())
-    remark::missed(pipeline.serial->getLoc(), options)
-        << remark::add("the loop's two products do not overlap its other work: {0}", obstacle);
-  return rotation;
-}
-
 class BoxPipeline {
 public:
-  BoxPipeline(Pipeline &pipeline, int64_t stages)
+  BoxPipeline(Pipeline &pipeline, int64_t stages, const Rotation *rotation)
       : pipeline(pipeline), stages(stages), serial(pipeline.serial),
-        group(serial->getParentOfType<GroupOp>()), builder(serial),
-        rotation(findRotation(pipeline)) {}
+        group(serial->getParentOfType<GroupOp>()), builder(serial), rotation(rotation) {}
 
   Production build() {
     Value fits;
@@ -114,7 +98,8 @@ private:
     // The last product's operand is in use a trip longer than the others.
     SmallVector<SmallVector<StagedCopy>, 2> sets(rotation ? 2 : 1);
     for (StagedCopy copy : pipeline.copies)
-      sets[rotation && copy.buffer.getResult() == rotation->last.getB() ? 1 : 0].push_back(copy);
+      sets[rotation && copy.buffer.getResult() == GemmOp(rotation->last).getB() ? 1 : 0].push_back(
+          copy);
 
     builder.setInsertionPointToStart(group.getBody());
     int64_t count = std::ssize(sets) * stages;
@@ -266,7 +251,7 @@ private:
   scf::ForOp serial;
   GroupOp group;
   IndexBuilder builder;
-  std::optional<Rotation> rotation;
+  const Rotation *rotation;
   SmallVector<Channel, 2> channels;
   std::optional<Channel> resident;
   Production production;
@@ -290,8 +275,8 @@ StringRef findBoxes(Pipeline &pipeline) {
   return canFollow(pipeline, pipeline.copies) ? "" : "what is copied depends on the block's work";
 }
 
-Production produceBoxes(Pipeline &pipeline, int64_t stages) {
-  return BoxPipeline(pipeline, stages).build();
+Production produceBoxes(Pipeline &pipeline, int64_t stages, const Rotation *rotation) {
+  return BoxPipeline(pipeline, stages, rotation).build();
 }
 
 void hoistProducer(const Production &production) {

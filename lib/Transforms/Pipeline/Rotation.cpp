@@ -57,6 +57,21 @@ DenseSet<Operation *> findConversions(ArrayRef<Operation *> steps, Value operand
   return conversions;
 }
 
+/// The fragments of f32 that some steps write and later ones read.
+SmallVector<Value> findHandedOn(ArrayRef<Operation *> writers, ArrayRef<Operation *> readers) {
+  SetVector<Value> handed;
+  for (Operation *reader : readers)
+    for (const Access &access : collectAccesses(reader)) {
+      Footprint read;
+      read.add(access.memory, /*isWrite=*/false);
+      if (access.isToFragment() && access.getElementType().isF32() &&
+          llvm::any_of(writers,
+                       [&](Operation *step) { return Footprint::of(step).conflictsWith(read); }))
+        handed.insert(access.memory);
+    }
+  return handed.takeVector();
+}
+
 StringRef findObstacle(const Pipeline &pipeline, GemmOp last) {
   scf::ForOp serial = pipeline.serial;
   auto isLastOperand = [&](const StagedCopy &copy) {
@@ -160,6 +175,7 @@ void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
       return step && opening->isBeforeInBlock(step);
     });
   });
+  SmallVector<Value> results = findHandedOn(during, after);
   bool isFenced = feedsThreads(ofOthers.copies);
   bool takesTurns =
       serial->getParentOfType<GroupOp>().getThreads() > kWarpgroupSize && knob("TURN", 1);
@@ -200,14 +216,21 @@ void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
       ofOthers.release(builder, isFenced);
     run(during);
     if (!isFirst) {
-      // This passes at once. But ptxas moves a wait for products to the top of its basic block,
-      // above all the work that it should follow, and a wait for a signal starts a new one.
-      if (knob("SPLIT", 1))
+      // These two pass at once, and keep the work above from ending up below the real wait. LLVM
+      // moves nothing past a wait that names it. ptxas moves a wait for products to the top of its
+      // basic block, and a wait for a signal starts a new one.
+      if (knob("SPLIT", 1)) {
+        WaitGemmsOp::create(builder, 1, llvm::map_to_vector(results, [&](Value result) {
+                              return copies.lookupOrDefault(result);
+                            }));
         ofLast.await(builder);
+      }
       WaitGemmsOp::create(builder, 0, ValueRange{closing.getC()});
       ofLast.release(builder, /*fenced=*/false);
     }
     run(after);
+    // Or LLVM would have both arms share the conversion, and ptxas move its sources about.
+    WaitGemmsOp::create(builder, 0, ValueRange{closing.getA()});
     if (isReadLater)
       ofOthers.release(builder, isFenced);
   };
