@@ -89,6 +89,9 @@ std::optional<Polynomial> PolynomialReader::expand(Value value) {
   }
 
   bool isQuotient = isa<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(op);
+  if (isQuotient && symbols.findScope(value) >= Scope::Trip)
+    if (std::optional<Polynomial> quotient = readQuotient(op))
+      return quotient;
   Value divisor = isQuotient || isa<arith::RemSIOp, arith::RemUIOp>(op) ? op->getOperand(1)
                                                                         : matchFloorModulus(value);
   // A block's own remainders are meant to wrap.
