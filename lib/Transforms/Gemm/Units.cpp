@@ -33,6 +33,14 @@ int64_t getRegisterLimit(int64_t threads) {
       ::tile::kFewestThreadRegisters);
 }
 
+/// `ptxas` refuses an instruction that does not fit the registers which a thread starts with,
+/// whatever a producer hands over later.
+bool fitsRegisters(const Tiling &tiling, int64_t threads) {
+  int64_t atLaunch = ::tile::RegisterPool{threads / kWarpgroupSize, 1}.countAtLaunch();
+  return tiling.getRegisters() + kSpareRegisters <= getRegisterLimit(threads) &&
+         tiling.getRegisters() / tiling.tilesDown + kSpareRegisters <= atLaunch;
+}
+
 /// Why no thread count lets any tensor core of the architecture compute it; empty if one does.
 std::string findTensorCoreObstacle(GemmOp gemm, const Architecture &arch) {
   Type element = Operand::a(gemm).getElementType();
@@ -74,8 +82,7 @@ SmallVector<Tiling> listTilings(GemmOp gemm, const Unit &unit, int64_t threads) 
       Tiling tiling = {
           height, down, across, llvm::divideCeilSigned(getShape(gemm)[0], height * down),
           llvm::divideCeilSigned(getShape(gemm)[1], kMatrixRows * across * pair) * pair};
-      if (!isGrouped || (tiling.tilesAcross <= kMostTilesAcross &&
-                         tiling.getRegisters() + kSpareRegisters <= getRegisterLimit(threads)))
+      if (!isGrouped || (tiling.tilesAcross <= kMostTilesAcross && fitsRegisters(tiling, threads)))
         tilings.push_back(tiling);
     }
   return tilings;

@@ -91,6 +91,7 @@ def test_stride_padding_and_dilation(target, shape, options):
     [
         ((256, 64, 16), 48, "float16"),
         ((192, 64, 32), 32, "bfloat16"),
+        ((192, 256, 64), 64, "float16"),
         ((64, 64, 128), 128, "float16"),
         ((64, 64, 32), 64, "float32"),
     ],
