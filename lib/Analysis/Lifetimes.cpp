@@ -3,6 +3,8 @@
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "tile/Analysis/Fragments.h"
 
+#include <map>
+
 namespace mlir::tile {
 
 /// The op by whose end an async product is sure to have finished.
@@ -51,6 +53,20 @@ SmallVector<Lifetime> findLifetimes(Operation *root, Space space) {
     }
     return life;
   });
+}
+
+int64_t countLiveBytes(Operation *root) {
+  std::map<int64_t, int64_t> changes;
+  for (Lifetime life : findLifetimes(root, Space::Fragment)) {
+    if (life.first >= life.last)
+      continue;
+    changes[life.first] += getBufferBytes(life.buffer);
+    changes[life.last] -= getBufferBytes(life.buffer);
+  }
+  int64_t live = 0, most = 0;
+  for (auto [step, change] : changes)
+    most = std::max(most, live += change);
+  return most;
 }
 
 } // namespace mlir::tile

@@ -18,6 +18,9 @@ struct Lifetime {
 /// A buffer lives from its first use to its last, and through any loop that comes back to it.
 SmallVector<Lifetime> findLifetimes(Operation *root, Space space);
 
+/// The most bytes that fragments keep from one step of the block to the next.
+int64_t countLiveBytes(Operation *root);
+
 } // namespace mlir::tile
 
 #endif

@@ -1,5 +1,6 @@
 #include "Budget.h"
 
+#include "../Gemm/Units.h"
 #include "Overlap.h"
 #include "tile/Analysis/Lifetimes.h"
 #include "tile/Target/Registers.h"
@@ -21,17 +22,10 @@ constexpr int64_t kSpareRegisters = 32;
 /// With these, a producer is sure not to spill.
 constexpr int64_t kProducerRegisters = 40;
 
-/// The most bytes of a kind of buffer that are in use at one step.
-int64_t countPeakBytes(ArrayRef<Lifetime> lives) {
-  int64_t peak = 0;
-  for (Lifetime start : lives) {
-    int64_t bytes = 0;
-    for (Lifetime life : lives)
-      if (life.overlaps({start.buffer, start.first, start.first}))
-        bytes += getBufferBytes(life.buffer);
-    peak = std::max(peak, bytes);
-  }
-  return peak;
+/// The registers that one instruction of a product adds to.
+int64_t countSumRegisters(GemmOp product) {
+  std::optional<Tiling> tiling = Tiling::of(product);
+  return tiling ? tiling->getRegisters() / tiling->tilesDown : 0;
 }
 
 class Divider {
@@ -65,9 +59,6 @@ public:
       if (budget.stages >= ample || budget.blocks == 1)
         break;
     }
-    // The threads have no time to spare for dividing by any other number.
-    if (isChained && budget.stages > 0 && knob("POW", 1))
-      budget.stages = static_cast<int64_t>(llvm::bit_floor<uint64_t>(budget.stages));
     budget.registers = grant(budget.blocks);
     return budget;
   }
@@ -82,7 +73,7 @@ private:
     if (request.isRotated)
       held.insert(GemmOp(products.back()).getA().getDefiningOp<AllocOp>());
     int64_t bytes = isChained ? llvm::sum_of(llvm::map_range(held, getBufferBytes), int64_t{0})
-                              : countPeakBytes(findLifetimes(group, Space::Fragment));
+                              : countLiveBytes(group);
     bool isLight = request.hasProducer && !feedsThreads(pipeline.copies);
     int64_t spare = kSpareRegisters * (isLight ? 1 : 2);
     // An operand that the threads unpack for warpgroups has been counted as a fragment.
@@ -102,6 +93,11 @@ private:
     if (!request.hasProducer || products.empty() || !(isChained || (blocks == 1 && needed > plain)))
       return std::nullopt;
     ::tile::RegisterPool pool = {GroupOp(group).getThreads() / kWarpgroupSize, blocks};
+    // ptxas holds each instruction to the registers that the launch gives.
+    if (llvm::any_of(products, [&](GemmOp product) {
+          return countSumRegisters(product) + kSpareRegisters > pool.countAtLaunch();
+        }))
+      return std::nullopt;
     int64_t granted = pool.countGranted(kProducerRegisters);
     if (granted < needed)
       granted = pool.countGranted(::tile::kFewestThreadRegisters);

@@ -89,8 +89,11 @@ private:
     Budget budget = Budget::of(pipeline, request, arch);
     // An epilogue may fit only in the rings' storage, which a next block's loads would be using.
     request.takesTurns = false;
+    // And long blocks that share a multiprocessor are better dealt out as places come free.
+    bool isChained = collectWarpgroupProducts(pipeline.getTrip()).size() > 1;
     if (Budget alone = Budget::of(pipeline, request, arch);
-        takesTurns && budget.stages < std::min(alone.stages, budget.fewestStages)) {
+        takesTurns && (budget.stages < std::min(alone.stages, budget.fewestStages) ||
+                       (isChained && alone.blocks > 1))) {
       takesTurns = false;
       budget = alone;
     }
@@ -109,7 +112,6 @@ private:
         remark::missed(loc, options) << remark::add("the copy engine is not used: {0}", obstacle);
       return copyAhead(pipeline, stages);
     }
-    bool isChained = collectWarpgroupProducts(pipeline.getTrip()).size() > 1;
     wantsPairs = takesTurns && budget.blocks == 1 && pipeline.getStageBytes() >= kPairedStageBytes;
     if (rotation)
       remark::passed(rotation->last.getLoc(), options) << remark::add(

@@ -167,7 +167,6 @@ void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
   Block *trip = pipeline.getTrip();
   if (Operation *operand = closing.getA().getDefiningOp(); serial->isAncestor(operand))
     operand->moveBefore(serial);
-  auto buffers = llvm::to_vector(trip->getOps<AllocOp>());
   // Otherwise the stage is free as soon as the first product is over.
   bool isReadLater = llvm::any_of(ofOthers.copies, [&](StagedCopy copy) {
     return llvm::any_of(copy.buffer->getUsers(), [&](Operation *user) {
@@ -192,68 +191,58 @@ void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
     selectStage(ofLast.copies, product, stage);
     return product;
   };
-  auto buildTrip = [&](bool isFirst) {
-    IRMapping copies;
-    for (AllocOp buffer : buffers)
-      builder.clone(*buffer, copies);
-    Value stage = ofOthers.await(builder);
-    auto run = [&](ArrayRef<Operation *> steps) {
-      for (Operation *step : steps)
-        selectStage(ofOthers.copies, builder.clone(*step, copies), stage);
-    };
-    run(before);
-    if (takesTurns)
-      TakeTurnOp::create(builder);
-    run(opening.getOperation());
-    copies.lookup(opening.getOperation())
-        ->setAttr(opening.getAsyncAttrName(), builder.getUnitAttr());
-    if (!isFirst)
-      startLast().setAsync(true);
-    if (takesTurns)
-      PassTurnOp::create(builder);
-    WaitGemmsOp::create(builder, isFirst ? 0 : 1, copies.lookupOrDefault<Value>(opening.getC()));
-    if (!isReadLater)
-      ofOthers.release(builder, isFenced);
-    run(during);
-    if (!isFirst) {
-      // These two pass at once, and keep the work above from ending up below the real wait. LLVM
-      // moves nothing past a wait that names it. ptxas moves a wait for products to the top of its
-      // basic block, and a wait for a signal starts a new one.
-      if (knob("SPLIT", 1)) {
-        WaitGemmsOp::create(builder, 1, llvm::map_to_vector(results, [&](Value result) {
-                              return copies.lookupOrDefault(result);
-                            }));
-        ofLast.await(builder);
-      }
-      WaitGemmsOp::create(builder, 0, ValueRange{closing.getC()});
-      ofLast.release(builder, /*fenced=*/false);
+  builder.setInsertionPoint(trip->getTerminator());
+  Value stage = ofOthers.await(builder);
+  auto run = [&](ArrayRef<Operation *> steps) {
+    for (Operation *step : steps) {
+      step->moveBefore(trip->getTerminator());
+      selectStage(ofOthers.copies, step, stage);
     }
-    run(after);
-    // Or LLVM would have both arms share the conversion, and ptxas move its sources about.
-    WaitGemmsOp::create(builder, 0, ValueRange{closing.getA()});
-    if (isReadLater)
-      ofOthers.release(builder, isFenced);
+  };
+  auto ifBegun = [&](bool hasElse) {
+    auto branch = scf::IfOp::create(builder, hasBegun.get(builder), hasElse);
+    builder.setInsertionPointToStart(branch.thenBlock());
+    return branch;
   };
 
-  builder.setInsertionPoint(trip->getTerminator());
-  auto branch = scf::IfOp::create(builder, hasBegun.get(builder), /*withElseRegion=*/true);
-  hasBegun.set(builder, true);
-  builder.setInsertionPointToStart(branch.thenBlock());
-  buildTrip(/*isFirst=*/false);
+  run(before);
+  if (takesTurns)
+    TakeTurnOp::create(builder);
+  run(opening.getOperation());
+  opening.setAsync(true);
+  scf::IfOp branch = ifBegun(/*hasElse=*/true);
+  startLast().setAsync(true);
   builder.setInsertionPointToStart(branch.elseBlock());
-  buildTrip(/*isFirst=*/true);
+  WaitGemmsOp::create(builder, 0, ValueRange());
+  builder.setInsertionPointAfter(branch);
+  if (takesTurns)
+    PassTurnOp::create(builder);
+  WaitGemmsOp::create(builder, 1, ValueRange{opening.getC()});
+  if (!isReadLater)
+    ofOthers.release(builder, isFenced);
+  run(during);
+
+  // These two pass at once, and keep the work above from ending up below the real wait. LLVM
+  // moves nothing past a wait that names it. ptxas moves a wait for products to the top of its
+  // basic block, and a wait for a signal starts a new one.
+  WaitGemmsOp::create(builder, 1, results);
+  branch = ifBegun(/*hasElse=*/false);
+  ofLast.await(builder);
+  builder.setInsertionPointAfter(branch);
+  WaitGemmsOp::create(builder, 0, ValueRange{closing.getC()});
+  branch = ifBegun(/*hasElse=*/false);
+  ofLast.release(builder, /*fenced=*/false);
+  builder.setInsertionPointAfter(branch);
+  run(after);
+  if (isReadLater)
+    ofOthers.release(builder, isFenced);
+  hasBegun.set(builder, true);
 
   builder.setInsertionPointAfter(serial);
-  builder.setInsertionPointToStart(scf::IfOp::create(builder, hasBegun.get(builder)).thenBlock());
+  ifBegun(/*hasElse=*/false);
   startLast();
   ofLast.release(builder, /*fenced=*/false);
-
-  for (Operation *step : llvm::concat<Operation *const>(before, during, after))
-    step->erase();
-  opening.erase();
   closing.erase();
-  for (AllocOp buffer : buffers)
-    buffer.erase();
 }
 
 } // namespace mlir::tile

@@ -70,21 +70,6 @@ int64_t chooseThreads(ParallelOp loop, GridOp grid, int64_t hint) {
                                         : std::max(threads, *iterations / kMaxFragmentShare);
 }
 
-/// The most bytes that fragments keep from one step of the block to the next.
-int64_t countLiveBytes(GridOp grid) {
-  std::map<int64_t, int64_t> changes;
-  for (Lifetime life : findLifetimes(grid, Space::Fragment)) {
-    if (life.first >= life.last)
-      continue;
-    changes[life.first] += getBufferBytes(life.buffer);
-    changes[life.last] -= getBufferBytes(life.buffer);
-  }
-  int64_t live = 0, most = 0;
-  for (auto [step, change] : changes)
-    most = std::max(most, live += change);
-  return most;
-}
-
 /// Each exchange costs every thread the same, so threads that reduce a tile take large shares of
 /// it.
 int64_t chooseReducingThreads(int64_t elements, int64_t liveBytes, const Architecture &arch) {
