@@ -169,6 +169,7 @@ FEATURES: dict[str, dict[str, Test]] = {
     "Pipelines": {
         "copies by threads": _remark("which its threads fill"),
         "copies by the copy engine": _remark("which the copy engine fills"),
+        "patches by the copy engine": _after("tile-pipeline-loops", r"tensor_map .* patches"),
         "copy engine under a test": _has_fallback,
         "asynchronous copy": _remark("bytes asynchronously"),
         "asynchronous product": _after("tile-pipeline-loops", r"tile\.gemm .* async"),
@@ -197,7 +198,8 @@ FEATURES: dict[str, dict[str, Test]] = {
         ),
         "packed operand": _in_loop(rf"(?s)arith\.shr[su]i.*arith\.mulf.*{_PRODUCT}"),
         "gathered operand": _all(
-            _remark("its addresses do not form a rectangle"), _remark("bytes asynchronously")
+            _remark("do not form a rectangle|channels may be no multiple"),
+            _remark("bytes asynchronously"),
         ),
     },
 }

@@ -58,6 +58,21 @@ TEST(PlanText, RefusesWhatCouldNotBeEvaluated) {
   EXPECT_THAT(parse(R"($1 = "b" int8[?] strides [1, 1])"), HasSubstr("a stride for each size"));
 }
 
+TEST(PlanText, AMapOfPatches) {
+  auto parse = [](std::string_view patches) {
+    return parsePlan(concat(R"(plan 1 "f" $0 = "a" int8[?] %0 = const 16 %1 = const -1
+        launch "k"($0) grid (%0, %0, %0) threads 1
+        map $0 extents (%0, %0, %0, %0) strides (%0, %0, %0) box [16, 8, 1, 1] swizzle 0 patches )",
+                            patches, " end"));
+  };
+  Result<Plan> plan = parse("(%1, %1, %0, %1) steps [1, 2]");
+  ASSERT_EQ(describe(plan), "ok");
+  EXPECT_TRUE(*parsePlan(printPlan(*plan)) == *plan);
+  EXPECT_THAT(describeLaunches(*plan), HasSubstr("im2col corners (-1, -1, 16, -1), steps [1, 2]"));
+  EXPECT_THAT(describe(parse("(%1, %1) steps [1, 2]")), HasSubstr("4 corners"));
+  EXPECT_THAT(describe(parse("(%1, %1, %1, %1) steps [1, 9]")), HasSubstr("2 steps of 1 to 8"));
+}
+
 TEST(PlanText, RefusesEveryTruncation) {
   for (size_t size = 0; size + 1 < kText.size(); ++size)
     EXPECT_TRUE(parsePlan(kText.substr(0, size)).failed()) << size;

@@ -269,6 +269,10 @@ class PatchFeed:
             self.pixels, depth = axes[::-1] if self.is_transposed else axes
             self.shape = self.pixels.tile, depth.tile
             self.channels = k.choose.pick([depth.tile, 64, 32, 16, 8, 24, 3, 12])
+            self.repeats = k.choose.chance(0.5)
+            """Whether the taps start again in place of a mask, and each is whole tiles."""
+            if self.repeats:
+                self.channels = depth.tile * k.choose.pick([1, 1, 2])
             self.side = min(math.ceil(math.sqrt(depth.extent / self.channels)), 5)
             self.stride, self.dilation = k.choose.pick([1, 1, 2]), k.choose.pick([1, 1, 1, 2])
             reach = self.dilation * (self.side - 1)
@@ -291,6 +295,8 @@ class PatchFeed:
             line, x = _divide(k, pixel, self.number(self.extents[1]))
             image, y = _divide(k, line, self.number(self.extents[0]))
             tap, channel = _divide(k, column, self.number(self.channels))
+            if self.repeats:
+                tap = _divide(k, tap, self.side**2)[1]
             at = []
             for index, offset in zip([y, x], _divide(k, tap, self.side), strict=True):
                 corner = k.binary("subi", k.binary("muli", index, self.stride), self.padding)
