@@ -57,5 +57,5 @@ def quantize(weight, bits=4):
 
 
 def linear(x, packed, scales, zeros, bits=4):
-    tile_m = 16 if len(x) <= 16 else 128
+    tile_m = next((rows for rows in (16, 32, 64) if len(x) <= rows), 128)
     return multiply(x.contiguous(), packed, scales, zeros, bits, x.dtype, tile_m)

@@ -19,7 +19,7 @@ def check(target, m, n, k, bits, dtype=torch.float16):
 
 
 @pytest.mark.parametrize("bits", [4, 8])
-@pytest.mark.parametrize("batch", [1, 133])
+@pytest.mark.parametrize("batch", [1, 33, 133])
 def test_against_the_unpacked_weights(each_generation, batch, bits):
     check(each_generation, batch, 72, 4 * GROUP, bits)
 

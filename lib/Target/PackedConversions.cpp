@@ -149,18 +149,24 @@ private:
       return std::abs(bias + level.zero.value_or(none).getLeast()) <= getExactLimit() &&
              std::abs(bias + level.zero.value_or(none).getGreatest()) <= getExactLimit();
     };
-    Value *zeros = low.zero && high.zero ? buildExact({*low.zero, *high.zero}) : nullptr;
+    std::optional<Pair> zeros;
+    if (low.zero && high.zero)
+      zeros = {*low.zero, *high.zero};
     if (isExact(low, taken[0]) && isExact(high, taken[1]))
-      return builder.CreateFSub(codes.floats, zeros ? builder.CreateFAdd(zeros, getFloats(taken))
-                                                    : getFloats(taken));
+      return builder.CreateFSub(codes.floats, zeros ? buildExact(*zeros, taken) : getFloats(taken));
     Value *exact = builder.CreateFSub(codes.floats, getFloats(codes.biases));
-    return zeros ? builder.CreateFSub(exact, zeros)
+    return zeros ? builder.CreateFSub(exact, buildExact(*zeros))
                  : builder.CreateFAdd(exact, getFloats(constants));
   }
 
-  Value *buildExact(const Pair &fields) {
+  /// The integers plus `added`, where those sums are exact.
+  Value *buildExact(const Pair &fields, std::array<int64_t, 2> added = {}) {
     Biased biased = buildBiased(fields);
-    return builder.CreateFSub(biased.floats, getFloats(biased.biases));
+    std::array excess = {biased.biases[0] - added[0], biased.biases[1] - added[1]};
+    if (std::abs(excess[0]) <= getExactLimit() && std::abs(excess[1]) <= getExactLimit())
+      return builder.CreateFSub(biased.floats, getFloats(excess));
+    return builder.CreateFAdd(builder.CreateFSub(biased.floats, getFloats(biased.biases)),
+                              getFloats(added));
   }
 
   Biased buildBiased(Pair fields) {

@@ -51,6 +51,7 @@ tile_add_room(TileTransforms USES_MLIR
     Pipeline/Candidates.cpp
     Pipeline/Channel.cpp
     Pipeline/CopyAhead.cpp
+    Pipeline/Halves.cpp
     Pipeline/Pairs.cpp
     Pipeline/PipelineLoops.cpp
     Pipeline/Producer.cpp

@@ -120,7 +120,10 @@ static void restoreValueParams(LLVM::LLVMFuncOp function, const ValueParams &par
 }
 
 static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) {
+  DenseSet<StringAttr> spread;
   for (auto kernel : llvm::make_filter_range(module.getOps<FunctionOpInterface>(), isKernel)) {
+    if (needsEvenSpread(kernel))
+      spread.insert(kernel.getNameAttr());
     if (arch.overlapsLaunches)
       waitForEarlierKernel(kernel);
     else
@@ -137,7 +140,7 @@ static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) 
   declareDynamicSharedMemory(module);
   for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
     restoreValueParams(function, valueParams);
-    if (arch.overlapsLaunches && isKernel(function))
+    if (arch.overlapsLaunches && isKernel(function) && !spread.contains(function.getNameAttr()))
       releaseLaterKernel(function);
     attachLineTable(function);
   }

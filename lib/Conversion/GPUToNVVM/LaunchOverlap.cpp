@@ -4,6 +4,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/TileOps.h"
 
 namespace mlir::tile {
 namespace {
@@ -174,6 +175,17 @@ void placeWait(Block &block) {
 void waitForEarlierKernel(FunctionOpInterface kernel) {
   if (!waitsOnEveryPath(kernel.front()))
     placeWait(kernel.front());
+}
+
+bool needsEvenSpread(FunctionOpInterface kernel) {
+  // Its threads make every first operand, so arithmetic bounds it, and not memory.
+  SmallVector<StartGemmOp> products;
+  kernel.walk([&](StartGemmOp product) { products.push_back(product); });
+  auto blocks = kernel->getAttrOfType<IntegerAttr>(NVVM::NVVMDialect::getMinctasmAttrName());
+  return blocks && blocks.getInt() > 1 && !products.empty() &&
+         llvm::all_of(products, [](StartGemmOp product) {
+           return product.getA()[0].getType().isInteger(32);
+         });
 }
 
 void releaseLaterKernel(FunctionOpInterface kernel) {

@@ -18,6 +18,11 @@ namespace mlir::tile {
 /// control flow is structured. A kernel that already waits in time on every path is left alone.
 void waitForEarlierKernel(FunctionOpInterface kernel);
 
+/// Whether the kernel is as slow as its fullest multiprocessor, and several blocks fit one. Blocks
+/// that start early take whatever places come free first, and so crowd some while others stay
+/// empty. Call this while the kernel's products are ops of the `tile` dialect.
+bool needsEvenSpread(FunctionOpInterface kernel);
+
 /// Makes each block of a short grid start with `launch_dependents`. Call this on an `llvm.func`.
 void releaseLaterKernel(FunctionOpInterface kernel);
 

@@ -21,7 +21,7 @@ static bool takesWholeVectors(const SplitIndex &column, int64_t inWord, int64_t 
   std::set<int64_t> elements, vectors;
   for (int64_t own : std::set(column.ofThread.begin(), column.ofThread.end()))
     for (int64_t step : column.ofRegister) {
-      if (own < 0 || step < 0 || step % inWord + own >= inWord)
+      if (step < 0 || step % inWord + own >= inWord)
         return false;
       elements.insert(step + own);
       vectors.insert(step / inVector);
@@ -76,16 +76,22 @@ bool LoopWidener::emitPackedLoad(const Access &access, const Packs &mask) {
       !element.isInteger(8 * bytes) || bytes > kWordBytes || !llvm::all_of(mask, isEmpty) ||
       !llvm::all_of(inside, isEmpty))
     return false;
-  const SplitIndex &column = found->second;
   int64_t inWord = kWordBytes / bytes, inVector = kVectorBytes / bytes;
+  // What all threads have in common goes to the registers' part.
+  SplitIndex column = found->second;
+  int64_t common = *llvm::min_element(column.ofThread);
+  for (int64_t &own : column.ofThread)
+    own -= common;
+  for (int64_t &step : column.ofRegister)
+    step += common;
   if (access.getBuffer().getType().getShape().back() % inVector != 0 ||
       !takesWholeVectors(column, inWord, inVector) ||
       Footprint::of(access.op).conflictsWith(Footprint::of(loop)))
     return false;
 
   Type word = builder.getI32Type();
-  Value own = builder.mul(getLane(lookup(access.indices.back(), 0), 0), 8 * bytes);
-  own = builder.createOrFold<arith::IndexCastOp>(word, own);
+  Value own = builder.add(getLane(lookup(access.indices.back(), 0), 0), -common);
+  own = builder.createOrFold<arith::IndexCastOp>(word, builder.mul(own, 8 * bytes));
   std::map<SmallVector<const void *>, std::map<int64_t, Value>> vectorsOfRows, elementsOfRows;
   Packs loaded(numPacks);
   for (auto [reg, step] : llvm::enumerate(column.ofRegister)) {

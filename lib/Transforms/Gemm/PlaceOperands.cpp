@@ -198,7 +198,11 @@ public:
           continue;
         if (auto unpacking = unpackings.find(gemm); unpacking != unpackings.end()) {
           unpacking->second.keepInRegisters(*tiling);
-          inRegisters.insert(Operand::a(gemm).getBuffer());
+          AllocOp unpacked = Operand::a(gemm).getBuffer();
+          inRegisters.insert(unpacked);
+          remark::passed(gemm.getLoc(), remark::RemarkOpts::name("gemm").category("tile"))
+              << remark::add("{0} is unpacked in the registers that this product reads",
+                             unpacked.getLabel().value_or("an operand"));
         } else if (maySkipMemory(gemm)) {
           keepInRegisters(Operand::a(gemm), *tiling);
         }

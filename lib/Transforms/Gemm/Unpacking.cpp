@@ -13,6 +13,9 @@ namespace mlir::tile {
 /// The rows of an operand that one instruction takes from a warp.
 constexpr int64_t kWarpRows = 2 * kMatrixRows;
 
+/// What the operand and the sums may take, of one thread's registers and of a whole block's.
+constexpr int64_t kMostThreadBytes = 192 * 4, kMostBlockBytes = 192 << 10;
+
 bool followsAxis(Value value, ParallelOp loop, unsigned axis) {
   SetVector<Value> reached;
   reached.insert(value);
@@ -162,8 +165,11 @@ static LogicalResult transposeProduct(GemmOp gemm) {
 
 bool Unpacking::makeFirstOperand(int64_t threads) {
   int64_t depth = operand.gemm.getDepthAttr().getInt();
-  if (threads % kWarpSize != 0 || operand.getExtent() % (threads / kWarpSize * kWarpRows) != 0 ||
-      depth % kWarpRows != 0 || (operand.axis == 1 && failed(transposeProduct(operand.gemm))))
+  int64_t held = getBufferBytes(operand.getBuffer()) +
+                 getBufferBytes(operand.gemm.getC().getDefiningOp<AllocOp>());
+  if (held > std::min(kMostThreadBytes * threads, kMostBlockBytes) || threads % kWarpSize != 0 ||
+      operand.getExtent() % (threads / kWarpSize * kWarpRows) != 0 || depth % kWarpRows != 0 ||
+      (operand.axis == 1 && failed(transposeProduct(operand.gemm))))
     return false;
   operand = Operand::a(operand.gemm);
   if (operand.isAcross())
@@ -179,9 +185,6 @@ void Unpacking::keepInRegisters(const Tiling &tiling) const {
   int depthAxis = static_cast<int>(getDepthAxis());
   ParallelOp(loop).setLayoutAttr(
       LayoutAttr::get(buffer.getContext(), layout.project(std::array{1 - depthAxis, depthAxis})));
-  remark::passed(operand.gemm.getLoc(), remark::RemarkOpts::name("gemm").category("tile"))
-      << remark::add("{0} is unpacked in the registers that this product reads",
-                     buffer.getLabel().value_or("an operand"));
 }
 
 } // namespace mlir::tile

@@ -25,8 +25,9 @@ struct Unpacking {
   /// too. Then any layout suits it.
   void readFromShared() const;
 
-  /// Makes the operand `a`, with its rows along the depth, if each warp then has whole rows of it.
-  /// `b` gets there by transposing the product. Returns whether it is so now.
+  /// Makes the operand `a`, with its rows along the depth, if each warp then has whole rows of it,
+  /// and the registers for them. `b` gets there by transposing the product. Returns whether it is
+  /// so now.
   bool makeFirstOperand(int64_t threads);
 
   /// Has each thread unpack the elements that it gives the tensor cores.

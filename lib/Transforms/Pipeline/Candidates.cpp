@@ -129,11 +129,16 @@ static bool feedsProduct(AllocOp buffer) {
   });
 }
 
+/// A branch with a barrier of its own loads a batch of scales, which is not meant to run ahead.
+static bool isBatch(ParallelOp loop) {
+  return isa<scf::IfOp>(loop->getParentOp()) && !loop->getBlock()->getOps<BarrierOp>().empty();
+}
+
 Pipeline Pipeline::find(scf::ForOp serial, bool hinted) {
   SmallVector<StagedCopy> found;
   for (ParallelOp loop : collectBlockWideLoops(serial))
     if (AllocOp buffer = findFilledBuffer(loop);
-        buffer && loop->getParentOfType<scf::ForOp>() == serial &&
+        buffer && loop->getParentOfType<scf::ForOp>() == serial && !isBatch(loop) &&
         !loop->getParentOfType<StartCopiesOp>() && (hinted || feedsProduct(buffer)))
       found.push_back({loop, buffer});
 

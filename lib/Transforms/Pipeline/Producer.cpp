@@ -12,6 +12,7 @@
 // stage, and runs the loop as it was written in that.
 
 #include "Channel.h"
+#include "Halves.h"
 #include "Overlap.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -203,9 +204,14 @@ private:
     Block *trip = pipeline.getTrip();
     if (products.empty() && collectWarpgroupProducts(trip).size() > 1 && knob("DEFER", 1))
       deferWaits(trip);
+    GemmOp firstHalf = splitUnpackedProduct(pipeline, stages);
     builder.setInsertionPointToStart(trip);
     selectStage(channel.copies, serial, channel.await(builder));
     builder.setInsertionPoint(trip->getTerminator());
+    if (firstHalf) {
+      products = {firstHalf};
+      builder.setInsertionPointAfter(firstHalf);
+    }
     if (products.empty())
       return production.releases.push_back(channel.release(builder, feedsThreads(channel.copies)));
 
@@ -214,6 +220,7 @@ private:
       OpBuilder::InsertionGuard insertion(builder);
       builder.setInsertionPointToStart(scf::IfOp::create(builder, ran).thenBlock());
       production.releases.push_back(channel.releasePrevious(builder));
+      production.releases.back().setFenced(feedsThreads(channel.copies));
     };
     WaitGemmsOp::create(builder, products.size(), ValueRange());
     releasePreviousIfPast(serial.getInductionVar());

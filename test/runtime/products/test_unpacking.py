@@ -108,7 +108,7 @@ def test_each_width_of_codes(target, dtype, bits):
     check(target, broadcast_shifts, 3, 64, 2 * GROUP, dtype=dtype, bits=bits)
 
 
-@pytest.mark.parametrize("step", [32, 2 * GROUP])
+@pytest.mark.parametrize("step", [32, 2 * GROUP, 4 * GROUP])
 def test_trips_that_are_not_one_group(target, step):
     check(target, copied_to_registers, 1, 64, 9 * 2 * GROUP, step=step)
 
@@ -138,3 +138,16 @@ def test_each_way_takes_the_fast_path(way):
         "a copy of scales is loaded for",
     ):
         assert choice in explanation
+
+
+def test_deep_trips_are_cut_in_halves():
+    layer = Layer.draw(torch.empty(0), 16, 256, 8 * GROUP)
+    explain = copied_to_registers(layer, step=4 * GROUP)[1]
+    assert "each half of this product runs while" in str(explain(arch="sm_90a"))
+
+
+def test_no_later_kernel_starts_early():
+    layer = Layer.draw(torch.empty(0), 16, 256, 8 * GROUP)
+    arrays = layer.x, pack(layer.codes, 4, torch.uint8), layer.scales, layer.zeros, layer.out
+    code = kernels.copied_to_registers.ptx(*arrays, GROUP, arch="sm_90a")
+    assert "griddepcontrol.wait" in code and "launch_dependents" not in code
