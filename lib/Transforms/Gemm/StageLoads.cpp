@@ -206,6 +206,9 @@ private:
         sizes[1] += kVectorBytes / read.load.getElementBytes();
       return allocate(builder, read, sizes);
     });
+    // Barriers that were left to be placed would stand before the reads, and so on every trip.
+    if (!isOnce)
+      BarrierOp::create(builder);
 
     builder.setInsertionPoint(loop);
     Value trip =
@@ -242,7 +245,6 @@ private:
         std::swap(at[0], at[1]);
       replace(read, atRead, copy, at);
     }
-    // Left to be placed, it would stand before the first read, and so on every trip.
     BarrierOp::create(builder);
   }
 

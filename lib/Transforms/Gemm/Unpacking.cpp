@@ -119,29 +119,38 @@ static LogicalResult skipCopy(AllocOp fragment, const Access &original, Parallel
   return success();
 }
 
+/// Whether a warp would read a shared buffer of codes down its rows, and so in one bank.
+static bool needsSwizzle(const Access &access, const Unpacking &unpacking) {
+  constexpr int64_t kWordBytes = 4, kMostBoxColumns = 256;
+  AllocOp buffer = access.getBuffer();
+  if (buffer.getSpace() != Space::Shared || !isCode(access.getElementType()) ||
+      access.indices.size() != 2 || !readsMatrix(access, unpacking.loop) ||
+      getBufferBytes(buffer) < kMinSwizzledBytes ||
+      !findFill(buffer, llvm::IsaPred<memref::LoadOp>))
+    return false;
+  // Where words are packed down the columns, a warp finds its codes in one row at a time.
+  return access.getElementBytes() < kWordBytes ||
+         buffer.getType().getDimSize(1) > kMostBoxColumns ||
+         followsAxis(access.indices[0], unpacking.loop, 1 - unpacking.getDepthAxis());
+}
+
 void Unpacking::readFromShared() const {
-  auto collectMatrices = [&] {
-    SetVector<AllocOp> buffers;
-    for (const Access &access : collectAccesses(loop))
-      if (access.getBuffer() && readsMatrix(access, loop))
-        buffers.insert(access.getBuffer());
-    return buffers;
-  };
-  for (AllocOp buffer : collectMatrices())
+  SetVector<AllocOp> matrices;
+  for (const Access &access : collectAccesses(loop))
+    if (access.getBuffer() && readsMatrix(access, loop))
+      matrices.insert(access.getBuffer());
+  for (AllocOp buffer : matrices)
     if (std::optional<Access> original =
             buffer.getSpace() == Space::Fragment ? findOriginal(buffer) : std::nullopt;
         original && failed(skipCopy(buffer, *original, loop)))
       buffer.setSpace(Space::Shared);
   stageLoads(*this);
 
-  // A warp reads 8 rows at once. The copy engine must know the swizzle before others are chosen.
-  for (AllocOp buffer : collectMatrices())
-    if (MemRefType type = buffer.getType(); buffer.getSpace() == Space::Shared &&
-                                            isCode(type.getElementType()) && type.getRank() == 2 &&
-                                            getBufferBytes(buffer) >= kMinSwizzledBytes &&
-                                            findFill(buffer, llvm::IsaPred<memref::LoadOp>))
+  // The copy engine must know the swizzle before others are chosen.
+  for (const Access &access : collectAccesses(loop))
+    if (AllocOp buffer = access.getBuffer(); buffer && needsSwizzle(access, *this))
       buffer.setSwizzleAttr(getPanelSwizzle(
-          type.getElementType(), type.getDimSize(1) * getElementBytes(type.getElementType())));
+          access.getElementType(), buffer.getType().getDimSize(1) * access.getElementBytes()));
 }
 
 /// Computes the transpose of the result, from the operands in the other order.

@@ -77,16 +77,28 @@ bool waitsForAll(Operation *op) {
   return isa<BarrierOp>(op) || (collective && !collective->scratch.empty());
 }
 
-/// What may be unfinished when a loop comes round, wherever more barriers are put.
+/// What may be unfinished at the end of a region, wherever more barriers are put.
+Footprint getUnfinished(Region &region, Footprint footprint) {
+  for (Operation &op : region.getOps()) {
+    if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      Footprint otherwise = getUnfinished(branch.getElseRegion(), footprint);
+      footprint = getUnfinished(branch.getThenRegion(), footprint);
+      footprint.add(otherwise);
+      continue;
+    }
+    if (waitsForAll(&op))
+      footprint = {};
+    footprint.add(getSharedFootprint(&op));
+    footprint.add(getAwaitedFootprint(&op));
+  }
+  return footprint;
+}
+
+/// The same, when a loop comes round.
 Footprint getCarriedFootprint(Operation *loop) {
   Footprint footprint;
   for (Region &region : loop->getRegions())
-    for (Operation &op : region.getOps()) {
-      if (waitsForAll(&op))
-        footprint = {};
-      footprint.add(getSharedFootprint(&op));
-      footprint.add(getAwaitedFootprint(&op));
-    }
+    footprint = getUnfinished(region, footprint);
   return footprint;
 }
 

@@ -93,3 +93,26 @@ tile.kernel @scratch(%a: memref<?xf32>, %v: f32, %n: index) {
     }
   }
 }
+
+// A branch that ends with a barrier leaves nothing unfinished for the trips that skip it.
+// CHECK-LABEL: @refill
+// CHECK: scf.if
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: memref.store
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: }
+// CHECK-NEXT: memref.load
+tile.kernel @refill(%a: memref<?xf32>, %v: f32, %n: index, %refills: i1) {
+  %c32 = arith.constant 32 : index
+  tile.grid (%x) in (%n) threads(%c32) {
+    tile.group (%group) in 1 of 32 threads {
+      scf.for %k = %x to %n step %n {
+        scf.if %refills {
+          memref.store %v, %a[%x] : memref<?xf32>
+          tile.barrier
+        }
+        %read = memref.load %a[%x] : memref<?xf32>
+      }
+    }
+  }
+}

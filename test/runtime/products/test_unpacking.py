@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 
 import pytest
 import torch
@@ -138,6 +139,14 @@ def test_each_way_takes_the_fast_path(way):
         "a copy of scales is loaded for",
     ):
         assert choice in explanation
+
+
+def test_only_trips_that_load_scales_meet_at_a_barrier():
+    layer = Layer.draw(torch.empty(0), 16, 256, 8 * GROUP)
+    arrays = layer.x, pack(layer.codes, 4, torch.uint8), layer.scales, layer.zeros, layer.out
+    ir = kernels.copied_to_registers.ir("tile-place-barriers", *arrays, GROUP, arch="sm_90a")
+    before_product = ir.partition("tile.gemm")[0]
+    assert re.match(r"\s*}", before_product.rpartition("tile.barrier")[2])
 
 
 def test_deep_trips_are_cut_in_halves():
