@@ -36,8 +36,6 @@ static void hold(GlobalVariable &memory, Function &kernel) {
 }
 
 void holdSharedAddress(Module &module) {
-  if (getenv("TK_NOHOLD"))
-    return;
   for (Function &function : module)
     for (GlobalVariable &memory : module.globals())
       if (memory.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED && hasProducer(function))

@@ -229,8 +229,7 @@ SmallVector<Value> Lower<DescribeMatrixOp>::build(DescribeMatrixOp op, Adaptor a
                                   builder.word(kFieldMask));
   low = LLVM::AddOp::create(builder, low, LLVM::AShrOp::create(builder, distance, builder.word(4)));
   // Hoisted out of a loop, each description would hold two registers.
-  if (!getenv("TK_NOPIN"))
-    low = builder.run("", low, /*tied=*/true, {}).front();
+  low = builder.run("", low, /*tied=*/true, {}).front();
   low = LLVM::AddOp::create(
       builder, low,
       builder.word(offset + ((op.getPitchAttr().getInt() / kChunk & kFieldMask) << 16)));

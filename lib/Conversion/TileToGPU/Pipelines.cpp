@@ -139,8 +139,6 @@ private:
 
   /// The barrier of the warpgroup so many after this thread's.
   Value getTurnBarrier(int64_t distance) {
-    OpBuilder::InsertionGuard insertion(*this);
-    setInsertionPoint(*group.getOps<ProducerOp>().begin());
     Value own = arith::DivUIOp::create(*this, getWarp(), word(kWarpgroupSize / kWarpSize));
     Value number = arith::RemUIOp::create(*this, arith::AddIOp::create(*this, own, word(distance)),
                                           word(group.getThreads() / kWarpgroupSize));

@@ -114,8 +114,6 @@ LogicalResult distribute(GroupOp group) {
 
   DenseSet<Operation *> deferred;
   for (const DeferredSums &sums : DeferredSums::find(group)) {
-    if (getenv("TK_NOSUMS"))
-      break;
     sums.emitAround(thread);
     deferred.insert_range(sums.reductions);
   }

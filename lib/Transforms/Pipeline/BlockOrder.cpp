@@ -104,7 +104,7 @@ void visitLongestFirst(GroupOp group, unsigned axis) {
   auto grid = cast<GridOp>(group->getParentOp());
   // Only the next axis is slower than this one, and so can change places with it.
   unsigned next = std::min<unsigned>(axis + 1, grid.getExtents().size() - 1);
-  renumber(grid, axis, next, knob("BAND", kSortedBandHeight), /*isBackwards=*/true);
+  renumber(grid, axis, next, kSortedBandHeight, /*isBackwards=*/true);
   remark::passed(grid.getLoc(), remark::RemarkOpts::name("schedule").category("tile"))
       << remark::add("the blocks with the longest loops start first");
 }

@@ -49,9 +49,6 @@ public:
     while (budget.blocks > 1 &&
            grant(budget.blocks).value_or(getPlainLimit(budget.blocks)) < needed)
       --budget.blocks;
-    if (isChained && knob("BLOCKS", 0))
-      budget.blocks = knob("BLOCKS", 0);
-    most = std::min(most, knob("STAGES", most));
     int64_t others = countOtherBytes() + std::ssize(pipeline.copies) * kReservedBytes / 2;
     for (;; --budget.blocks) {
       int64_t share = (arch.maxSharedBytes + kReservedBytes) / budget.blocks - kReservedBytes;
@@ -101,7 +98,7 @@ private:
     int64_t granted = pool.countGranted(kProducerRegisters);
     if (granted < needed)
       granted = pool.countGranted(::tile::kFewestThreadRegisters);
-    return granted > plain && knob("GRANT", 1) ? std::optional(granted) : std::nullopt;
+    return granted > plain ? std::optional(granted) : std::nullopt;
   }
 
   /// The shared memory that cannot be the rings' too.

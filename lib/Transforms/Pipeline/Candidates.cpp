@@ -53,6 +53,25 @@ static AllocOp findFilledBuffer(ParallelOp loop) {
   return readsGlobal ? filled : nullptr;
 }
 
+/// Makes a guard of each `if` that only chooses between a load and zero, as a kernel's own padding
+/// does.
+static void guardPaddedLoads(ParallelOp loop) {
+  loop.walk([](scf::IfOp branch) {
+    if (branch.getNumResults() != 1 || !llvm::hasSingleElement(*branch.elseBlock()))
+      return;
+    Value loaded = branch.thenYield().getOperand(0), fill = branch.elseYield().getOperand(0);
+    if (!findCopiedLoad(loaded) || isDefinedOutside(loaded, branch) ||
+        !(matchPattern(fill, m_Zero()) || matchPattern(fill, m_PosZeroFloat())))
+      return;
+    IndexBuilder builder(branch);
+    auto guard =
+        GuardOp::create(builder, branch.getCondition(), fill, [&] { return SmallVector{loaded}; });
+    moveBody(branch.thenBlock(), guard.getBody());
+    branch->replaceAllUsesWith(guard);
+    branch.erase();
+  });
+}
+
 static bool isKnownAhead(ParallelOp loop, const Pipeline &pipeline) {
   scf::ForOp serial = pipeline.serial;
   auto isInvariant = [&](Value value) { return isDefinedOutside(value, serial); };
@@ -139,8 +158,10 @@ Pipeline Pipeline::find(scf::ForOp serial, bool hinted) {
   for (ParallelOp loop : collectBlockWideLoops(serial))
     if (AllocOp buffer = findFilledBuffer(loop);
         buffer && loop->getParentOfType<scf::ForOp>() == serial && !isBatch(loop) &&
-        !loop->getParentOfType<StartCopiesOp>() && (hinted || feedsProduct(buffer)))
+        !loop->getParentOfType<StartCopiesOp>() && (hinted || feedsProduct(buffer))) {
+      guardPaddedLoads(loop);
       found.push_back({loop, buffer});
+    }
 
   Pipeline pipeline = {serial, nullptr, {}};
   auto isOnEachTrip = [&](const StagedCopy &copy) { return copy.loop->getParentOp() == serial; };

@@ -10,11 +10,6 @@
 
 namespace mlir::tile {
 
-inline int64_t knob(const char *name, int64_t otherwise) {
-  const char *text = getenv((std::string("TK_") + name).c_str());
-  return text ? atoi(text) : otherwise;
-}
-
 /// A parallel loop that fills a shared buffer from global memory.
 struct StagedCopy {
   ParallelOp loop;

@@ -50,7 +50,7 @@ public:
       if (!pipeline.copies.empty())
         schedule(pipeline, isExact ? hints.lookup(serial) : 0);
     }
-    if (lengthening && knob("BAND", 8))
+    if (lengthening)
       visitLongestFirst(group, *lengthening);
     else if (wantsBands)
       visitInBands(group);
@@ -82,7 +82,7 @@ private:
     if (wantsBoxes && !production)
       obstacle = findBoxes(pipeline);
     bool hasProducer = obstacle.empty();
-    bool takesTurns = hasProducer && canTakeTurns(pipeline) && knob("PERSIST", 1);
+    bool takesTurns = hasProducer && canTakeTurns(pipeline);
     Budget::Request request = {hasProducer, takesTurns, production.has_value()};
     std::optional<Rotation> rotation = hasProducer ? findRotation(pipeline, request) : std::nullopt;
     request.isRotated = rotation.has_value();
@@ -139,8 +139,8 @@ private:
       request.isRotated = isRotated;
       return Budget::of(pipeline, request, arch).blocks * group.getThreads() / kWarpgroupSize;
     };
-    if (rotation && knob("ROT", countWarpgroups(false) <
-                                    std::max(kAmpleWarpgroups, countWarpgroups(true) + 1)) == 0) {
+    if (rotation &&
+        countWarpgroups(false) >= std::max(kAmpleWarpgroups, countWarpgroups(true) + 1)) {
       obstacle = "the registers for that are better spent on another block";
       rotation.reset();
     }

@@ -69,7 +69,7 @@ SmallVector<StagedCopy> findResidentBoxes(const Pipeline &pipeline) {
     copy.rectangle = Rectangle::ofCopy(copy.loop, nullptr, obstacle);
   llvm::erase_if(residents, [&](const StagedCopy &copy) {
     return !copy.rectangle || copy.rectangle->hasCondition() || copy.rectangle->needsRepacking() ||
-           !fitsBoxes(copy.buffer) || !canFollow(pipeline, copy) || !knob("RESIDENT", 1);
+           !fitsBoxes(copy.buffer) || !canFollow(pipeline, copy);
   });
   return residents;
 }
@@ -202,7 +202,7 @@ private:
 
     const Channel &channel = channels.front();
     Block *trip = pipeline.getTrip();
-    if (products.empty() && collectWarpgroupProducts(trip).size() > 1 && knob("DEFER", 1))
+    if (products.empty() && collectWarpgroupProducts(trip).size() > 1)
       deferWaits(trip);
     GemmOp firstHalf = splitUnpackedProduct(pipeline, stages);
     builder.setInsertionPointToStart(trip);

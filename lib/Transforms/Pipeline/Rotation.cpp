@@ -5,16 +5,14 @@
 // becomes
 //
 //     scf.for %k {
-//       if it is the first trip { S = Q K[k];  P = f(S);  O = g(O) }
-//       else {
-//         start S = Q K[k];  start O += P V[k - 1]
-//         wait for S;  f(S);  wait for O;  P = its result;  O = g(O)
-//       }
+//       start S = Q K[k];  if a trip came before { start O += P V[k - 1] }
+//       wait for S;  f(S);  wait for O;  P = its result;  O = g(O)
 //     }
 //     if there was a trip { O += P V[last] }
 //
 // So the tensor cores work while the threads compute `f`. A flag tells the first trip, and not the
-// counter, since a trip may be skipped. Nothing is in flight between two trips.
+// counter, since a trip may be skipped. Nothing is in flight between two trips. Several
+// warpgroups start their products in turns, so that their work falls at different times too.
 
 #include "Channel.h"
 #include "Overlap.h"
@@ -176,8 +174,7 @@ void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
   });
   SmallVector<Value> results = findHandedOn(during, after);
   bool isFenced = feedsThreads(ofOthers.copies);
-  bool takesTurns =
-      serial->getParentOfType<GroupOp>().getThreads() > kWarpgroupSize && knob("TURN", 1);
+  bool takesTurns = serial->getParentOfType<GroupOp>().getThreads() > kWarpgroupSize;
 
   IndexBuilder builder(serial);
   Flag hasBegun(builder);

@@ -30,6 +30,7 @@ def rows(device: str = "cuda") -> Iterator[Row]:
     for language in loading.LANGUAGES:
         name, measure = f"attention cold compile {language}", partial(_compiling, device, language)
         yield Row(name, "Triton", measure, 1 / 0.8, 1 / 0.35, no_triton)
+        yield Row(f"{name} further", "Triton", partial(measure, " further"), None, None, no_triton)
 
 
 def _measure(problem: Problem, language: str, peer: str) -> Times:
@@ -68,8 +69,8 @@ def _compile_us(device: str) -> dict[str, float]:
     return languages.run_fresh("groups.attention_process", device)
 
 
-def _compiling(device: str, language: str) -> Times:
+def _compiling(device: str, language: str, which: str = "") -> Times:
     times = _compile_us(device)
-    if failed := [each for each in (language, "real") if each not in times]:
+    if failed := [each for each in (language, "real") if each + which not in times]:
         raise WrongResultError(f"{failed[0]} fails; `python -m groups.attention_process` says why")
-    return Times(times[language], times["real"])
+    return Times(times[language + which], times["real" + which])

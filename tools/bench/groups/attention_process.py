@@ -1,7 +1,7 @@
 """Times the first call of attention in each language, in a fresh process with empty caches.
 
-Each language first runs another head size, so that its own start is not counted. One that fails is
-left out of the result.
+Each language first runs a plain product, so that its own start is not counted. A further variant of
+the kernel is timed too, for which Triton builds no new launcher. A language that fails is left out.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import traceback
 
 import torch
 
-from groups import loading
+from groups import gemm_process, loading
 from groups.attention_kernels import CONFIGS
 from groups.attention_problem import sdpa
 from groups.checking import compare
@@ -41,8 +41,9 @@ def main(device: str = "cuda") -> None:
     times = {}
     for language in (*(["real"] if loading.has_real_triton() else []), *loading.LANGUAGES):
         try:
-            first_call_us(device, language, 64, causal=False)
+            gemm_process.first_call_us(device, language, gemm_process.WARM_UP)
             times[language] = first_call_us(device, language, 128, causal=True)
+            times[f"{language} further"] = first_call_us(device, language, 128, causal=False)
         except Exception:
             traceback.print_exc()
     print(json.dumps(times))
