@@ -1,7 +1,8 @@
 """Keeps every test, and each process that one starts, out of the user's cache.
 
 A test that asks for `target` runs on every target at hand. `each_generation` is the same, but
-also simulates the older GPUs, whose matrix units and copies differ.
+also simulates the older GPUs, whose matrix units and copies differ. `from_sm_80` leaves out the
+one with little shared memory.
 """
 
 import dataclasses
@@ -50,6 +51,7 @@ def _target_fixture(*simulated):
 
 
 target = _target_fixture("sm_90a")
+from_sm_80 = _target_fixture("sm_80", "sm_90a")
 each_generation = _target_fixture("sm_75", "sm_80", "sm_90a")
 
 

@@ -86,6 +86,29 @@ def test_tensor_cores_with_no_spills_and_no_serialized_products(tmp_path, lower,
     assert not find_faults(tmp_path, ptx, arch)
 
 
+def attention(language, d, causal):
+    module = example(f"{language}/attention")
+    q, k, v, out = (torch.empty(1, 2, SIDE, d, dtype=torch.float16) for _ in range(4))
+    tile_n = 128 if d == 128 else 64
+    if language == "tilelang":
+        arguments, options = (q, k, v, 0.1, causal, q.dtype, 128, tile_n), {}
+    elif language == "triton":
+        arguments = (q, k, v, out, SIDE, SIDE, 1, 0.1, d, d, 128, tile_n, causal)
+        options = {"grid": GRID, "num_warps": 8}
+    else:
+        arguments, options = (q, k, v, out, 0.1, d, causal), {"grid": (*GRID, 1)}
+    return module["attend"].ptx(*arguments, arch="sm_90a", **options)
+
+
+@pytest.mark.parametrize(("d", "causal"), [(64, False), (128, True), (256, True)])
+@pytest.mark.parametrize("language", ["tilelang", "triton", "cutile"])
+def test_attention_has_no_spills_and_no_serialized_products(tmp_path, language, d, causal):
+    ptx = attention(language, d, causal)
+    assert "cp.async.bulk.tensor" in ptx
+    assert ("wgmma.wait_group.sync.aligned 1" in " ".join(ptx.split())) == (d > 64)
+    assert not find_faults(tmp_path, ptx, "sm_90a")
+
+
 def test_spills_are_found(tmp_path):
     ptx = re.sub(r"\.(reqntid|maxntid|minnctapersm|maxnreg) .*", "", cutile_gemm("sm_80"))
     assert "spill" in find_faults(tmp_path, ptx, "sm_80", "-maxrregcount=64")[0]

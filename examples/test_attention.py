@@ -50,21 +50,39 @@ def test_ragged_lengths_and_shared_heads(each_generation, language, causal):
 
 @pytest.mark.parametrize("d", [96, 128, 256])
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_head_sizes(target, language, d):
-    check(language, operands(target, 70, 133, d, batch=2, dtype=torch.bfloat16), True)
+def test_head_sizes(from_sm_80, language, d):
+    check(language, operands(from_sm_80, 70, 133, d, batch=2, dtype=torch.bfloat16), True)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_short_and_empty_inputs_and_queries_that_see_no_key(target, language):
+def test_many_steps_and_blocks(target, language):
+    check(language, operands(target, 300, 700, 128, heads=3), False)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_shapes_that_do_not_fit(language):
+    q, attention = torch.ones(2, 4, 3, 64).half(), example(f"{language}/attention")["attention"]
+    for k, v in [
+        (q[:1], q[:1]),
+        (q[:, :3], q[:, :3]),
+        (q, q[:, :, :2]),
+        (q[..., :32], q[..., :32]),
+    ]:
+        with pytest.raises(ValueError, match=r"do not fit|cannot share|must be"):
+            attention(q, k, v)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_short_and_empty_inputs_and_queries_that_see_no_key(from_sm_80, language):
     for batch, m, n in [(1, 3, 5), (1, 150, 7), (1, 3, 0), (1, 0, 5), (0, 3, 5)]:
-        check(language, operands(target, m, n, batch=batch), True)
+        check(language, operands(from_sm_80, m, n, batch=batch), True)
 
 
 @pytest.mark.parametrize("d", [64, 96, 128, 256])
 @pytest.mark.parametrize("causal", [False, True], ids=["full", "causal"])
-def test_gradients(target, causal, d):
+def test_gradients(from_sm_80, causal, d):
     for batch, m, n in [(1, 70, 133), (2, 75, 7), (1, 3, 0), (1, 0, 5), (0, 3, 5)]:
-        tensors = [x.requires_grad_() for x in operands(target, m, n, d, batch, heads=2)]
+        tensors = [x.requires_grad_() for x in operands(from_sm_80, m, n, d, batch, heads=2)]
         out = example("tilelang/attention")["attention"](*tensors, causal)
         d_out = tensors[0].detach().flip(3)
         expected = torch.autograd.grad(reference(*tensors, causal), tensors, d_out.double())
@@ -72,18 +90,17 @@ def test_gradients(target, causal, d):
             assert_close(got, wanted)
 
 
-@pytest.mark.parametrize("d", [64, 128])
-def test_block_sparse(each_generation, d):
+@pytest.mark.parametrize(("d", "side"), [(64, 64), (128, 128)])
+def test_block_sparse(from_sm_80, d, side):
     sparse = example("tilelang/sparse_attention")
-    side = sparse["BLOCK"]
-    for batch, m, n in [(2, 260, 600), (1, 3, 5), (1, 3, 0), (0, 3, 5)]:
-        tensors = operands(each_generation, m, n, d, batch, heads=2)
+    for batch, m, n in [(2, 2 * side + 2, 5 * side - 20), (1, 3, 5), (1, 3, 0), (0, 3, 5)]:
+        tensors = operands(from_sm_80, m, n, d, batch, heads=2)
         shape = (batch, 2, -(-m // side), -(-n // side))
         mask = torch.rand(shape, generator=torch.Generator().manual_seed(0)) < 0.5
         mask[:, 0, 0], mask[:, 1, 0] = False, True
-        mask = mask.to(each_generation.device)
+        mask = mask.to(from_sm_80.device)
         allowed = mask.repeat_interleave(side, 2).repeat_interleave(side, 3)[..., :m, :n]
-        got = sparse["sparse_attention"](*tensors, *sparse["list_blocks"](mask))
+        got = sparse["sparse_attention"](*tensors, *sparse["list_blocks"](mask), side)
         assert_close(got, reference(*tensors, allowed=allowed))
 
 

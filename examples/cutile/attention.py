@@ -18,7 +18,7 @@ def load(array, index, height, width):
 def attend(q, k, v, out, factor: float, tile_d: ct.Constant[int], causal: ct.Constant[bool]):
     block, head, batch = ct.bid(0), ct.bid(1), ct.bid(2)
     m, n, kv_head = q.shape[2], k.shape[2], head // (q.shape[1] // k.shape[1])
-    tile_n = 128 if tile_d <= 128 else 64
+    tile_n = 128 if tile_d == 128 else 64
     queries = load(q, (batch, head, block, 0), TILE_M, tile_d)
     # Finite, so that subtracting it from a masked score gives no NaN.
     peak = ct.full((TILE_M, 1), -1e30, ct.float32)
@@ -44,8 +44,8 @@ def attend(q, k, v, out, factor: float, tile_d: ct.Constant[int], causal: ct.Con
 
 def attention(q, k, v, causal=False):
     batch, heads, m, d = q.shape
-    if heads % k.shape[1]:
-        raise ValueError(f"{heads} heads cannot share {k.shape[1]} heads of keys evenly")
+    if heads % k.shape[1] or not k.shape == v.shape == (batch, *k.shape[1:3], d):
+        raise ValueError(f"q, k and v of {q.shape}, {k.shape} and {v.shape} do not fit")
     out = torch.empty_like(q)
     arguments = (q, k, v, out, math.log2(math.e) / d**0.5, 1 << (d - 1).bit_length(), causal)
     ct.launch(None, (ct.cdiv(m, TILE_M), heads, batch), attend, arguments)

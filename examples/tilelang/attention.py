@@ -15,6 +15,11 @@ import tilec.tilelang.language as T
 FAST = {tilelang.PassConfigKey.TL_ENABLE_FAST_MATH: True}
 
 
+def count_keys(d):
+    """The keys of a step. With fewer, wide heads fit the registers, and narrow ones fit twice."""
+    return 128 if 64 < d <= 128 else 64
+
+
 @T.macro
 def begin(peak, total, result):
     T.fill(peak, -1e30)  # Finite, so that subtracting it from a masked score gives no NaN.
@@ -165,10 +170,9 @@ def differentiate(
 class Attention(torch.autograd.Function):
     @staticmethod
     def forward(context, q, k, v, causal):
-        # The wider the heads, the fewer registers are left for the scores.
         d = q.shape[3]
-        context.options = {"causal": causal, "dtype": q.dtype, "tile_n": 128 if d <= 128 else 64}
-        out, log_sums = attend(q, k, v, d**-0.5, tile_m=192 if d <= 64 else 128, **context.options)
+        context.options = d**-0.5, causal, q.dtype
+        out, log_sums = attend(q, k, v, *context.options, tile_n=count_keys(d))
         context.save_for_backward(q, k, v, out, log_sums)
         return out
 
@@ -178,7 +182,8 @@ class Attention(torch.autograd.Function):
         d_out, d = d_out.contiguous(), q.shape[3]
         dots = dot_rows(out.view(-1, d), d_out.view(-1, d), q.dtype).view(log_sums.shape)
         d_q = torch.zeros_like(q, dtype=torch.float32)
-        d_k, d_v = differentiate(q, k, v, d_out, log_sums, dots, d_q, d**-0.5, **context.options)
+        tensors = q, k, v, d_out, log_sums, dots, d_q
+        d_k, d_v = differentiate(*tensors, *context.options, tile_n=128 if d <= 128 else 64)
         return d_q.to(q.dtype), d_k, d_v, None
 
 

@@ -40,12 +40,12 @@ def attend(
 
 def attention(q, k, v, causal=False):
     (batch, heads, m, d), (_, kv_heads, n, _) = q.shape, k.shape
-    if heads % kv_heads:
-        raise ValueError(f"{heads} heads cannot share {kv_heads} heads of keys evenly")
+    if heads % kv_heads or not k.shape == v.shape == (batch, kv_heads, n, d):
+        raise ValueError(f"q, k and v of {q.shape}, {k.shape} and {v.shape} do not fit")
     q, k, v = q.contiguous(), k.contiguous(), v.contiguous()
-    out = torch.empty_like(q)
+    out, tile_n = torch.empty_like(q), 128 if 64 < d <= 128 else 64
     attend[triton.cdiv(m, 128), batch * heads](
         q, k, v, out, m, n, heads // kv_heads, math.log2(math.e) / d**0.5,
-        d, triton.next_power_of_2(d), 128, 128 if d <= 128 else 64, causal, num_warps=8, num_stages=2,
+        d, triton.next_power_of_2(d), 128, tile_n, causal, num_warps=8, num_stages=2,
     )  # fmt: skip
     return out

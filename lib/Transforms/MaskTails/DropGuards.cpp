@@ -46,6 +46,19 @@ void dropSign(Operation *op, Value divisor, Value (IndexBuilder::*divide)(Value,
   op->erase();
 }
 
+/// A GPU converts 32 bits several times faster than 64.
+void narrow(arith::SIToFPOp conversion) {
+  auto cast = conversion.getIn().getDefiningOp<arith::IndexCastOp>();
+  if (!cast || !cast.getType().isInteger(64))
+    return;
+  IndexFacts facts(conversion);
+  IndexBuilder builder(conversion);
+  if (Quantity index = Quantity::of(cast.getIn());
+      facts.provesAtLeast(index, INT32_MIN) && facts.provesAtMost(index, INT32_MAX))
+    conversion.getInMutable().assign(
+        arith::IndexCastOp::create(builder, builder.getI32Type(), cast.getIn()));
+}
+
 struct DropGuardsPass : impl::DropGuardsPassBase<DropGuardsPass> {
   void runOnOperation() override {
     getOperation().walk([](KernelOp kernel) {
@@ -59,6 +72,8 @@ struct DropGuardsPass : impl::DropGuardsPassBase<DropGuardsPass> {
           simplifyBranch(op, condition);
         else if (isa<arith::FloorDivSIOp, arith::DivSIOp>(op))
           dropSign(op, op->getOperand(1), &IndexBuilder::div);
+        else if (auto conversion = dyn_cast<arith::SIToFPOp>(op))
+          narrow(conversion);
         else if (isa<arith::RemSIOp>(op))
           dropSign(op, op->getOperand(1), &IndexBuilder::rem);
         else if (isa<arith::CeilDivSIOp>(op) && op->getResult(0).getType().isIndex() &&
