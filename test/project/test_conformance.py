@@ -1,0 +1,97 @@
+"""The conformance runner, on tiny programs."""
+
+import re
+
+import pytest
+from conformance import manifest
+from conformance.__main__ import main
+
+KERNELS = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def double(x):
+    tl.store(x, 2 * tl.load(x))
+
+@triton.jit
+def refused(x):
+    tl.extra.cuda.smid()
+"""
+
+TESTS = """
+import os, pytest
+from kernels import *
+
+def test_passes():
+    assert torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
+    x = torch.ones(1, device="cuda").cuda().to("cuda:0")
+    triton.testing.do_bench(lambda: double[(1,)](x))
+    torch.cuda.synchronize()
+    assert x.is_cuda and x.item() == 2
+
+def test_wrong():
+    torch.testing.assert_close(torch.ones(1), torch.zeros(1))
+
+def test_unsupported():
+    refused[(1,)](torch.ones(1))
+
+def test_raises():
+    double[(1,)]()
+
+def test_skips():
+    pytest.skip()
+
+def test_filtered():
+    assert False
+
+def test_dies():
+    os.kill(os.getpid(), 9)
+"""
+
+SCRIPT = """
+import sys
+
+def check(size):
+    print("differ at", size, *sys.argv[1:])
+
+if __name__ == "__main__":
+    sys.exit(3)
+"""
+
+MANIFEST = r"""
+[defaults]
+wrong_if_printed = 'differ at \d.*'
+
+[programs]
+"test_all.py" = { arguments = ["-k", "not filtered"] }
+"script.py" = { call = "check(4)", arguments = ["--small"] }
+"forever.py" = { seconds = 0.1 }
+"other.py" = { left_out = "needs two GPUs" }
+"""
+
+
+def test_each_outcome_is_told_apart(tmp_path, capsys):
+    files = {"kernels.py": KERNELS, "test_all.py": TESTS, "script.py": SCRIPT}
+    for name, text in (files | {"forever.py": "while True: pass", "m.toml": MANIFEST}).items():
+        (tmp_path / name).write_text(text)
+    status = main([str(tmp_path), f"--manifest={tmp_path}/m.toml", f"--logs={tmp_path}/logs"])
+    table = re.sub(r" +\d+  | +", " ", capsys.readouterr().out)
+    assert status == 1
+    assert "tests: 1 left out, 1 pass, 1 unsupported, 2 crash, 1 wrong result" in table
+    assert "script.py wrong result it printed 'differ at 4 --small'" in table
+    assert "forever.py timed out" in table
+    assert "other.py left out needs two GPUs" in table
+    assert "smid" in (tmp_path / "logs" / tmp_path.name / "test_all.py.log").read_text()
+
+
+def test_a_folder_with_no_manifest_runs_its_python_files(tmp_path):
+    for name in ("a.py", "conftest.py", "test_b.py"):
+        (tmp_path / name).touch()
+    found = [(p.path, p.is_pytest) for p in manifest.for_folder(tmp_path).programs]
+    assert found == [("a.py", False), ("test_b.py", True)]
+
+
+def test_a_misspelt_key_is_refused(tmp_path):
+    (tmp_path / "m.toml").write_text('[programs]\n"a.py" = { argument = [] }')
+    with pytest.raises(ValueError, match=r"m\.toml.*argument"):
+        manifest.read(tmp_path / "m.toml")

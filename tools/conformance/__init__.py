@@ -1,0 +1,1 @@
+"""Runs other people's programs through the alias. docs/conformance.md gives the method."""

@@ -1,0 +1,66 @@
+"""The process of one program: `python -m tilec run -m conformance.child RESULTS PROGRAM`."""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import sys
+import traceback
+import types
+from pathlib import Path
+
+import torch
+
+from . import benchmarks, host_device, outcomes
+from .manifest import Program
+from .outcomes import Outcome, Result
+
+
+def _execute(program: Program) -> None:
+    path = Path(program.path).absolute()
+    sys.argv[:] = [str(path), *program.arguments]
+    sys.path[0] = str(path.parent)
+    name = path.stem if program.call else "__main__"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    exec(compile(program.call, "<call>", "exec", dont_inherit=True), vars(module))
+
+
+def _run_script(program: Program) -> Result:
+    try:
+        _execute(program)
+    except SystemExit as stop:
+        if stop.code:
+            return Result(Outcome.CRASH, f"it exited with {stop.code}")
+    except Exception as error:
+        traceback.print_exc()
+        return outcomes.of_error(error)
+    return Result(Outcome.PASS)
+
+
+def _run_tests(program: Program, results: Path) -> int:
+    import pytest  # Scripts do not pay for it.
+
+    from .pytest_plugin import Recorder
+
+    # The body's own options may need plugins, such as one for coverage.
+    options = ["-v", "--tb=no", "-o", "addopts=", "-p", "no:cacheprovider"]
+    status = pytest.main([program.path, *options, *program.arguments], [Recorder(results)])
+    return 0 if status == pytest.ExitCode.TESTS_FAILED else status
+
+
+def main(results: Path, program: Program) -> int:
+    faulthandler.enable()
+    torch.manual_seed(0)
+    if not torch.cuda.is_available():
+        host_device.install()
+    benchmarks.cut_short(program.configs)
+    if program.is_pytest:
+        return _run_tests(program, results)
+    outcomes.record(results, _run_script(program))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), Program(**json.loads(sys.argv[2]))))

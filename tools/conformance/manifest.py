@@ -1,0 +1,69 @@
+"""The list of a body's programs and how each is run, read from a TOML file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tomllib
+
+MANIFESTS = Path(__file__).parent / "manifests"
+
+
+@dataclass(frozen=True)
+class Program:
+    """A `[programs."PATH"]` table, on top of the manifest's `[defaults]`."""
+
+    path: str
+    left_out: str = ""
+    """The reason not to run or count it."""
+    seconds: float = 300
+    python_path: list[str] = field(default_factory=list)
+    """Folders of the body to import from."""
+    environment: dict[str, str] = field(default_factory=dict)
+    arguments: list[str] = field(default_factory=list)
+    """For the script, or for pytest, such as `["-k", "not large"]`."""
+    call: str = ""
+    """Statements to run among the script's globals, in place of its `__main__` block."""
+    configs: int = 2
+    """How many of its configs an autotuner tries, from the first."""
+    wrong_if_printed: str = ""
+    """A regular expression, for a program that prints a mismatch and goes on."""
+    pytest: bool | None = None
+    """By default, whether the file is named `test_*` and there is no `call`."""
+
+    @property
+    def is_pytest(self) -> bool:
+        if self.pytest is None:
+            return Path(self.path).name.startswith("test_") and not self.call
+        return self.pytest
+
+
+@dataclass(frozen=True)
+class Manifest:
+    programs: list[Program]
+    repository: str = ""
+    commit: str = ""
+
+
+def read(file: Path) -> Manifest:
+    try:
+        table = tomllib.loads(file.read_text())
+        defaults = table.pop("defaults", {})
+        entries = table.pop("programs", {}).items()
+        return Manifest([Program(path, **defaults | entry) for path, entry in entries], **table)
+    except (TypeError, tomllib.TOMLDecodeError) as error:
+        raise ValueError(f"{file}: {error}") from None
+
+
+def for_folder(folder: Path) -> Manifest:
+    """The manifest most of whose programs the folder has, or else one of all its Python files."""
+    for manifest in map(read, sorted(MANIFESTS.glob("*.toml"))):
+        present = sum((folder / program.path).exists() for program in manifest.programs)
+        if 2 * present > len(manifest.programs):
+            return manifest
+    files = sorted(file for file in folder.rglob("*.py") if file.stem not in _NOT_PROGRAMS)
+    return Manifest([Program(str(file.relative_to(folder))) for file in files])
+
+
+_NOT_PROGRAMS = ("__init__", "conftest")
