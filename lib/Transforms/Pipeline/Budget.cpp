@@ -15,6 +15,9 @@ constexpr int64_t kAmpleChainedStages = 2;
 constexpr int64_t kMostStages = 8;
 /// More would not hide more latency.
 constexpr int64_t kMostBlocks = 4;
+/// A loop that only multiplies into so many sums needs no second block, which on an H200 costs it
+/// up to 12%.
+constexpr int64_t kFillingSums = int64_t{128} * 128;
 /// What the hardware sets aside for each block, and what aligning a buffer may waste.
 constexpr int64_t kReservedBytes = 1024;
 /// What a thread needs beside its fragments, if it holds no operands and no addresses of copies.
@@ -44,7 +47,7 @@ public:
     int64_t ample = kAmpleStages - (pipeline.getStageBytes() >= 32 << 10 ? 1 : 0);
     ample = std::min(most, isChained ? kAmpleChainedStages : ample);
 
-    Budget budget = {.blocks = kMostBlocks,
+    Budget budget = {.blocks = fillsTensorCores() ? 1 : kMostBlocks,
                      .fewestStages = isChained ? kAmpleChainedStages : kAmpleStages - 1};
     while (budget.blocks > 1 &&
            grant(budget.blocks).value_or(getPlainLimit(budget.blocks)) < needed)
@@ -61,6 +64,13 @@ public:
   }
 
 private:
+  bool fillsTensorCores() const {
+    SmallVector<GemmOp> inFlight = pipeline.findAsyncProducts();
+    return request.hasProducer && llvm::any_of(inFlight, [](GemmOp product) {
+             return product.getC().getType().getNumElements() >= kFillingSums;
+           });
+  }
+
   /// What lies between chained products is mostly copies and functions of their sums, which take
   /// those sums' registers.
   int64_t estimateRegisters() const {
