@@ -88,6 +88,7 @@ void buildDistributePipeline(OpPassManager &pm) {
   pm.addPass(createVectorizePass());
   pm.addPass(createApplySwizzlesPass());
   addCleanup(pm);
+  pm.addPass(createNarrowDivisionsPass());
 }
 
 static void buildPlannedToGPUPipeline(OpPassManager &pm) {

@@ -14,6 +14,7 @@ tile_add_room(TileTransforms USES_MLIR
     Distribute/DeferredSums.cpp
     Distribute/IndexTables.cpp
     Distribute/LoopWidener.cpp
+    Distribute/NarrowDivisions.cpp
     Distribute/TestedVectors.cpp
     Distribute/Vectorize.cpp
     Distribute/WidenAccesses.cpp

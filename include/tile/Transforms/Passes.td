@@ -246,6 +246,14 @@ def ApplySwizzlesPass : TilePass<"tile-apply-swizzles"> {
   }];
 }
 
+def NarrowDivisionsPass : TilePass<"tile-narrow-divisions"> {
+  let summary = "Divide indices in 32 bits where they are proved to fit";
+  let description = [{
+    Applies to unsigned quotients and remainders that depend on the thread, as in a gather, but not
+    to those by a power of two.
+  }];
+}
+
 def VectorizePass : TilePass<"tile-vectorize"> {
   let summary = "Turn a group's code into each thread's, with accesses of up to 16 bytes";
   let description = [{
