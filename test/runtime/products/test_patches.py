@@ -228,3 +228,33 @@ def test_pointers_and_masks(target, stride, pad, spare):
     assert_exact(arrays[2], expected)
     text = "a mask is not a bound" if spare else BY_ENGINE
     assert_explains(target, text, by_pointers, *arguments, grid=grid)
+
+
+@triton.jit
+def by_taps(x, f, out, N, H, W, C, P, Q, R, S, image_step, line_step, pad):
+    """With a loop for each axis of the filter, no size need be a constant."""
+    pixels, lanes = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)
+    n, p, q = pixels // Q // P, pixels // Q % P, pixels % Q
+    total = tl.zeros((64, 64), tl.float32)
+    for r in range(R):
+        for s in range(S):
+            h, w = p * 8 + r - pad, q * 8 + s - pad
+            live = (n < N) & (h >= 0) & (h < H) & (w >= 0) & (w < W)
+            for start in range(0, C, 64):
+                c = start + lanes[None, :]
+                patches = tl.load(x + n * image_step + h * line_step + w * C + c, live & (c < C), 0)
+                weights = tl.load(f + ((lanes[:, None] * R + r) * S + s) * C + c, c < C, 0)
+                total = tl.dot(patches, weights.T, total)
+    tl.store(out + pixels * 64 + lanes[None, :], total, n < N)
+
+
+@pytest.mark.parametrize("pad", [2, 130], ids=["fits a map", "fails the test at run time"])
+def test_a_loop_for_each_tap(target, pad):
+    shape, taps = (2, 19, 27, 80), (3, 2)
+    *arrays, expected = operands(target, shape, taps, 8, pad)
+    sizes = (count(size, side, 8, pad, 1) for size, side in zip(shape[1:3], taps, strict=True))
+    arguments = *arrays, *shape, *sizes, *taps, *arrays[0].stride()[:2], pad
+    grid = (triton.cdiv(len(expected), 64),)
+    by_taps[grid](*arguments)
+    assert_exact(arrays[2], expected)
+    assert_explains(target, BY_ENGINE, by_taps, *arguments, grid=grid)

@@ -99,6 +99,22 @@ TEST_F(Cuda, AsksForSharedMemoryAboveTheDefault) {
   EXPECT_THAT(takeLog(), HasSubstr("allow k shared 49168\nlaunch k"));
 }
 
+TEST_F(Cuda, EncodesAMapOfPatches) {
+  start();
+  Plan convolution = makePlan(R"($0 = "a" float32[?]
+      %0 = const 16  %1 = const -1  %2 = const -2  %3 = const 0  %4 = const 3
+      launch "k"($0) grid (%4, %4, %4) threads 32
+      map $0 extents (%0, %0, %4, %4) strides (%0, %0, %0) box [8, 64, 1, 1] swizzle 32
+      patches (%1, %2, %3, %4) steps [2, 3])");
+  BoundArguments bound(convolution.signature);
+  ASSERT_EQ(describe(bound.bind(std::array{array({4096})})), "ok");
+  CudaModule code(convolution, kPTX, "sm_90", 90);
+  ASSERT_EQ(describe(code.launch(**driver->getDevice(0), Evaluation(convolution, bound), nullptr)),
+            "ok");
+  EXPECT_THAT(takeLog(), HasSubstr("8 of 16, 64 of 16 by 64, 1 of 3 by 64, 1 of 3 by 64\n"
+                                   "as patches, -1 to 0 by 2, -2 to 3 by 3\n"));
+}
+
 TEST_F(Cuda, LoadsOnceAndReadsTheStreamAtEachLaunch) {
   start();
   set("MOCK_CUDA_PARAMS", "2");
