@@ -32,7 +32,7 @@ def convolve(shape, outputs, side, stride, padding, dilation, dtype, tile_m=128,
     return convolve
 
 
-TILES = [(m, n) for m in (64, 128, 192, 256) for n in (64, 128, 256) if m * n < 256 * 256]
+TILES = [(64, 64), (128, 64), (256, 64), (128, 128), (192, 128), (128, 256), (192, 256)]
 tuned_convolve = tilelang.autotune(configs=[{"tile_m": m, "tile_n": n} for m, n in TILES])(convolve)
 
 

@@ -13,18 +13,20 @@ def check(target, shape, outputs, side, *options, tune=False):
     assert torch.equal(got.cpu(), torch.conv2d(x.double(), weight.double(), None, *options).half())
 
 
-@pytest.mark.parametrize("channels", [3, 20, 64])
+@pytest.mark.parametrize("channels", [3, 20, 48, 64])
 def test_any_number_of_channels(each_generation, channels):
     check(each_generation, (2, channels, 9, 11), 72, 3, 1, 1, 1)
 
 
 @pytest.mark.parametrize("options", [(1, 2, 0, 1), (3, 2, 3, 2), (7, 3, 2, 1)], ids=str)
-def test_stride_padding_and_dilation(target, options):
-    check(target, (3, 8, 13, 10), 131, *options)
+@pytest.mark.parametrize("channels", [8, 32])
+def test_stride_padding_and_dilation(target, channels, options):
+    check(target, (3, channels, 13, 10), 131, *options)
 
 
-def test_an_empty_batch(target):
-    check(target, (0, 8, 5, 5), 8, 3)
+@pytest.mark.parametrize("channels", [8, 64])
+def test_an_empty_batch(target, channels):
+    check(target, (0, channels, 5, 5), 8, 3)
 
 
 def test_tuned(target):

@@ -311,7 +311,7 @@ Code cuTensorMapEncodeTiled(void *map, int type, unsigned rank, void *base, cons
   if (!getCurrent())
     return kInvalidContext;
   auto address = reinterpret_cast<uintptr_t>(base);
-  unsigned rowBytes = box[0] << std::min(type, 3);
+  unsigned rowBytes = box[0] << (type == kTensorFloat32 ? 2 : std::min(type, 3));
   bool isValid = reinterpret_cast<uintptr_t>(map) % 64 == 0 && address % 16 == 0 && rank >= 1 &&
                  rank <= 5 && rowBytes % 16 == 0 && (!swizzle || rowBytes <= 16U << swizzle);
   std::string axes;

@@ -244,8 +244,13 @@ std::optional<int64_t> chooseProductThreads(GridOp grid, int64_t hint, const Arc
           llvm::map_range(onWarpgroups, [](GemmOp gemm) -> Value { return gemm.getC(); })))
     sharing = rows == 3 * kWarpgroupSize / 2 ? 2 * rows : std::min(2 * rows, 2 * kWarpgroupSize);
   int64_t least = std::max({sharing, ofOthers, kWarpgroupSize});
-  return chooseWarpgroupThreads(onWarpgroups, least / kWarpgroupSize * kWarpgroupSize)
-      .value_or(threads);
+  std::optional<int64_t> chosen =
+      chooseWarpgroupThreads(onWarpgroups, least / kWarpgroupSize * kWarpgroupSize);
+  // Two warpgroups can share three tiles only by columns, and then both read all of `a`.
+  if (chosen == 2 * kWarpgroupSize && rows == 3 * kWarpgroupSize / 2 &&
+      chooseWarpgroupThreads(onWarpgroups, 2 * rows) == 2 * rows)
+    return 2 * rows;
+  return chosen.value_or(threads);
 }
 
 } // namespace mlir::tile

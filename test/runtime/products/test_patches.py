@@ -101,6 +101,10 @@ def test_other_tiles(target, tile, channels, dtype):
     check_im2col(target, BY_ENGINE, (3, 10, 9, channels), 3, 1, 1, 1, tile=tile, dtype=dtype)
 
 
+def test_a_warpgroup_for_each_of_three_tiles_of_rows(target):
+    check_im2col(target, "runs on 384", (5, 9, 9, 64), 3, 1, 1, 1, tile=(192, 128, 64))
+
+
 def test_blocks_in_pairs(target):
     check_im2col(target, "in pairs", (5, 11, 11, 64), 3, 1, 1, 1, tile=(128, 256, 64))
 
