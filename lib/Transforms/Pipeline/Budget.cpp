@@ -59,6 +59,9 @@ public:
       if (budget.stages >= ample || budget.blocks == 1)
         break;
     }
+    // Several blocks that unpack have enough in flight between them, and are slower with more.
+    if (unpacks() && budget.blocks > 1)
+      budget.stages = std::min(budget.stages, kAmpleStages);
     budget.registers = grant(budget.blocks);
     return budget;
   }
@@ -69,6 +72,11 @@ private:
     return request.hasProducer && llvm::any_of(inFlight, [](GemmOp product) {
              return product.getC().getType().getNumElements() >= kFillingSums;
            });
+  }
+
+  /// Whether the threads make an operand for warpgroups from what the producer loads.
+  bool unpacks() const {
+    return request.hasProducer && feedsThreads(pipeline.copies) && !products.empty();
   }
 
   /// What lies between chained products is mostly copies and functions of their sums, which take
@@ -83,8 +91,8 @@ private:
                               : countLiveBytes(group);
     bool isLight = request.hasProducer && !feedsThreads(pipeline.copies);
     int64_t spare = kSpareRegisters * (isLight ? 1 : 2);
-    // An operand that the threads unpack for warpgroups has been counted as a fragment.
-    if (request.hasProducer && !isLight && !products.empty())
+    // The operand has been counted as a fragment.
+    if (unpacks())
       spare -= kSpareRegisters / 2;
     return bytes / 4 / GroupOp(group).getThreads() + spare;
   }

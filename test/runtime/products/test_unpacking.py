@@ -135,7 +135,7 @@ def test_each_way_takes_the_fast_path(way):
     for choice in (
         "by warpgroups",
         "is unpacked in the registers",
-        "stages of 8192 bytes, which the copy engine fills",
+        "4 stages of 8192 bytes, which the copy engine fills",
         "a copy of scales is loaded for",
     ):
         assert choice in explanation
