@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from tilec import testing
-from tilec.triton import host
+from tilec.triton import reports
 from tilec.tuning.search import _Search
 
 
@@ -28,4 +28,4 @@ def cut_short(config_count: int) -> None:
     # A config that counts as slow is timed only once.
     vars(sys.modules[_Search.__module__]).update(_Search=ShortSearch, _SLOW_US=0)
     vars(testing)["sample_ms"] = _sample_once
-    vars(host)["perf_report"] = _skip_report
+    vars(reports)["perf_report"] = _skip_report

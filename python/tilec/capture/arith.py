@@ -87,6 +87,15 @@ def mul(a: Value, b: Value) -> Value:
     return _by_kind("multiplication", a, b, "muli", "muli", "mulf")
 
 
+def high_product(a: Value, b: Value) -> Value:
+    """The upper half of the product of two unsigned integers of 32 or 64 bits."""
+    if a.dtype.bits == 64:
+        # Made of four products, a chain of these takes LLVM's vectorizer exponential time.
+        return current().create("arith.mului_extended", (a, b), [a.type, a.type])[1]
+    wide = mul(cast(a, dtypes.uint64), cast(b, dtypes.uint64))
+    return cast(shift_right(wide, like(32, wide)), a.dtype)
+
+
 def true_div(a: Value, b: Value, *, approximate: bool = False) -> Value:
     """Division of floats, which is IEEE's unless `approximate`."""
     if not a.dtype.is_float or a.type != b.type:

@@ -2,10 +2,10 @@
 
 | Module | Job |
 |---|---|
-| `decorator`, `wrappers`, `autotuner`, `tracing` | From a launch to a traced kernel |
+| `decorator`, `wrappers`, `autotuner`, `tracing`, `compiled` | From a launch to a traced kernel |
 | `rules`, `promotion`, `tensors` | What Python's statements and operators mean in a kernel |
 | `language/`, `dtypes`, `constants` | The names in `tl` |
-| `modules`, `host`, `errors` | The rest of what `import triton` has to offer |
+| `modules`, `host`, `descriptors`, `reports`, `blas`, `errors` | The rest of the package |
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from tilec.triton import language, modules
 from tilec.triton.autotuner import Config, autotune
 from tilec.triton.constants import cdiv, constexpr_function, next_power_of_2
 from tilec.triton.decorator import JITFunction, KernelInterface, jit
+from tilec.triton.descriptors import set_allocator
 from tilec.triton.errors import CompilationError, OutOfResources, TritonError
 from tilec.triton.wrappers import heuristics
 
@@ -34,6 +35,7 @@ __all__ = [
     "jit",
     "language",
     "next_power_of_2",
+    "set_allocator",
 ]
 
 __version__ = "3.7.0"

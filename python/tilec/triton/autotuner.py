@@ -11,6 +11,7 @@ from tilec import _native, arrays, dispatch
 from tilec.errors import TileError, at_caller
 from tilec.kernel import Kernel
 from tilec.triton.decorator import JITFunction
+from tilec.triton.descriptors import TensorDescriptor
 from tilec.triton.wrappers import Wrapper
 from tilec.tuning import candidates
 
@@ -186,6 +187,8 @@ class _Candidate(candidates.Candidate):
         self._config = config
         self._args = args
         self._keywords = tuner._keywords(config, args, kwargs)
+        if any(isinstance(value, TensorDescriptor) for value in (*args, *kwargs.values())):
+            self._run_config_hook()  # It may set a block's shape, which is compiled in.
         kernel, self._arguments = self._resolve(args, self._keywords)
         device = candidates.device_of(self._arguments)
         super().__init__(kernel, (problem, config.all_kwargs()), device)
@@ -198,14 +201,20 @@ class _Candidate(candidates.Candidate):
     def arguments(self) -> Sequence[object]:
         return self._arguments
 
+    def _run_config_hook(self) -> tuple[Sequence[Any], Mapping[str, Any]]:
+        """Gives the call as the hook has left it."""
+        if self._config.pre_hook is None:
+            return self._args, self._keywords
+        # What a losing config's hook clears must not be lost to the winner.
+        args, values = arrays.copies((tuple(self._args), tuple(self._keywords.values())))
+        keywords = dict(zip(self._keywords, values, strict=True))
+        self._config.pre_hook(self._tuner._named(args, keywords))
+        return args, keywords
+
     @contextlib.contextmanager
     def trial(self) -> Iterator[Sequence[object]]:
-        tuner, args, keywords = self._tuner, self._args, self._keywords
-        if self._config.pre_hook is not None:
-            # What a losing config's hook clears must not be lost to the winner.
-            args, values = arrays.copies((tuple(args), tuple(keywords.values())))
-            keywords = dict(zip(keywords, values, strict=True))
-            self._config.pre_hook(tuner._named(args, keywords))
+        tuner = self._tuner
+        args, keywords = self._run_config_hook()
         named, failure = tuner._named(args, keywords), None
         if tuner.pre_hook is not None:
             tuner.pre_hook(named)

@@ -1,10 +1,10 @@
-"""`triton.jit`, and what a launch returns."""
+"""`triton.jit`."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from types import SimpleNamespace
+import sys
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import tilec
@@ -13,8 +13,8 @@ from tilec.capture import loops, missing
 from tilec.capture.function import PythonFunction
 from tilec.capture.source import caller_location
 from tilec.errors import ArgumentError, KernelSyntaxError
-from tilec.inspection import Inspectable
-from tilec.triton import rules, tracing
+from tilec.triton import host, rules, tracing
+from tilec.triton.compiled import CompiledKernel
 from tilec.triton.constants import constexpr, unwrap
 from tilec.triton.errors import HostCallError
 
@@ -23,7 +23,8 @@ _OPTIONS = missing.words(
     num_warps num_stages debug sanitize_overflow enable_fp_fusion
 
     num_ctas maxnreg enable_reflect_ftz extern_libs launch_pdl
-    launch_cooperative_grid num_cpu_threads ptx_options ptx_version
+    launch_cooperative_grid ptx_options ptx_version
+    assume_in_bounds num_cpu_threads num_threads
     """
 )
 """The keywords that a launch may add. Those after the first line are ignored."""
@@ -43,11 +44,21 @@ class KernelInterface:
         raise NotImplementedError
 
     def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> Any:
-        """Traces the kernel for these arguments, and launches nothing."""
-        return self.run(*args, grid=grid, warmup=True, **kwargs)
+        """Traces the kernel for these arguments, and launches nothing.
+
+        A dtype of PyTorch stands for an array.
+        """
+        return self.run(*map(_array_if_dtype, args), grid=grid, warmup=True, **kwargs)
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
         return functools.partial(self.run, grid=grid, warmup=False)
+
+
+def _array_if_dtype(value: object) -> object:
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(value, torch.dtype):
+        return value
+    return torch.empty(1, dtype=value, device=host.active.get_active_torch_device())
 
 
 def refuse_call(name: str) -> NoReturn:
@@ -62,51 +73,6 @@ class KernelParam(NamedTuple):
     num: int
     name: str
     is_constexpr: bool
-
-
-class CompiledKernel(Inspectable):
-    """One specialization. With no arguments, inspection shows the code that serves any launch."""
-
-    def __init__(self, compiled: tilec.Kernel, num_warps: int, num_stages: object) -> None:
-        self.compiled = compiled
-        self.name = compiled.name
-        self.metadata = SimpleNamespace(name=self.name, num_warps=num_warps, num_stages=num_stages)
-
-    @property
-    def asm(self) -> Mapping[str, str | bytes]:
-        return _Assembly(self)
-
-    def _resolve(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> tuple[tilec.Kernel, Sequence[object]]:
-        return self.compiled, args
-
-    def __getattr__(self, name: str) -> Any:
-        return missing.attribute("kernel", name, ("_init_handles", "n_regs", "n_spills", "run"))
-
-
-class _Assembly(Mapping[str, str | bytes]):
-    """Compiles only the form that is asked for."""
-
-    def __init__(self, kernel: CompiledKernel) -> None:
-        self._forms: dict[str, Callable[[], str | bytes]] = {
-            "ttir": lambda: kernel.compiled.source,
-            "llir": kernel.llvm_ir,
-            "ptx": kernel.ptx,
-            "cubin": kernel.cubin,
-        }
-
-    def __getitem__(self, form: str) -> str | bytes:
-        return self._forms[form]()
-
-    def __contains__(self, form: object) -> bool:
-        return form in self._forms
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._forms)
-
-    def __len__(self) -> int:
-        return len(self._forms)
 
 
 class JITFunction(dispatch.Dispatcher, KernelInterface):
@@ -209,7 +175,7 @@ class JITFunction(dispatch.Dispatcher, KernelInterface):
         )
         text = tracing.trace(language, call.classes, self._annotations, warps * _WARP_SIZE)
         kernel = tilec.compile(text)
-        result = CompiledKernel(kernel, warps, options.get("num_stages", 3))
+        result = CompiledKernel(kernel, self, call.options, warps, options.get("num_stages", 3))
         return dispatch.Entry(kernel, result, language.watches.found)
 
 

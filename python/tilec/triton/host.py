@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
 import tilec
-from tilec.capture.missing import Missing
 from tilec.capture.source import caller_location
 from tilec.errors import UnsupportedError
 
 backends: dict[str, object] = {}
 """With a "cpu" key here, `torch.compile` would send CPU tensors to Triton's compiler."""
+
+REGISTERS_PER_BLOCK = 1 << 16
 
 
 class GPUTarget(NamedTuple):
@@ -25,11 +28,13 @@ class GPUTarget(NamedTuple):
 class _Driver:
     """Answers from PyTorch, as Triton's does, and names the CPU where there is no GPU."""
 
-    utils = Missing("driver.active.utils")
+    def __init__(self) -> None:
+        self.utils = SimpleNamespace(get_device_properties=self._properties)
+        self.prefers_gpu = True
 
     def get_active_torch_device(self) -> Any:
         torch = importlib.import_module("torch")
-        if torch.cuda.is_available():
+        if self.prefers_gpu and torch.cuda.is_available():
             return torch.device("cuda", torch.cuda.current_device())
         return torch.device("cpu")
 
@@ -43,9 +48,42 @@ class _Driver:
         major, minor = importlib.import_module("torch").cuda.get_device_capability(device)
         return GPUTarget("cuda", 10 * major + minor, 32)
 
+    def architecture(self) -> str:
+        """The GPU that resources are reported for."""
+        target = self.get_current_target()
+        return "sm_90a" if target.arch in (0, 90) else f"sm_{target.arch}"
+
+    def _properties(self, device: int | None = None) -> dict[str, int]:
+        """With no GPU, the cores of the CPU and the limits of sm_90a."""
+        processors, shared = os.cpu_count() or 1, 227 << 10
+        if self.get_active_torch_device().type == "cuda":
+            gpu = importlib.import_module("torch").cuda.get_device_properties(device)
+            processors, shared = gpu.multi_processor_count, gpu.shared_memory_per_block_optin
+        return {
+            "multiprocessor_count": processors,
+            "max_shared_mem": shared,
+            "max_num_regs": REGISTERS_PER_BLOCK,
+            "warpSize": 32,
+        }
+
 
 active = _Driver()
 driver = SimpleNamespace(active=active)
+
+
+# These three are from Triton's CPU fork. A kernel runs where its arrays are, whichever is active.
+
+
+def set_active_to_cpu() -> None:
+    active.prefers_gpu = False
+
+
+def set_active_to_gpu(backend: str | None = None) -> None:
+    active.prefers_gpu = True
+
+
+def get_active_gpus() -> list[str]:
+    return ["nvidia"] if importlib.import_module("torch").cuda.is_available() else []
 
 
 def triton_key() -> str:
@@ -80,14 +118,21 @@ def do_bench(
     return summarize(testing.sample_ms(fn, warmup, rep, before=drop_gradients))
 
 
-class Benchmark(SimpleNamespace):
-    """Describes a plot for `perf_report`."""
+def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: str = "") -> None:
+    """A tolerance may be a function of the dtype."""
+    torch = importlib.import_module("torch")
+    x, y = torch.as_tensor(x), torch.as_tensor(y)
+    atol, rtol = (limit(x.dtype) if callable(limit) else limit for limit in (atol, rtol))
+    torch.testing.assert_close(
+        *torch.broadcast_tensors(x.cpu().double(), y.cpu().double()),
+        atol=1e-2 if atol is None else atol,
+        rtol=rtol or 0,
+        equal_nan=True,
+        msg=lambda report: f"{err_msg}\n{report}".lstrip(),
+    )
 
-    def __init__(self, *args: object, **settings: object) -> None:
-        super().__init__(**settings)
 
-
-def perf_report(benchmarks: object) -> Callable[[object], SimpleNamespace]:
-    """Decorates, so that a file with a benchmark in it imports. The report cannot be run."""
-    run = Missing("triton.testing.perf_report")
-    return lambda fn: SimpleNamespace(fn=fn, benchmarks=benchmarks, run=run)
+@contextlib.contextmanager
+def scope(name: str, metrics: object = None) -> Iterator[None]:
+    """Names a region for Proton's profiles. As none can be started, it has nothing to record."""
+    yield

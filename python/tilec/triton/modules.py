@@ -19,19 +19,14 @@ _PACKAGE = "tilec.triton"
 MISSING_IN_PACKAGE = words(
     """
     AsyncCompileMode FutureKernel MockTensor TensorWrapper aggregate compile must_use_result
-    reinterpret set_allocator
+    reinterpret
     """
 )
 
 MISSING_IN_LANGUAGE = words(
     """
-    dot_scaled expect_zero inline_asm_elementwise map_elementwise
-
-    advance make_block_ptr load_tensor_descriptor make_tensor_descriptor store_tensor_descriptor
-    tensor_descriptor tensor_descriptor_type aggregate_replace constexpr_type slice tuple_type
-
-    pair_uniform_to_normal philox philox_impl rand rand4x randint randint4x randn randn4x
-    uint_to_uniform_float
+    dot_scaled inline_asm_elementwise map_elementwise
+    tensor_descriptor_type aggregate_replace constexpr_type slice tuple_type
     """
 )
 
@@ -45,10 +40,12 @@ class _Module(NamedTuple):
 
 
 _MODULES = {
+    "_C": _Module(),
+    "_C.libtriton": _Module("blas:nvidia"),
     "backends": _Module("host:backends"),
     "backends.compiler": _Module("host:GPUTarget", "BaseBackend"),
     "compiler": _Module(
-        "decorator:CompiledKernel errors:CompilationError host:make_backend", "ASTSource compile"
+        "compiled:CompiledKernel errors:CompilationError host:make_backend", "ASTSource compile"
     ),
     "compiler.compiler": _Module(mirrors="compiler"),
     "compiler.errors": _Module(mirrors="errors"),
@@ -57,14 +54,18 @@ _MODULES = {
     ),
     "language.extra": _Module(),
     "language.extra.cuda": _Module(
-        lacks="gdc_launch_dependents gdc_wait globaltimer num_threads num_warps smid"
+        "language.extras:gdc_launch_dependents language.extras:gdc_wait",
+        "globaltimer num_threads num_warps smid",
     ),
+    "language.extra.cpu": _Module("language.extras:vnni_decode"),
     "language.extra.cuda.libdevice": _Module(mirrors="language.libdevice"),
     "language.extra.libdevice": _Module(mirrors="language.libdevice"),
-    "language.random": _Module(mirrors="language"),
     "language.standard": _Module("constants:_log2", mirrors="language"),
-    "language.target_info": _Module(lacks="cuda_capability_geq current_target is_cuda is_hip"),
-    "profiler": _Module(lacks="activate deactivate finalize scope start"),
+    "language.target_info": _Module(
+        "language.extras:cuda_capability_geq language.extras:current_target "
+        "language.extras:is_cuda language.extras:is_hip"
+    ),
+    "profiler": _Module("host:scope", "activate deactivate finalize start"),
     "runtime": _Module(
         "decorator:JITFunction decorator:KernelInterface errors:OutOfResources autotuner:Autotuner "
         "autotuner:Config autotuner:autotune wrappers:Heuristics wrappers:heuristics",
@@ -72,17 +73,20 @@ _MODULES = {
     ),
     "runtime.autotuner": _Module(mirrors="runtime"),
     "runtime.cache": _Module("host:triton_key", "CacheManager FileCacheManager get_cache_manager"),
-    "runtime.driver": _Module("host:active host:driver", "set_active_to_cpu set_active_to_gpu"),
+    "runtime.driver": _Module(
+        "host:active host:driver host:get_active_gpus host:set_active_to_cpu host:set_active_to_gpu"
+    ),
     "runtime.errors": _Module(mirrors="errors"),
     "runtime.interpreter": _Module(lacks="InterpretedFunction"),
     "runtime.jit": _Module(
         "constants:ConstexprFunction constants:constexpr_function decorator:jit", mirrors="runtime"
     ),
     "testing": _Module(
-        "host:Benchmark host:do_bench host:perf_report", "assert_close do_bench_cudagraph"
+        "host:assert_close host:do_bench reports:Benchmark reports:Mark reports:perf_report",
+        "do_bench_cudagraph",
     ),
     "tools": _Module(),
-    "tools.tensor_descriptor": _Module(lacks="TensorDescriptor"),
+    "tools.tensor_descriptor": _Module("descriptors:TensorDescriptor"),
 }
 
 
@@ -110,8 +114,7 @@ def _missing_class(name: str) -> type:
     def new(cls: type, *args: object, **kwargs: object) -> NoReturn:
         refuse()
 
-    methods = {"from_tensor": refuse} if name == "TensorDescriptor" else {}
-    return type(name, (), {"__new__": new, **methods})
+    return type(name, (), {"__new__": new})
 
 
 class Finder:

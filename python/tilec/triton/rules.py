@@ -186,7 +186,7 @@ class Triton(Language):
     # Control flow
 
     def meet(self, value: object, other: object) -> RuntimeValue | None:
-        if isinstance(value, tensor):
+        if isinstance(value, RuntimeValue):
             return value
         # Two paths may give two numbers, but a loop does not carry a constant.
         return as_tensor(value) if isinstance(value, (int, float)) and value is not other else None

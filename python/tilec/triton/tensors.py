@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 from tilec import dtypes
-from tilec.capture import arith, debug, indexing, interpreter, memory, missing, tiles
+from tilec.capture import arith, debug, indexing, interpreter, memory, tiles
 from tilec.capture.ir import Value
 from tilec.capture.source import caller_location
 from tilec.errors import KernelTypeError
@@ -47,7 +47,7 @@ class tensor(indexing.IndexableTile):
         return f"{self.dtype}{list(self.shape)}"
 
     def __getattr__(self, name: str) -> Any:
-        return missing.attribute("tensor", name, ("advance",))
+        raise AttributeError(f"`tensor` has no attribute `{name}`")
 
     def assignable(self, value: object) -> Value:
         given = promotion.operand(value)

@@ -13,7 +13,9 @@ from tilec.capture.values import with_children
 from tilec.errors import ArgumentError, KernelError, KernelSyntaxError, TileError
 from tilec.triton import promotion
 from tilec.triton.constants import constexpr, unwrap
+from tilec.triton.descriptors import TensorDescriptor
 from tilec.triton.dtypes import const, dtype, parse, to_element
+from tilec.triton.language.blocks import tensor_descriptor
 from tilec.triton.rules import Triton
 from tilec.triton.tensors import ConstPointer, tensor
 
@@ -70,6 +72,15 @@ def trace(
 
 
 def _parameter(language: Triton, name: str, kind: dispatch.Class, annotation: Annotation) -> object:
+    if isinstance(kind, TensorDescriptor):
+        general = Annotation(False, annotation.is_const, None)
+        base = _parameter(language, name, kind.base, general)
+        shape = _parameter(language, f"{name}.shape", kind.shape, general)
+        strides = _parameter(language, f"{name}.strides", kind.strides, general)
+        settings = kind.settings.value
+        return tensor_descriptor(
+            base, shape, strides, unwrap(settings.block_shape), settings.padding
+        )
     if isinstance(kind, tuple):
         members = [_parameter(language, f"{name}[{i}]", k, annotation) for i, k in enumerate(kind)]
         return with_children(kind, members)

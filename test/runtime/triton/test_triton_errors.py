@@ -112,9 +112,9 @@ BAD_BODIES = [
     (UnsupportedError, "chained", "0 < n < 2"),
     (UnsupportedError, "nested functions", "g = lambda: 1"),
     (UnsupportedError, "`tl.dot_scaled` is not supported", "tl.dot_scaled(f, f)"),
-    (UnsupportedError, "advance` is not supported", "p.advance(1)"),
+    (KernelTypeError, "expected a block_pointer", "tl.advance(p, 1)"),
     (UnsupportedError, "`libdevice.j0` is not supported", "libdevice.j0(f)"),
-    (UnsupportedError, "gdc_wait` is not supported", "tl.extra.cuda.gdc_wait()"),
+    (UnsupportedError, "smid` is not supported", "tl.extra.cuda.smid()"),
     (UnsupportedError, "`tl.float8e4b8` is not supported", "f.to(tl.float8e4b8)"),
     (CompileTimeAssertionFailure, "4 is few", "tl.static_assert(False, f'{r.numel} is few')"),
     (CompilationError, "ZeroDivisionError", "inverse(0)"),
@@ -190,7 +190,7 @@ X = torch.zeros(1, dtype=torch.int32)
         (ArgumentError, "`p`|'p'", lambda: kernel[(1,)]()),
         (ArgumentError, "grid", lambda: kernel[(1, 1, 1, 1)](X)),
         (ArgumentError, "`p`|'p'", lambda: TUNED[(1,)]()),
-        (UnsupportedError, "assert_close` is not", lambda: triton.testing.assert_close(X, X)),
+        (UnsupportedError, "cudagraph` is not", lambda: triton.testing.do_bench_cudagraph(int)),
     ],
 )
 def test_bad_call(kind, message, call):

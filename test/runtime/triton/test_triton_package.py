@@ -37,7 +37,7 @@ def test_modules_and_names(tmp_path):
 
         class Manager(FileCacheManager): ...
 
-        @triton.testing.perf_report(triton.testing.Benchmark(x_names=["n"], x_vals=[1]))
+        @triton.testing.perf_report(triton.testing.Benchmark(["n"], [1], "by", [], [], "", {}))
         def benchmark(n): ...
 
         assert triton is tilec.triton and JITFunction is triton.JITFunction

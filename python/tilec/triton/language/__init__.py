@@ -11,11 +11,13 @@ from tilec.triton.constants import constexpr
 from tilec.triton.dtypes import block_type, const, dtype, pointer_type
 from tilec.triton.language import (
     access,
+    blocks,
     elementwise,
     hints,
     math,
     operations,
     products,
+    random,
     rearrange,
     reductions,
 )
@@ -30,11 +32,13 @@ _NAMES = {
         name: getattr(module, name)
         for module in (
             access,
+            blocks,
             elementwise,
             hints,
             math,
             operations,
             products,
+            random,
             rearrange,
             reductions,
         )

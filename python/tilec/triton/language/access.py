@@ -30,6 +30,16 @@ _ORDERS = ("acquire", "release", "acq_rel", "relaxed")
 _SCOPES = {"gpu": "device", "cta": "block", "sys": "system"}
 
 
+class Expandable:
+    """A block pointer, as `load` and `store` see it."""
+
+    def expand(
+        self, boundary_check: object, padding_option: object
+    ) -> tuple[tensor, tensor | None, float | None]:
+        """A tile of pointers, its mask, and what the masked lanes read as."""
+        raise NotImplementedError
+
+
 def _pointer(pointer: object, what: str) -> tuple[Value, Pointer]:
     if isinstance(pointer, tensor) and isinstance(pointer.value.dtype, Pointer):
         return pointer.value, pointer.value.dtype
@@ -57,11 +67,19 @@ def _check_choice(name: str, value: object, choices: Sequence[str]) -> None:
         raise KernelTypeError(f"`{name}` is one of {listed}, not {describe(value)}")
 
 
-def _reject_block_pointer_options(*options: object) -> None:
-    if any(options):
+def _expand(
+    pointer: object, mask: object, other: object, boundary_check: object, padding_option: object
+) -> tuple[object, object, object]:
+    """The first three arguments, as they would be with no block pointer."""
+    if isinstance(pointer, Expandable):
+        if mask is not None or other is not None:
+            raise KernelTypeError("a block pointer takes `boundary_check`, not `mask` or `other`")
+        return pointer.expand(boundary_check, padding_option)
+    if boundary_check or padding_option:
         raise KernelTypeError(
             "`boundary_check` and `padding_option` are only for block pointers; use a mask"
         )
+    return pointer, mask, other
 
 
 def _check_fits(shape: tiles.Shape, **operands: Value | None) -> None:
@@ -84,10 +102,10 @@ def load(
     volatile: bool = False,
 ) -> tensor:
     """Masked lanes hold `other`, or zero."""
+    pointer, mask, other = _expand(pointer, mask, other, boundary_check, padding_option)
     address, dtype = _pointer(pointer, "tl.load")
     if mask is None and other is not None:
         raise KernelTypeError("`other` cannot be given without `mask`")
-    _reject_block_pointer_options(boundary_check, padding_option)
     _check_choice("cache_modifier", cache_modifier, (".ca", ".cg", ".cs", ".cv"))
     _check_choice("eviction_policy", eviction_policy, _EVICTION_POLICIES)
     live, fill = _mask(mask), None if other is None else convert(operand(other), dtype.pointee)
@@ -108,8 +126,8 @@ def store(
     eviction_policy: str = "",
 ) -> None:
     """The value is converted to the pointer's element type, whatever its own."""
+    pointer, mask, _ = _expand(pointer, mask, None, boundary_check, None)
     address, dtype = _writable(pointer, "tl.store")
-    _reject_block_pointer_options(boundary_check)
     _check_choice("cache_modifier", cache_modifier, (".wb", ".cg", ".cs", ".wt"))
     _check_choice("eviction_policy", eviction_policy, _EVICTION_POLICIES)
     stored, live = convert(operand(value), dtype.pointee), _mask(mask)

@@ -18,6 +18,7 @@ __all__ = [
     "debug_barrier",
     "device_assert",
     "device_print",
+    "expect_zero",
     "max_constancy",
     "max_contiguous",
     "multiple_of",
@@ -95,3 +96,10 @@ def device_assert(cond: object, msg: object = "", mask: object = None) -> None:
     if mask is not None:
         holds = binary("or", holds, ~tensor(truth(mask)))
     debug.assert_true(holds, msg)
+
+
+@builtin
+def expect_zero(x: _T, mask: object) -> _T:
+    """Checked only in debug mode."""
+    device_assert(binary("eq", x, 0), "`tl.expect_zero` got a value other than 0", mask)
+    return x

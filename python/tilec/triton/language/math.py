@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tilec import dtypes
-from tilec.capture import arith, tiles
+from tilec.capture import arith
 from tilec.capture.ir import Value
 from tilec.errors import KernelTypeError
 from tilec.triton import promotion
@@ -98,22 +98,5 @@ def umulhi(x: object, y: object) -> tensor:
     """The high half of the product of the operands' bits, read as unsigned."""
     a, b = operands("umulhi", WIDE_INTEGERS, x, y)
     unsigned = dtypes.of(f"uint{a.dtype.bits}")
-    high = _high_product(arith.bitcast(a, unsigned), arith.bitcast(b, unsigned))
+    high = arith.high_product(arith.bitcast(a, unsigned), arith.bitcast(b, unsigned))
     return tensor(arith.cast(high, a.dtype))
-
-
-def _high_product(a: Value, b: Value) -> Value:
-    half = tiles.full(32, dtypes.uint64, tiles.shape_of(a))
-
-    def high(value: Value) -> Value:
-        return arith.shift_right(value, half)
-
-    def low(value: Value) -> Value:
-        return arith.cast(arith.cast(value, dtypes.uint32), dtypes.uint64)
-
-    carry = high(arith.mul(low(a), low(b)))
-    if a.dtype.bits == 32:
-        return carry
-    first = arith.add(arith.mul(high(a), low(b)), carry)
-    second = arith.add(arith.mul(low(a), high(b)), low(first))
-    return arith.add(arith.mul(high(a), high(b)), arith.add(high(first), high(second)))

@@ -1,0 +1,133 @@
+"""Counter-based random numbers: Philox 4x32 and 4x64, after Salmon et al. (2011).
+
+Seeds, counters and the conversion to floats are laid out so that the bits are Triton's.
+"""
+
+from __future__ import annotations
+
+import builtins
+from math import tau
+
+from tilec.capture import tiles
+from tilec.capture.values import describe
+from tilec.errors import KernelTypeError
+from tilec.triton.dtypes import dtype
+from tilec.triton.language import elementwise, math
+from tilec.triton.language.operations import cast, full, where, zeros_like
+from tilec.triton.tensors import as_tensor, binary, builtin, tensor
+
+__all__ = [
+    "pair_uniform_to_normal",
+    "philox",
+    "philox_impl",
+    "rand",
+    "rand4x",
+    "randint",
+    "randint4x",
+    "randn",
+    "randn4x",
+    "uint_to_uniform_float",
+]
+
+_ROUNDS = 10
+
+# By the width of a word, and then for each half of the counter.
+_MULTIPLIERS = {32: (0xD2511F53, 0xCD9E8D57), 64: (0xD2E7470EE14C6C93, 0xCA5A826395121157)}
+_KEY_STEPS = {32: (0x9E3779B9, 0xBB67AE85), 64: (0x9E3779B97F4A7C15, 0xBB67AE8584CAA73B)}
+
+_UNIFORM_SCALES = {32: 2.0**-31 - 2.0**-55, 64: 2.0**-63 - 2.0**-86}
+"""A little under 2^(1 - bits), so that nothing rounds to 1."""
+
+
+def _integer(value: object, what: str) -> tensor:
+    found = as_tensor(value)
+    if not found.value.dtype.is_integer:
+        raise KernelTypeError(f"{what} must be an integer, not {describe(value)}")
+    return found
+
+
+def _word_bits(word: object) -> int:
+    bits = _integer(word, "a random word").value.dtype.bits
+    if bits not in _MULTIPLIERS:
+        raise KernelTypeError(f"a random word has 32 or 64 bits, unlike {describe(word)}")
+    return bits
+
+
+@builtin
+def philox_impl(
+    c0: object, c1: object, c2: object, c3: object, k0: object, k1: object, n_rounds: int = _ROUNDS
+) -> tuple[tensor, ...]:
+    bits = _word_bits(c0)
+    word = dtype(f"uint{bits}")
+    state = [cast(part, word) for part in (c0, c1, c2, c3)]
+    keys = [cast(part, word) for part in (k0, k1)]
+    multipliers = [full((), number, word) for number in _MULTIPLIERS[bits]]
+    for _ in builtins.range(tiles.constant_int(n_rounds, "`n_rounds`")):
+        mixed = []
+        for half, other in ((0, 1), (1, 0)):
+            factors = multipliers[other], state[2 * other]
+            mixed.append(math.umulhi(*factors) ^ state[2 * half + 1] ^ keys[half])
+            mixed.append(binary("mul", *factors, may_wrap=True))
+        state = mixed
+        steps = zip(keys, _KEY_STEPS[bits], strict=True)
+        keys = [binary("add", key, step, may_wrap=True) for key, step in steps]
+    return tuple(state)
+
+
+@builtin
+def philox(
+    seed: object, c0: object, c1: object, c2: object, c3: object, n_rounds: int = _ROUNDS
+) -> tuple[tensor, ...]:
+    key = cast(_integer(seed, "a seed"), dtype("uint64"))
+    return philox_impl(c0, c1, c2, c3, key, key >> 32 if _word_bits(c0) == 32 else 0, n_rounds)
+
+
+@builtin
+def randint4x(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tuple[tensor, ...]:
+    counter = _integer(offset, "an offset")
+    low = cast(counter, dtype("uint32"))
+    zero = zeros_like(low)
+    high = counter >> 32 if counter.value.dtype.bits == 64 else zero
+    return philox(seed, low, high, zero, zero, n_rounds)
+
+
+@builtin
+def randint(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tensor:
+    return randint4x(seed, offset, n_rounds)[0]
+
+
+@builtin
+def uint_to_uniform_float(x: object) -> tensor:
+    """In [0, 1)."""
+    bits = _word_bits(x)
+    signed = cast(x, dtype(f"int{bits}"), bitcast=True)
+    return binary("mul", where(signed < 0, ~signed, signed), _UNIFORM_SCALES[bits])
+
+
+@builtin
+def rand4x(seed: object, offsets: object, n_rounds: int = _ROUNDS) -> tuple[tensor, ...]:
+    return tuple(map(uint_to_uniform_float, randint4x(seed, offsets, n_rounds)))
+
+
+@builtin
+def rand(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tensor:
+    return uint_to_uniform_float(randint(seed, offset, n_rounds))
+
+
+@builtin
+def pair_uniform_to_normal(u1: object, u2: object) -> tuple[tensor, tensor]:
+    """The Box-Muller transform."""
+    radius = math.sqrt(math.log(elementwise.maximum(u1, 1e-7)) * -2.0)
+    angle = as_tensor(u2) * tau
+    return radius * math.cos(angle), radius * math.sin(angle)
+
+
+@builtin
+def randn4x(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tuple[tensor, ...]:
+    uniform = rand4x(seed, offset, n_rounds)
+    return *pair_uniform_to_normal(*uniform[:2]), *pair_uniform_to_normal(*uniform[2:])
+
+
+@builtin
+def randn(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tensor:
+    return pair_uniform_to_normal(*rand4x(seed, offset, n_rounds)[:2])[0]
