@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from . import benchmarks, host_device, outcomes
+from . import benchmarks, host_device, host_precision, outcomes
 from .manifest import Program
 from .outcomes import Outcome, Result
 
@@ -42,11 +42,12 @@ def _run_script(program: Program) -> Result:
 def _run_tests(program: Program, results: Path) -> int:
     import pytest  # Scripts do not pay for it.
 
-    from .pytest_plugin import Recorder
+    from .pytest_plugin import Recorder, Trimmer
 
     # The body's own options may need plugins, such as one for coverage.
     options = ["-v", "--tb=no", "-o", "addopts=", "-p", "no:cacheprovider"]
-    status = pytest.main([program.path, *options, *program.arguments], [Recorder(results)])
+    plugins = [Recorder(results), Trimmer(program)]
+    status = pytest.main([program.path, *options, *program.arguments], plugins)
     return 0 if status == pytest.ExitCode.TESTS_FAILED else status
 
 
@@ -55,6 +56,7 @@ def main(results: Path, program: Program) -> int:
     torch.manual_seed(0)
     if not torch.cuda.is_available():
         host_device.install()
+        host_precision.install()
     benchmarks.cut_short(program.configs)
     if program.is_pytest:
         return _run_tests(program, results)

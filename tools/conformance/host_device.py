@@ -120,7 +120,19 @@ def _taking_host(original: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _redirect_autocast() -> None:
+    start = torch.autocast.__init__
+
+    def initialize(self: object, device_type: str, *args: object, **kwargs: object) -> None:
+        start(self, _on_host(device_type), *args, **kwargs)
+
+    torch.autocast.__init__ = initialize
+    for name in ("custom_fwd", "custom_bwd"):
+        setattr(torch.amp, name, _taking_host(getattr(torch.amp, name)))
+
+
 def install() -> None:
+    _redirect_autocast()
     for name in (*_FUNCTIONS_WITH_A_DEVICE, "set_default_device"):
         setattr(torch, name, _taking_host(getattr(torch, name)))
     for name in (*_METHODS_WITH_A_DEVICE, "to"):

@@ -29,6 +29,10 @@ class Program:
     """How many of its configs an autotuner tries, from the first."""
     wrong_if_printed: str = ""
     """A regular expression, for a program that prints a mismatch and goes on."""
+    largest: dict[str, int] = field(default_factory=dict)
+    """Upper bounds on the parameters of its tests, by name."""
+    cases: int | None = None
+    """How many cases of each parametrized test are run, if not all."""
     pytest: bool | None = None
     """By default, whether the file is named `test_*` and there is no `call`."""
 

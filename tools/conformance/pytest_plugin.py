@@ -1,7 +1,8 @@
-"""Records how each test of a pytest file ends."""
+"""Cuts the tests of a pytest file down to size, and records how each ends."""
 
 from __future__ import annotations
 
+import random
 import sys
 from collections.abc import Generator
 from pathlib import Path
@@ -9,7 +10,27 @@ from pathlib import Path
 import pytest
 
 from . import outcomes
+from .manifest import Program
 from .outcomes import Outcome, Result
+
+
+class Trimmer:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    @pytest.hookimpl(trylast=True)  # After `-k` has had its say.
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        cases_by_test: dict[str, list[pytest.Item]] = {}
+        for item in items:
+            cases_by_test.setdefault(item.nodeid.partition("[")[0], []).append(item)
+            parameters = item.callspec.params if hasattr(item, "callspec") else {}
+            for name in parameters.keys() & self._program.largest.keys():
+                parameters[name] = min(parameters[name], self._program.largest[name])
+        items.clear()
+        for test, cases in cases_by_test.items():
+            # Every n-th case of a cross product might leave some parameter at one value.
+            random.Random(test).shuffle(order := list(range(len(cases))))
+            items += [cases[position] for position in sorted(order[: self._program.cases])]
 
 
 class Recorder:
