@@ -136,6 +136,7 @@ def differentiate(
         d_scores = T.alloc_shared((tile_n, tile_m), dtype)
         d_keys, d_values = (T.alloc_fragment((tile_n, d), T.float32) for _ in range(2))
         d_queries = T.alloc_fragment((tile_m, d), T.float32)
+        own_sums, own_dots = (T.alloc_shared((tile_m,), T.float32) for _ in range(2))
         first, group = block * tile_n, heads // kv_heads
         factor = scale * math.log2(math.e)
 
@@ -152,12 +153,14 @@ def differentiate(
                 T.copy(d_out[b, h, start, 0], d_result)
                 T.gemm(keys, queries, scores, transpose_B=True, clear_accum=True)
                 T.gemm(values, d_result, d_weights, transpose_B=True, clear_accum=True)
+                T.copy(log_sums[b, h, start], own_sums)
+                T.copy(dots[b, h, start], own_dots)
                 for j, i in T.Parallel(tile_n, tile_m):
                     last = T.min(start + i + n - m, n - 1) if causal else n - 1
-                    power = T.exp2(scores[j, i] * factor - log_sums[b, h, start + i])
+                    power = T.exp2(scores[j, i] * factor - own_sums[i])
                     weight = T.if_then_else(first + j <= last, power, 0)
                     weights[j, i] = weight
-                    d_scores[j, i] = weight * (d_weights[j, i] - dots[b, h, start + i]) * scale
+                    d_scores[j, i] = weight * (d_weights[j, i] - own_dots[i]) * scale
                 T.gemm(weights, d_result, d_values)
                 T.gemm(d_scores, keys, d_queries, transpose_A=True, clear_accum=True)
                 T.gemm(d_scores, queries, d_keys)

@@ -21,6 +21,13 @@ constexpr int64_t kGroupBarrier = 1;
 /// Each warpgroup waits for its turn at a barrier of its own, from this one on.
 constexpr int64_t kFirstTurnBarrier = 2;
 
+bool followsStoreBox(Operation *op) {
+  Operation *before = op->getPrevNode();
+  while (before && isMemoryEffectFree(before))
+    before = before->getPrevNode();
+  return isa_and_present<StoreBoxOp>(before);
+}
+
 class PipelineLowering : ImplicitLocOpBuilder {
 public:
   explicit PipelineLowering(GroupOp group)
@@ -33,6 +40,8 @@ public:
     SmallVector<Operation *> ops;
     group.walk([&](Operation *op) {
       takesTurns |= isa<TakeTurnOp>(op);
+      if (isa<StoreBoxOp>(op) && followsStoreBox(op))
+        alreadyFenced.insert(op);
       if (isa<AsyncCopyOp, AwaitOp, ExpectBytesOp, LoadBoxOp, PassTurnOp, ReleaseOp, StartCopiesOp,
               StoreBoxOp, TakeTurnOp, WaitBoxesOp, WaitCopiesOp>(op) ||
           (hasProducer && isa<BarrierOp>(op)))
@@ -214,8 +223,10 @@ private:
   void lower(StoreBoxOp store) {
     Value map = store->getOperand(store.getIndices().size() + 1);
     Value source = getAddress(store.getBuffer(), store.getIndices());
-    fenceProxies();
-    NVVM::SyncWarpOp::create(*this, word(-1));
+    if (!alreadyFenced.contains(store)) {
+      fenceProxies();
+      NVVM::SyncWarpOp::create(*this, word(-1));
+    }
     enterIf(elect());
     if (store.getAdds())
       NVVM::CpAsyncBulkTensorReduceOp::create(*this, map, source, NVVM::TMAReduxKind::ADD,
@@ -280,6 +291,7 @@ private:
   LLVMTypeConverter converter;
   bool hasProducer;
   bool takesTurns = false;
+  DenseSet<Operation *> alreadyFenced;
   Value warp;
   SetVector<Value> maps;
 };

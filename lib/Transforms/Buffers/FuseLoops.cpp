@@ -113,6 +113,11 @@ LogicalResult redoInside(ParallelOp producer, ParallelOp consumer) {
       reads.conflictsWith(Footprint::of(consumer)))
     return failure();
 
+  // The load can run while the products before it do, unless it joins the loop that needs them.
+  auto products = producer->getBlock()->getOps<GemmOp>();
+  if (stores[0].isVisible() && !products.empty() && (*products.begin())->isBeforeInBlock(producer))
+    return failure();
+
   Operation *store = stores[0].op;
   SmallVector<Access> loads;
   for (Operation *user : stores[0].memory.getUsers()) {

@@ -111,21 +111,31 @@ void emitSend(SendFragmentOp send, const ThisThread &thread) {
   SmallVector<Value> warp = locateWarp(builder, layout, thread);
   Value zero = builder.constant(0);
 
-  int64_t sent = 0;
-  for (int64_t reg = 0; reg < layout.getNumRegisters(); ++reg) {
-    Layout::Coordinates corner = layout.locate(reg, 0, 2);
-    if (corner[0] % box[0] != 0 || corner[1] % box[1] != 0)
-      continue;
-    SmallVector<Value> slot = {builder.add(firstSlot, sent++ % ownSlots), zero, zero};
-    WaitBoxesOp::create(builder, ownSlots - 1, send.getSlots());
-    writer.write(corner, box, send.getSlots(), slot);
-    // A map lists its axes from the innermost.
-    SmallVector<Value> origin = send.getOrigin();
-    for (int axis : {0, 1})
-      origin[1 - axis] = builder.add(
-          origin[1 - axis], arith::IndexCastOp::create(builder, builder.getI32Type(),
-                                                       builder.add(warp[axis], corner[axis])));
-    StoreBoxOp::create(builder, send.getSlots(), slot, send.getMap(), origin, send.getAdds());
+  SmallVector<Layout::Coordinates, 0> corners;
+  for (int64_t reg = 0; reg < layout.getNumRegisters(); ++reg)
+    if (Layout::Coordinates at = layout.locate(reg, 0, 2);
+        at[0] % box[0] == 0 && at[1] % box[1] == 0)
+      corners.push_back(at);
+  auto getSlot = [&](int64_t number) {
+    return SmallVector<Value>{builder.add(firstSlot, number % ownSlots), zero, zero};
+  };
+  // Boxes that all have a slot are written first, so that they share one fence.
+  int64_t batch = std::ssize(corners) <= ownSlots ? std::ssize(corners) : 1;
+  for (int64_t first = 0; first < std::ssize(corners); first += batch) {
+    WaitBoxesOp::create(builder, ownSlots - batch, send.getSlots());
+    for (int64_t number : llvm::seq(first, first + batch))
+      writer.write(corners[number], box, send.getSlots(), getSlot(number));
+    for (int64_t number : llvm::seq(first, first + batch)) {
+      // A map lists its axes from the innermost.
+      SmallVector<Value> origin = send.getOrigin();
+      for (int axis : {0, 1})
+        origin[1 - axis] =
+            builder.add(origin[1 - axis],
+                        arith::IndexCastOp::create(builder, builder.getI32Type(),
+                                                   builder.add(warp[axis], corners[number][axis])));
+      StoreBoxOp::create(builder, send.getSlots(), getSlot(number), send.getMap(), origin,
+                         send.getAdds());
+    }
   }
 }
 

@@ -96,7 +96,8 @@ private:
 void copyAhead(Pipeline &pipeline, int64_t stages);
 
 // Producer.cpp
-/// Gives each copy its rectangle, if a producer can load them all. Else it returns the obstacle.
+/// Keeps the copies of matrices and gives each its rectangle, if a producer can load them all. Else
+/// it returns the obstacle.
 StringRef findBoxes(Pipeline &pipeline);
 
 /// A producer whose code is still where its loop is, so that the block can be rearranged.

@@ -271,7 +271,10 @@ StringRef findBoxes(Pipeline &pipeline) {
   if (group.getCount() != 1 || group.getThreads() % kWarpSize != 0 ||
       group.getThreads() + kWarpSize > kMaxBlockThreads)
     return "the block has no room for a producer";
-  for (StagedCopy &copy : pipeline.copies) {
+  // A vector is no box. It is cheaper to leave it to its trip than to give up the copy engine.
+  auto boxes = llvm::filter_to_vector<2>(
+      pipeline.copies, [](StagedCopy copy) { return copy.buffer.getType().getRank() > 1; });
+  for (StagedCopy &copy : boxes) {
     StringRef obstacle;
     copy.rectangle = Rectangle::ofCopy(copy.loop, pipeline.serial, obstacle);
     if (!copy.rectangle)
@@ -279,7 +282,10 @@ StringRef findBoxes(Pipeline &pipeline) {
     if (!fitsBoxes(copy.buffer))
       return "a buffer cannot be cut into boxes";
   }
-  return canFollow(pipeline, pipeline.copies) ? "" : "what is copied depends on the block's work";
+  if (!canFollow(pipeline, boxes))
+    return "what is copied depends on the block's work";
+  pipeline.copies = boxes;
+  return "";
 }
 
 Production produceBoxes(Pipeline &pipeline, int64_t stages, const Rotation *rotation) {
