@@ -18,6 +18,7 @@ nanobind_add_module(TilePython STABLE_ABI NB_STATIC NB_DOMAIN tilec NOMINSIZE NB
   native/DTypes.cpp
   native/Machine.cpp
   native/Module.cpp
+  native/Observer.cpp
   native/Output.cpp
   native/Program.cpp
   native/Protocols.cpp

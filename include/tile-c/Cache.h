@@ -30,6 +30,15 @@ TILE_API TileBuffer *tileCacheLoad(const char *key);
 /// done. It counts toward the bound as any entry does, and a failure only warns.
 TILE_API void tileCacheStore(const char *key, const char *value);
 
+/// Says that the entries which a key stands for are being made, so that others need not make them
+/// too. It ends when it is destroyed or its process dies.
+typedef struct TileCacheClaim TileCacheClaim;
+
+/// Null while another thread or process has the claim. Where the cache is off or its folder takes
+/// no lock, every claim is granted.
+TILE_API TileCacheClaim *tileCacheTryClaim(const char *key);
+TILE_API void tileCacheClaimDestroy(TileCacheClaim *claim);
+
 /// How often this process has found an entry, and how often it has not.
 TILE_API void tileCacheGetLookups(uint64_t *hits, uint64_t *misses);
 

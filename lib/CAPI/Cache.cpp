@@ -35,6 +35,17 @@ void tileCacheStore(const char *key, const char *value) {
   DiskCache::fromEnvironment().store(makeKey(key), {value});
 }
 
+struct TileCacheClaim {
+  DiskCache::Claim claim;
+};
+
+TileCacheClaim *tileCacheTryClaim(const char *key) {
+  std::optional<DiskCache::Claim> claim = DiskCache::fromEnvironment().tryClaim(makeKey(key));
+  return claim ? new TileCacheClaim{std::move(*claim)} : nullptr;
+}
+
+void tileCacheClaimDestroy(TileCacheClaim *claim) { delete claim; }
+
 void tileCacheGetLookups(uint64_t *hits, uint64_t *misses) {
   DiskCache::Lookups lookups = DiskCache::getLookups();
   *hits = lookups.hits;

@@ -40,7 +40,8 @@ template <typename Make, typename Load>
 auto CachingCompiler::get(const Record &key, const Make &make, const Load &load)
     -> decltype(load(key)) {
   DiskCache cache = DiskCache::fromEnvironment();
-  if (std::optional<Record> found = cache.load(key))
+  DiskCache::Claim claim;
+  if (std::optional<Record> found = cache.loadOrClaim(key, claim))
     if (auto loaded = load(*found); !loaded.failed())
       return loaded;
 

@@ -102,7 +102,9 @@ Result<Assembled> runCached(const std::string &assembler, std::string_view ptx,
     return run(assembler, ptx, architecture);
   DiskCache cache = DiskCache::fromEnvironment();
   DiskCache::Record key = {"cubin", std::string(architecture), std::string(ptx), identity};
-  if (std::optional<DiskCache::Record> found = cache.load(key); found && found->size() == 2)
+  DiskCache::Claim claim;
+  std::optional<DiskCache::Record> found = cache.loadOrClaim(key, claim);
+  if (found && found->size() == 2)
     return Assembled{std::move(found->front()), std::move(found->back())};
   Result<Assembled> made = run(assembler, ptx, architecture);
   if (!made.failed())

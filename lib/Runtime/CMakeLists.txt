@@ -3,6 +3,7 @@ tile_add_room(TileRuntime
     Assembler.cpp
     BoundArguments.cpp
     BuildId.cpp
+    Cache/Claim.cpp
     Cache/DiskCache.cpp
     Cache/Entry.cpp
     Cache/Folder.cpp

@@ -68,7 +68,9 @@ std::optional<std::string> assembleWithDriver(const CudaDevice &device, const st
   DiskCache::Record key = {"driver cubin", concat(device.getInfo().computeCapability), ptx,
                            concat(driver.getVersion()), identifyProgram(driver.getPath())};
   std::optional<std::string> cubin;
-  if (std::optional<DiskCache::Record> found = cache.load(key); found && found->size() == 1) {
+  DiskCache::Claim claim;
+  std::optional<DiskCache::Record> found = cache.loadOrClaim(key, claim);
+  if (found && found->size() == 1) {
     cubin = std::move(found->front());
   } else {
     cubin = link(device, ptx, architecture);

@@ -1,5 +1,7 @@
 #include "BoundCall.h"
 
+#include "Observer.h"
+
 namespace tile::python {
 
 Signature::Signature(nb::handle name, nb::handle parameters, nb::handle options)
@@ -110,7 +112,10 @@ void BoundCall::setGrid(nb::handle given) {
                signature.name, extents);
 
   for (size_t axis = 0; axis < gridRank; ++axis) {
-    nb::handle extent = PyTuple_GetItem(extents.ptr(), Py_ssize_t(axis));
+    nb::object extent = nb::borrow(PyTuple_GetItem(extents.ptr(), Py_ssize_t(axis)));
+    // `__index__` would tie a graph of `torch.compile` to one value of a symbolic size.
+    if (!PyLong_Check(extent.ptr()) && isObserved())
+      extent = nb::module_::import_("tilec.observers").attr("example_of")(extent);
     int overflow = 0;
     grid[axis] = PyLong_AsLongLongAndOverflow(extent.ptr(), &overflow);
     if (grid[axis] >= 0)

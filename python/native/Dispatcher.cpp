@@ -1,5 +1,6 @@
 #include "Dispatcher.h"
 
+#include "Observer.h"
 #include "Program.h"
 
 #include <utility>
@@ -67,6 +68,8 @@ nb::object Dispatcher::launch(const BoundCall &call, std::optional<void *> strea
   std::shared_ptr<Entry> entry = getEntry(call, leaves);
 
   if (entry->isProgram) {
+    if (isObserved() && !askObserver(entry->kernel, getValues(*entry, call, leaves)))
+      return entry->result;
     Arena arena;
     std::pmr::vector<TileArgument> arguments(&arena);
     arguments.reserve(entry->leaves.size() + call.getGrid().size());

@@ -3,6 +3,8 @@
 #include "tile-c/Cache.h"
 #include "tile-c/Device.h"
 
+#include <memory>
+
 namespace tile::python {
 namespace {
 
@@ -72,6 +74,19 @@ nb::object loadFromCache(const char *key) {
   return bytes;
 }
 
+class Claim {
+public:
+  bool tryAcquire(const char *key) {
+    claim.reset(tileCacheTryClaim(key));
+    return claim != nullptr;
+  }
+  void release() { claim.reset(); }
+
+private:
+  std::unique_ptr<TileCacheClaim, decltype(&tileCacheClaimDestroy)> claim{nullptr,
+                                                                          tileCacheClaimDestroy};
+};
+
 } // namespace
 
 void bindMachine(nb::module_ &module) {
@@ -86,6 +101,10 @@ void bindMachine(nb::module_ &module) {
   module.def("cache_lookups", getCacheLookups);
   module.def("cache_load", loadFromCache);
   module.def("cache_store", tileCacheStore);
+  nb::class_<Claim>(module, "CacheClaim")
+      .def(nb::init<>())
+      .def("try_acquire", &Claim::tryAcquire)
+      .def("release", &Claim::release);
 }
 
 } // namespace tile::python

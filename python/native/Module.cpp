@@ -4,6 +4,7 @@
 #include "Arguments.h"
 #include "Dispatcher.h"
 #include "Machine.h"
+#include "Observer.h"
 #include "Output.h"
 #include "Program.h"
 #include "tile-c/Support.h"
@@ -75,6 +76,7 @@ NB_MODULE(_native, module) {
   module.def("fingerprint", fingerprint);
   printToPython();
   bindMachine(module);
+  bindObserver(module);
   bindProgram(module);
   bindDispatcher(module);
 }

@@ -1,6 +1,7 @@
 #include "Program.h"
 
 #include "Arguments.h"
+#include "Observer.h"
 #include "Protocols.h"
 #include "tile-c/Device.h"
 #include "tile-c/Program.h"
@@ -236,7 +237,9 @@ PyObject *call(PyObject *self, PyObject *values, PyObject *keywords) {
   return guardCall([&] {
     if (!nb::inst_ready(self))
       nb::raise_type_error("a kernel comes from tilec.compile");
-    nb::inst_ptr<Program>(self)->launch(nb::borrow<nb::tuple>(values), readKeywords(keywords));
+    auto arguments = nb::borrow<nb::tuple>(values);
+    if (!isObserved() || askObserver(self, arguments))
+      nb::inst_ptr<Program>(self)->launch(arguments, readKeywords(keywords));
     return nb::none();
   });
 }

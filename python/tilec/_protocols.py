@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tilec import dtypes
+from tilec import dtypes, observers
 from tilec.arrays import framework_of
 
 _HOST = -1
@@ -34,8 +34,11 @@ class View(NamedTuple):
 
 def read(value: Any) -> View | int | float | None:
     """The memory of an array or the value of a scalar; None for anything else."""
+    if observers.is_dry_run() and observers.is_symbolic(value):
+        number: int | float = observers.example_of(value)
+        return number
     if is_tensor(value):
-        return _read_tensor(value)
+        return _outline_tensor(value) if observers.is_dry_run() else _read_tensor(value)
     if framework_of(value) == "numpy" and not hasattr(value, "__len__"):
         scalar = value.item() if hasattr(value, "item") else None
         return scalar if isinstance(scalar, int | float) else None
@@ -128,6 +131,19 @@ def _read_tensor(tensor: Any) -> View:
         tensor.device.index if tensor.is_cuda else _HOST,
         False,
         stream,
+    )
+
+
+def _outline_tensor(tensor: Any) -> View:
+    """All but the memory, which a dry run does not touch."""
+    return View(
+        0,
+        tuple(map(observers.example_of, tensor.shape)),
+        tuple(observers.example_of(stride) * tensor.element_size() for stride in tensor.stride()),
+        str(tensor.dtype).removeprefix("torch."),
+        tensor.device.index if tensor.is_cuda else _HOST,
+        False,
+        None,
     )
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from types import CellType, FunctionType
 from typing import Any, NamedTuple, TypeVar
 
-from tilec import _native, arrays, dtypes
+from tilec import _native, arrays, dtypes, observers
 from tilec.errors import ArgumentError
 from tilec.inspection import Inspectable
 from tilec.kernel import Kernel
@@ -211,6 +211,8 @@ class Dispatcher(_native.Dispatcher, Inspectable):
         goes on from the argument's name. The dispatcher itself keys numbers, strings, tuples, and
         objects that are equal only to themselves.
         """
+        if observers.is_symbolic(value):
+            value = observers.pinned(value)
         kind: type = type(value)
         if isinstance(value, float):
             return kind, value.hex()
@@ -255,6 +257,11 @@ class Dispatcher(_native.Dispatcher, Inspectable):
         changed: Watch | None,
     ) -> Entry:
         """What the extension calls, with the lock held."""
+        if observers.is_dry_run():
+            options = {name: observers.pinned(value) for name, value in options.items()}
+            for name, key in zip(list(arguments), keys, strict=True):
+                if key & Key.CONSTANT:
+                    arguments[name] = observers.pinned(arguments[name])
         remaining = iter(elements)
         classes = {
             name: _classify(value, Key(key), remaining)

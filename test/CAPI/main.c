@@ -242,6 +242,15 @@ static void testCache(void) {
   CHECK_OK(tileCacheClear(&removed, &bytes));
   CHECK(removed == entries);
 
+  TileCacheClaim *claim = tileCacheTryClaim("key");
+  CHECK(claim && !tileCacheTryClaim("key"));
+  TileCacheClaim *other = tileCacheTryClaim("another key");
+  tileCacheClaimDestroy(claim);
+  claim = tileCacheTryClaim("key");
+  CHECK(claim && other);
+  tileCacheClaimDestroy(claim);
+  tileCacheClaimDestroy(other);
+
   CHECK(!tileCacheLoad("key"));
   tileCacheStore("key", "value");
   TileBuffer *value = tileCacheLoad("key");

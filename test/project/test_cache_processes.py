@@ -178,6 +178,48 @@ add()"""
     assert not any(folder.iterdir())
 
 
+@pytest.mark.parametrize("call", ["add()", "add_on_gpu()"])
+def test_processes_that_start_together_make_each_entry_once(run, folder, call):
+    outcome = run(f"""
+gate, opener = os.pipe()
+for _ in range(4):
+    if os.fork() == 0:
+        os.close(opener)
+        os.read(gate, 1)
+        {call}
+        os.write(1, b"made %d\\n" % tilec.cache.lookups().misses)
+        os._exit(0)
+os.close(opener)
+assert [os.wait()[1] for _ in range(4)] == [0] * 4""")
+    assert sum(map(int, re.findall(r"made (\d+)", outcome.stdout))) == len(entries(folder)) > 0
+
+
+def test_a_claim_ends_with_its_holder_but_not_with_a_child_of_it(run):
+    run("""
+from tilec._native import CacheClaim
+ready, signaller = os.pipe()
+def start(claims):
+    if (child := os.fork()) == 0:
+        claim = CacheClaim()
+        os.write(signaller, b"y" if claims and claim.try_acquire("key") else b"n")
+        signal.alarm(60)
+        signal.pause()
+    assert os.read(ready, 1) == (b"y" if claims else b"n")
+    return child
+def end(child):
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+
+holder, claim = start(claims=True), CacheClaim()
+assert not claim.try_acquire("key")
+end(holder)
+assert claim.try_acquire("key")
+child = start(claims=False)
+claim.release()
+assert CacheClaim().try_acquire("key")
+end(child)""")
+
+
 def test_racing_processes_all_get_right_results(run):
     outcome = run("""
 import shutil, time

@@ -1,14 +1,18 @@
-// The disk cache. Any number of threads and processes may use one folder at once, with no lock:
-// an entry is one checksummed file that appears by a rename, and whatever goes wrong is a miss.
+// The disk cache. Any number of threads and processes may use one folder at once. An entry is one
+// checksummed file that appears by a rename, and whatever goes wrong is a miss. Claims only keep
+// them from all making the same entry; no result depends on one.
 
 #ifndef TILE_RUNTIME_DISKCACHE_H
 #define TILE_RUNTIME_DISKCACHE_H
 
 #include "tile/Runtime/Error.h"
 
+#include <memory>
 #include <optional>
 
 namespace tile {
+
+class File;
 
 class DiskCache {
 public:
@@ -26,6 +30,16 @@ public:
     uint64_t misses = 0;
   };
 
+  /// Says, while it lives, that a key's entry is being made. It is empty where the cache is off or
+  /// the folder takes no lock.
+  class Claim {
+    friend DiskCache;
+    struct Release {
+      void operator()(File *file) const;
+    };
+    std::unique_ptr<File, Release> file;
+  };
+
   static constexpr uint64_t kDefaultLimit = uint64_t{1} << 30;
 
   /// A limit of 0 turns the cache off. An empty folder stands for one that could not be found.
@@ -40,6 +54,13 @@ public:
   /// What this build of tilec stored under `key`, if it is still there and whole.
   std::optional<Record> load(const Record &key) const;
 
+  /// As `load`, but it waits for whoever is making the entry. After a miss, others wait for
+  /// `claim`.
+  std::optional<Record> loadOrClaim(const Record &key, Claim &claim) const;
+
+  /// Nothing while another thread or process has the claim.
+  std::optional<Claim> tryClaim(const Record &key) const;
+
   /// The first failure in a process prints a warning, and later ones pass in silence.
   void store(const Record &key, const Record &value) const;
 
@@ -53,6 +74,7 @@ public:
 
 private:
   bool isOff() const;
+  std::optional<Record> find(const Record &key) const;
   Status prepareFolder() const;
   Status publish(const std::string &name, std::string_view bytes) const;
 

@@ -8,8 +8,10 @@
 #include <atomic>
 #include <cerrno>
 #include <charconv>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -19,6 +21,10 @@ namespace {
 
 /// Far above any real entry, so that a damaged one cannot exhaust memory.
 constexpr off_t kLargestEntry = off_t{1} << 28;
+
+/// A claim's holder may have been stopped, as by a debugger.
+constexpr std::chrono::seconds kLongestWait(60);
+constexpr std::chrono::milliseconds kPollInterval(5);
 
 std::atomic<uint64_t> hits = 0, misses = 0;
 
@@ -99,11 +105,30 @@ DiskCache DiskCache::fromEnvironment() {
 /// With no build id, nothing would tell this build's entries from another's.
 bool DiskCache::isOff() const { return limit == 0 || getBuildId().empty(); }
 
+std::optional<DiskCache::Record> DiskCache::find(const Record &key) const {
+  if (isOff() || folder.empty())
+    return std::nullopt;
+  std::string encodedKey = cache::encodeKey(key);
+  return read(concat(folder, '/', cache::getEntryName(encodedKey)), encodedKey);
+}
+
 std::optional<DiskCache::Record> DiskCache::load(const Record &key) const {
-  std::optional<Record> value;
-  if (!isOff() && !folder.empty()) {
-    std::string encodedKey = cache::encodeKey(key);
-    value = read(concat(folder, '/', cache::getEntryName(encodedKey)), encodedKey);
+  std::optional<Record> value = find(key);
+  ++(value ? hits : misses);
+  return value;
+}
+
+std::optional<DiskCache::Record> DiskCache::loadOrClaim(const Record &key, Claim &claim) const {
+  std::optional<Record> value = find(key);
+  auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  for (bool isWaiting = !value; isWaiting;) {
+    std::optional<Claim> granted = tryClaim(key);
+    if (!granted)
+      std::this_thread::sleep_for(kPollInterval);
+    value = find(key); // The last holder may have stored it just before it let go.
+    isWaiting = !value && !granted && std::chrono::steady_clock::now() < deadline;
+    if (granted && !value)
+      claim = std::move(*granted);
   }
   ++(value ? hits : misses);
   return value;
@@ -119,6 +144,7 @@ void DiskCache::store(const Record &key, const Record &value) const {
   Status status = publish(cache::getEntryName(encodedKey), entry);
   if (!status.failed())
     return cache::account(folder, entry.size(), limit);
+  cache::removeTallyIfEmpty(folder);
   static std::atomic_flag warned;
   warnOnce(warned, concat("cannot keep compiled kernels", folder.empty() ? "" : " in ", folder,
                           ": ", status.getError().messages.front().text,

@@ -16,7 +16,6 @@ namespace tile::cache {
 namespace {
 
 constexpr std::string_view kPrefix = "tilec-", kEntry = ".entry", kPartial = ".partial";
-constexpr std::string_view kTally = "/tilec-usage.tally";
 constexpr uint64_t kBlockBytes = 4096;
 
 uint64_t countBlocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; }
@@ -95,6 +94,8 @@ std::string getEntryName(std::string_view encodedKey) {
   return concat(kPrefix, hash(encodedKey), kEntry);
 }
 
+std::string getTallyPath(const std::string &folder) { return folder + "/tilec-usage.tally"; }
+
 std::string makePartialName() {
   // Containers that share a folder also share process ids.
   static std::atomic<uint64_t> count = 0;
@@ -106,7 +107,7 @@ bool fits(uint64_t bytes, uint64_t limit) { return countBlocks(bytes) <= getKept
 
 void account(const std::string &folder, uint64_t bytes, uint64_t limit) {
   // Appends from many processes add up with no lock.
-  File tally(concat(folder, kTally), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
+  File tally(getTallyPath(folder), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
   auto getTotal = [&]() -> uint64_t {
     std::optional<struct stat> status = tally.getStatus();
     return status ? status->st_size : 0;
@@ -120,6 +121,13 @@ void account(const std::string &folder, uint64_t bytes, uint64_t limit) {
   uint64_t addedMeanwhile = std::max(getTotal(), before) - before;
   // If this fails too, the next store lists the folder again.
   std::ignore = ftruncate(tally.getDescriptor(), left + addedMeanwhile);
+}
+
+void removeTallyIfEmpty(const std::string &folder) {
+  std::string tally = getTallyPath(folder);
+  std::optional<struct stat> status = folder.empty() ? std::nullopt : getRegularFile(tally);
+  if (status && status->st_size == 0)
+    remove(tally);
 }
 
 Result<DiskCache::Usage> measure(const std::string &folder) {
@@ -146,7 +154,7 @@ Result<DiskCache::Usage> clear(const std::string &folder) {
     std::string cause = describeErrno();
     failure = {TILE_ERROR_OPTION, concat("cannot remove ", file.path, ": ", cause)};
   }
-  if (std::string tally = concat(folder, kTally); !folder.empty() && getRegularFile(tally))
+  if (std::string tally = getTallyPath(folder); !folder.empty() && getRegularFile(tally))
     remove(tally);
   if (failure.failed())
     return failure;

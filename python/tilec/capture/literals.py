@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
-from tilec import dtypes
+from tilec import dtypes, observers
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, TileError
 
@@ -33,6 +34,8 @@ def to_integer(number: int | float, dtype: DType) -> int:
         return bool(number)
     if isinstance(number, int):
         return (number - dtype.min) % (1 << dtype.bits) + dtype.min
+    if observers.is_symbolic(number) and dtype.min <= number <= dtype.max:
+        return cast(int, number)
     if not math.isfinite(number):
         raise KernelTypeError(f"{number} cannot be converted to {dtype}")
     return min(max(int(number), dtype.min), dtype.max)

@@ -248,7 +248,7 @@ class JITFunction(dispatch.Dispatcher):
         sizes = dict(call.sizes)
         for name, source in self._const_sources(template, call).items():
             if call.run_time[source.parameter.name] is not _ABSENT:
-                sizes[name] = read_source(source, call.run_time[source.parameter.name])
+                sizes[name] = int(read_source(source, call.run_time[source.parameter.name]))
         return sizes
 
     def _spell(self, call: dispatch.Call) -> tuple[list[object], dict[str, object]]:

@@ -32,7 +32,8 @@ def read_source(source: Source, value: Any) -> int:
 
     rank, shape = len(parameter.shape), getattr(value, "shape", None)
     if not source.is_stride and isinstance(shape, tuple) and len(shape) == rank:
-        return int(shape[source.axis])
+        size: int = shape[source.axis]  # In a dry run it may be symbolic, and stays so.
+        return size
     info = arrays.describe(value)
     if info is not None and len(info.shape) == rank:
         return (info.strides if source.is_stride else info.shape)[source.axis]
@@ -166,7 +167,7 @@ class JITKernel(Inspectable):
                 raise ArgumentError(
                     f"a size of the output {output.name} divides by zero", output.location
                 ) from None
-            if values and min(shape, default=0) < 0:
+            if values and any(size < 0 for size in shape):
                 raise ArgumentError(
                     f"the output {output.name} would have the shape {tuple(shape)}", output.location
                 )

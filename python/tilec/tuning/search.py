@@ -9,12 +9,14 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from tilec import _native, observers
 from tilec.capture.source import caller_location
 from tilec.dispatch import ForkSafeLock
 from tilec.errors import ArgumentError, LaunchError, Location, TileError, TuningError
@@ -33,6 +35,9 @@ _CLOSE = 1.1
 """The configs within this factor of the best are timed again in turns, since clocks drift."""
 _FINALISTS, _FINAL_ROUNDS = 8, 3
 
+_LONGEST_WAIT_S, _POLL_INTERVAL_S = 600, 0.01
+"""For another process's search, which may have been stopped."""
+
 _stopwatch = ForkSafeLock()
 """Two searches that timed at once would measure each other."""
 
@@ -44,7 +49,7 @@ class Outcome(NamedTuple):
     timings: dict[int, Timing]
     failures: dict[int, Exception]
     is_final: bool
-    """False if a graph capture left configs untimed. The next call should search again."""
+    """False if a capture or a dry run left configs untimed. The next call should search again."""
 
 
 def search(
@@ -68,7 +73,10 @@ class _Entry:
         self.candidate = candidate
         self.key = key
         self.positions: list[int] = []
-        self.timing = timings.load(key)
+        self.load()
+
+    def load(self) -> None:
+        self.timing = timings.load(self.key)
         self.is_stored = self.timing is not None
 
     @property
@@ -89,14 +97,19 @@ class _Search:
         self._failures: dict[int, Exception] = {}
         self._errors: dict[_Entry, Exception] = {}
         self._is_captured: bool | None = None
+        self._claim: _native.CacheClaim | None = None
 
     def run(self, trace: Callable[[Any], Candidate]) -> Outcome:
+        if observers.is_dry_run():
+            return self._first_that_traces(trace)
         try:
             self._compile(trace)
             if not self._is_captured:
                 self._time()
         finally:
             self._progress.erase()
+            if self._claim is not None:
+                self._claim.release()
         best = self._choose()
         for entry, error in self._errors.items():
             self._failures.update(dict.fromkeys(entry.positions, error))
@@ -109,6 +122,27 @@ class _Search:
         outcome = Outcome(best.positions[0], dict(sorted(found.items())), failures, is_final)
         self._report(outcome)
         return outcome
+
+    def _first_that_traces(self, trace: Callable[[Any], Candidate]) -> Outcome:
+        for position, config in enumerate(self._configs):
+            try:
+                trace(config)
+            except Exception as error:
+                self._failures[position] = error
+            else:
+                return Outcome(position, {}, self._failures, is_final=False)
+        raise self._refusal(self._failures)
+
+    def _take_turn(self) -> None:
+        """Waits for any process that makes the same search, and takes over its timings."""
+        if self._claim is not None or not self._entries:
+            return
+        self._claim = _native.CacheClaim()
+        key, deadline = next(iter(self._entries)), time.monotonic() + _LONGEST_WAIT_S
+        while not self._claim.try_acquire(key) and time.monotonic() < deadline:
+            time.sleep(_POLL_INTERVAL_S)
+        for entry in self._entries.values():
+            entry.load()
 
     def _working(self) -> list[_Entry]:
         return [entry for entry in self._entries.values() if entry not in self._errors]
@@ -136,8 +170,12 @@ class _Search:
                 self._entries[key] = _Entry(candidate, key)
             entry = self._entries[key]
             entry.positions.append(position)
+            if not entry.is_stored:
+                self._take_turn()
             if not entry.is_stored and len(entry.positions) == 1:
                 yield entry
+        # A search that is in its final rounds has stored every timing, but may yet change them.
+        self._take_turn()
 
     def _compile(self, trace: Callable[[Any], Candidate]) -> None:
         workers = len(os.sched_getaffinity(0))

@@ -90,9 +90,10 @@ def test_results_outlive_the_process(language, device):
     assert finish(restart(language, device, 32, 96, 80)) == ("32 32 96 96", [1, 1, 1, 1])
 
 
-def test_processes_may_tune_into_one_cache_at_once():
-    for process in [restart("triton", "cpu", 32, 96) for _ in range(3)]:
-        assert finish(process)[0] == "32 32 96 96"
+def test_processes_that_share_a_cache_time_each_config_once():
+    outcomes = [*map(finish, [restart("triton", "cpu", 32, 96) for _ in range(3)])]
+    assert [winners for winners, _ in outcomes] == ["32 32 96 96"] * 3
+    assert [count for _, counts in outcomes for count in counts] == [2, 2, 2, 2]
     assert finish(restart("triton", "cpu", 32, 96)) == ("32 32 96 96", [])
 
 

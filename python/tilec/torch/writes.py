@@ -1,0 +1,89 @@
+"""Which of its arguments a host function writes, through kernels or through PyTorch's own ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+
+from tilec import observers
+from tilec.kernel import Kernel
+
+
+def tensors_in(value: object) -> Iterator[torch.Tensor]:
+    for item in value if isinstance(value, list | tuple) else (value,):
+        if isinstance(item, torch.Tensor):
+            yield item
+
+
+def storage_of(tensor: torch.Tensor) -> int:
+    """What a tensor has in common with its views, be they real or fake."""
+    return int(tensor.untyped_storage()._cdata)
+
+
+def written_by(kernel: Kernel, values: tuple[Any, ...]) -> Iterator[torch.Tensor]:
+    for argument, value in zip(kernel.arguments, values, strict=False):
+        if argument.is_written and isinstance(value, torch.Tensor):
+            yield value
+
+
+class _OwnWrites(TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self, on_write: Callable[[torch.Tensor], None]) -> None:
+        super().__init__()
+        self._on_write = on_write
+
+    def __torch_dispatch__(
+        self, op: Any, types: object, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        for position, parameter in enumerate(op._schema.arguments):
+            if parameter.alias_info is not None and parameter.alias_info.is_write:
+                value = args[position] if position < len(args) else kwargs.get(parameter.name)
+                for tensor in tensors_in(value):
+                    self._on_write(tensor)
+        return op(*args, **kwargs)
+
+
+def dry_run(call: Callable[[], Any], on_write: Callable[[torch.Tensor], None]) -> Any:
+    """Makes a call whose tensors are fake. Its kernels are traced, but not launched."""
+
+    def observe(kernel: Kernel, values: tuple[Any, ...]) -> None:
+        # An output's shape may follow from a size that the kernel has compiled in.
+        for argument, value in zip(kernel.arguments, values, strict=False):
+            if isinstance(value, torch.Tensor):
+                for fixed, given in (
+                    (argument.shape, value.shape),
+                    (argument.strides, value.stride()),
+                ):
+                    observers.pinned([n for f, n in zip(fixed or (), given, strict=False) if f])
+        for tensor in written_by(kernel, values):
+            on_write(tensor)
+
+    with observers.Observing(observe, is_dry_run=True), _OwnWrites(on_write):
+        return call()
+
+
+def infer(function: Callable[..., Any], arguments: Mapping[str, Any]) -> frozenset[str]:
+    """The names of the arguments that a call would write. They may be real or fake."""
+    names: dict[int, str] = {}
+    written: set[int] = set()
+
+    # Each gets its own storage, so that one tensor passed twice is told apart.
+    def stand_in(name: str, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [stand_in(name, item) for item in value]
+        if not isinstance(value, torch.Tensor):
+            return observers.example_of(value)
+        shape, strides = stand_in(name, value.shape), stand_in(name, value.stride())
+        tensor = torch.empty_strided(shape, strides, dtype=value.dtype, device=value.device)
+        names[storage_of(tensor)] = name
+        return tensor
+
+    # Whatever is tracing the caller must not record this.
+    with _disable_current_modes(), FakeTensorMode(allow_non_fake_inputs=True):
+        fakes = {name: stand_in(name, value) for name, value in arguments.items()}
+        dry_run(lambda: function(**fakes), lambda tensor: written.add(storage_of(tensor)))
+        return frozenset(name for storage, name in names.items() if storage in written)
