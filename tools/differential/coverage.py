@@ -98,6 +98,23 @@ def _has_fallback(trace: Trace) -> bool:
     return "tile.expect_bytes 0 " in trace.after("tile-pipeline-loops")
 
 
+def _in_producer(pattern: str) -> Test:
+    def test(trace: Trace) -> object:
+        ir = trace.after("tile-pipeline-loops")
+        producer = re.search(r"(?m)^( +)tile\.producer .*\n((?:\1 .*\n)+)", ir)
+        return producer and re.search(pattern, producer[2])
+
+    return test
+
+
+def _has_deferred_wait(trace: Trace) -> bool:
+    """Whether a loop that is not rotated waits for some of its products, and not for all."""
+    ir = trace.after("tile-pipeline-loops")
+    return "a trip later" not in trace.explanation and "tile.wait_gemms 1 for" in ir
+
+
+_is_longest_first = _remark("the longest loops start first")
+
 _OPERANDS = {
     **{dtype: rf".* : \w+<[\dx]*x{dtype}" for dtype in ("f16", "bf16", "f64", "i8", "f8")},
     "f32": r"(?!.* tf32 ).* : \w+<[\dx]*xf32",
@@ -134,6 +151,7 @@ FEATURES: dict[str, dict[str, Test]] = {
         "aligned windows": _remark("take aligned windows"),
         "reduction by shuffles": _remark("reduction takes [1-9]"),
         "reduction through memory": _remark(r"reduction takes .* and [1-9]\d* through"),
+        "deferred sum": _remark("meet only once"),
         "scan by shuffles": _remark("scan takes [1-9]"),
         "scan through memory": _remark(r"scan takes .* and [1-9]\d* through"),
         "reused shared memory": _reuses_shared,
@@ -165,6 +183,8 @@ FEATURES: dict[str, dict[str, Test]] = {
         "operand in registers": _has_operand_in_registers,
         "staged result": _remark("this result goes through shared memory"),
         "result by the copy engine": _remark("the copy engine stores this result"),
+        "addition by the copy engine": _remark("the copy engine adds this result"),
+        "product that clears": _after("tile-pipeline-loops", r"tile\.gemm .* clears"),
     },
     "Pipelines": {
         "copies by threads": _remark("which its threads fill"),
@@ -177,7 +197,21 @@ FEATURES: dict[str, dict[str, Test]] = {
         "paired blocks": _remark("blocks run in pairs"),
         "fused blocks": _remark("neighbouring blocks are fused"),
         "repacked operand": _remark("is first copied to scratch memory"),
-        "blocks in bands": _adds("tile-pipeline-loops", r"arith\.maxsi"),
+        "blocks in bands": lambda trace: (
+            count_added(trace, "tile-pipeline-loops", r"arith\.maxsi") > 0
+            and not _is_longest_first(trace)
+        ),
+        "longest blocks first": _is_longest_first,
+        "rotated loop": _remark("this product runs a trip later"),
+        "turns of warpgroups": _after("tile-pipeline-loops", r"tile\.take_turn"),
+        "deferred wait": _has_deferred_wait,
+        "resident operand": _in_producer(r"tile\.load_box .* : memref<1x"),
+        "registers handed over": _remark("hands its registers over"),
+        "copy engine under a condition": _in_producer(
+            r"(?m)^( +)(?! ).*scf\.for .*\n(?:\1 .*\n)*?\1  scf\.if .*\n(?:\1   .*\n)*?"
+            r"\1    tile\.load_box "
+        ),
+        "loads in the producer": _in_producer(r"(?:memref\.load %arg|tile\.load )"),
     },
     "Loops around products": {
         "reduction between products": _in_loop(rf"(?s){_PRODUCT}.*tile\.reduce.*{_PRODUCT}"),
