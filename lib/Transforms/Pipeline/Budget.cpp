@@ -25,10 +25,16 @@ constexpr int64_t kSpareRegisters = 32;
 /// With these, a producer is sure not to spill.
 constexpr int64_t kProducerRegisters = 40;
 
-/// The registers that one instruction of a product adds to.
-int64_t countSumRegisters(GemmOp product) {
-  std::optional<Tiling> tiling = Tiling::of(product);
-  return tiling ? tiling->getRegisters() / tiling->tilesDown : 0;
+/// ptxas refuses an instruction that does not fit the registers which the launch gives. That holds
+/// for the products outside the loop too.
+int64_t countFewestAtLaunch(GroupOp group) {
+  int64_t widest = 0;
+  group.walk([&](GemmOp product) {
+    if (std::optional<Tiling> tiling = Tiling::of(product);
+        tiling && product.getUnit() == MatrixUnit::Warpgroups)
+      widest = std::max(widest, tiling->getRegisters() / tiling->tilesDown);
+  });
+  return widest + kSpareRegisters;
 }
 
 class Divider {
@@ -36,7 +42,9 @@ public:
   Divider(const Pipeline &pipeline, Budget::Request request)
       : pipeline(pipeline), request(request), group(pipeline.serial->getParentOfType<GroupOp>()),
         products(collectWarpgroupProducts(pipeline.getTrip())),
-        isChained(request.hasProducer && products.size() > 1), needed(estimateRegisters()) {}
+        isChained(request.hasProducer && products.size() > 1),
+        fewestAtLaunch(countFewestAtLaunch(group)),
+        needed(std::max(estimateRegisters(), fewestAtLaunch)) {}
 
   Budget divide(const ::tile::Architecture &arch) const {
     int64_t most = kMostStages;
@@ -108,10 +116,7 @@ private:
     if (!request.hasProducer || products.empty() || !(isChained || (blocks == 1 && needed > plain)))
       return std::nullopt;
     ::tile::RegisterPool pool = {GroupOp(group).getThreads() / kWarpgroupSize, blocks};
-    // ptxas holds each instruction to the registers that the launch gives.
-    if (llvm::any_of(products, [&](GemmOp product) {
-          return countSumRegisters(product) + kSpareRegisters > pool.countAtLaunch();
-        }))
+    if (fewestAtLaunch > pool.countAtLaunch())
       return std::nullopt;
     int64_t granted = pool.countGranted(kProducerRegisters);
     if (granted < needed)
@@ -151,7 +156,7 @@ private:
   SmallVector<GemmOp> products;
   bool isChained;
   /// The registers of a thread.
-  int64_t needed;
+  int64_t fewestAtLaunch, needed;
 };
 
 } // namespace
