@@ -144,17 +144,25 @@ private:
     Value trips = builder.createOrFold<arith::CeilDivSIOp>(length, toIndex(serial.getStep()));
     auto loop = scf::ForOp::create(builder, builder.constant(0), trips, builder.constant(1));
     builder.setInsertionPointToStart(loop.getBody());
-    if (scf::IfOp branch = pipeline.branch) {
-      builder.repeatsLoads = true;
-      IRMapping trip = mapLaterTrip(builder, serial, serial.getLowerBound(), serial.getInitArgs(),
-                                    loop.getInductionVar());
-      Value isTaken = builder.recompute(branch.getCondition(), trip, [&](Value value) {
-        return isDefinedOutside(value, serial);
-      });
-      builder.setInsertionPointToStart(scf::IfOp::create(builder, isTaken).thenBlock());
-    }
+    if (pipeline.branch)
+      enterTakenTrips(loop);
     for (const Channel &channel : channels)
       channel.fill(builder, loop.getInductionVar());
+  }
+
+  /// Repeats the loop's branch in the producer's loop of `trips`.
+  void enterTakenTrips(scf::ForOp trips) {
+    builder.repeatsLoads = true;
+    IRMapping trip = mapLaterTrip(builder, serial, serial.getLowerBound(), serial.getInitArgs(),
+                                  trips.getInductionVar());
+    Value isTaken = builder.recompute(pipeline.branch.getCondition(), trip,
+                                      [&](Value value) { return isDefinedOutside(value, serial); });
+    auto taken = scf::IfOp::create(builder, isTaken);
+    // A counter that the branch does not read may start from what only the group knows.
+    for (Operation *op = taken->getPrevNode(); op;)
+      if (Operation *last = std::exchange(op, op->getPrevNode()); isOpTriviallyDead(last))
+        last->erase();
+    builder.setInsertionPointToStart(taken.thenBlock());
   }
 
   /// Returns the branch that holds both forms of the loop.
