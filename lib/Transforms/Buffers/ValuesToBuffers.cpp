@@ -126,9 +126,12 @@ private:
     return buffer;
   }
 
-  /// Builds an access under a guard, unless the condition is null.
+  /// Builds an access under a guard, unless the condition is null. A guard with no fill has no
+  /// result.
   Value guard(Value condition, Value fill, function_ref<Operation *()> build) {
-    auto buildResults = [&] { return SmallVector<Value>(build()->getResults()); };
+    auto buildResults = [&] {
+      return SmallVector<Value>(build()->getResults().take_front(condition && !fill ? 0 : 1));
+    };
     SmallVector<Value> results =
         condition ? GuardOp::create(builder, condition, SmallVector<Value>(fill ? 1 : 0, fill),
                                     buildResults)
@@ -176,16 +179,18 @@ private:
   void convert(AtomicOp op) {
     if (!isTile(op) && !op.getMask())
       return;
-    replaceResult(op, [&](Coordinates at) {
+    auto build = [&](Coordinates at) {
       SmallVector<Value> indices = getAll(op.getIndices(), at);
       Value memory = get(op.getMemory(), at), value = get(op.getValue(), at);
       Value expected = get(op.getExpected(), at), mask = get(op.getMask(), at);
       Type type = getElementTypeOrSelf(op.getType());
-      return guard(mask, builder.zero(type), [&] {
+      return guard(mask, op->use_empty() ? Value() : builder.zero(type), [&] {
         return AtomicOp::create(builder, type, op.getKind(), op.getOrder(), op.getScope(), memory,
                                 indices, value, expected, Value());
       });
-    });
+    };
+    // The copy engine can do an addition only if nothing keeps its result.
+    op->use_empty() ? replace(op, op, build) : replaceResult(op, build);
   }
 
   /// A buffer that holds a tile. Later uses read floats from it too. Integers are cheap to redo,

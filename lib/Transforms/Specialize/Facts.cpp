@@ -56,6 +56,17 @@ void addFact(SmallVectorImpl<Fact> &facts, Fact fact) {
   facts.push_back(fact);
 }
 
+bool multiplies(KernelOp kernel) {
+  return kernel.walk([](GemmOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+/// Atomics go one by one, unless they may be a product's result that the copy engine adds.
+bool mayMoveRuns(const Access &access) {
+  auto atomic = dyn_cast<AtomicOp>(access.op);
+  return !atomic || (atomic.getKind() == AtomicKind::Add && atomic->use_empty() &&
+                     multiplies(atomic->getParentOfType<KernelOp>()));
+}
+
 /// Collects what would make the accesses wide along one axis of one loop.
 class FactCollector {
 public:
@@ -65,7 +76,7 @@ public:
   void collect() {
     for (const Access &access : collectAccesses(lanes.getLoop())) {
       std::optional<unsigned> stepped = findSteppedAxis(access, lanes);
-      if (!stepped || access.getBuffer() || access.isAtomic() ||
+      if (!stepped || access.getBuffer() || !mayMoveRuns(access) ||
           access.getElementType().isInteger(1))
         continue;
       width = kVectorBytes / access.getElementBytes();
@@ -221,14 +232,13 @@ void expectShortRows(IndexBuilder &builder, KernelOp kernel) {
 /// The arrays that a kernel with products moves matrices of. Asks what would align their rows.
 llvm::SetVector<Value> findMatrixSources(KernelOp kernel, SmallVectorImpl<Fact> &facts) {
   llvm::SetVector<Value> sources;
-  if (!kernel.walk([](GemmOp) { return WalkResult::interrupt(); }).wasInterrupted())
+  if (!multiplies(kernel))
     return sources;
   for (ParallelOp loop : collectBlockWideLoops(kernel))
     for (const Access &access : collectAccesses(loop)) {
       SmallVector<Value, 2> roots = getRoots(access.memory);
-      if (loop.getExtents().size() != 2 || access.getBuffer() ||
-          (access.isAtomic() && !access.op->use_empty()) || roots.size() != 1 ||
-          (!access.isRaw() && access.indices.size() < 2))
+      if (loop.getExtents().size() != 2 || access.getBuffer() || !mayMoveRuns(access) ||
+          roots.size() != 1 || (!access.isRaw() && access.indices.size() < 2))
         continue;
       sources.insert(roots.front());
       addFact(facts, {{roots.front(), Quantity::Address}, kVectorBytes});

@@ -56,12 +56,18 @@ tile.kernel @take(%a: memref<?xi32>, %n: index, %fill: i32) {
 // CHECK: tile.parallel
 // CHECK: tile.guard %{{.*}} else %c0_i32
 // CHECK-NEXT: tile.atomic add relaxed device {{.*}} -> i32
+// A result that nothing uses is not kept.
+// CHECK: tile.guard %{{[0-9]+}} {
+// CHECK-NEXT: tile.atomic max
+// CHECK-NOT: memref.store
 tile.kernel @atomic(%a: memref<?xi32>, %n: index, %fill: i32) {
   tile.grid (%b) in (%n) {
     %x = tile.read %a[%b] else %fill : memref<?xi32> -> tensor<64xi32>
     %at = arith.index_cast %x : tensor<64xi32> to tensor<64xindex>
     %odd = arith.trunci %x : tensor<64xi32> to tensor<64xi1>
     %old = tile.atomic add relaxed device %a[%at : tensor<64xindex>] with %x where %odd
+        : memref<?xi32> -> tensor<64xi32>
+    %unused = tile.atomic max relaxed device %a[%at : tensor<64xindex>] with %old where %odd
         : memref<?xi32> -> tensor<64xi32>
   }
 }
