@@ -67,8 +67,14 @@ static void arrive(uint32_t site, uint32_t barrier, uint32_t count) {
   Block &block = Block::current();
   Wait wait = waitForThreads(site, barrier, count);
   checkBarrier(site, wait);
-  if (!block.meetWholeWarp(site).empty())
-    block.getAsyncState().arrivals[block.getRank()].push_back(wait);
+  if (block.meetWholeWarp(site).empty())
+    return;
+  std::vector<Wait> &arrivals = block.getAsyncState().arrivals[block.getRank()];
+  arrivals.push_back(wait);
+  // The hardware would start the barrier afresh, and leave the threads that it was for waiting.
+  if (std::cmp_greater_equal(llvm::count(arrivals, wait) * kWarpSize, wait.count))
+    block.fail(block.getSite(site),
+               [&] { return describe(wait) + " is completed by threads that do not wait"; });
 }
 
 template <Tally Kind>

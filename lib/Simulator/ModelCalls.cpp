@@ -69,14 +69,12 @@ static std::optional<ModelCall> findBoxCopy(CallInst &call, StringRef form) {
   StringRef name = isLoad ? "TMA load" : adds ? "TMA addition" : "TMA store";
   unsigned firstCoordinate = isLoad ? 3 : 2, past = firstCoordinate + rank + (hasTap ? 2 : 0);
   Value *map = call.getArgOperand(firstCoordinate - 1);
-  ModelCall model = {
-      isLoad ? kLoadBox : kStoreBox,
-      {call.getArgOperand(0), map},
-      {describe(isLoad ? Store : Load, name, 1, kBoxAlignment, true), describe(isLoad ? Load
-                                                                               : adds ? AtomicWrite
-                                                                                      : Store,
-                                                                               name, 1, 1, true)},
-      /*isAsynchronous=*/true};
+  auto write = adds ? AtomicWrite : Store;
+  ModelCall model = {isLoad ? kLoadBox : kStoreBox,
+                     {call.getArgOperand(0), map},
+                     {describe(isLoad ? Store : Load, name, 1, kBoxAlignment, true),
+                      describe(isLoad ? Load : write, name, 1, 1, true)},
+                     /*isAsynchronous=*/true};
   if (isLoad) {
     model.operands.append(
         {call.getArgOperand(1), call.getArgOperand(past + 2), call.getArgOperand(past)});

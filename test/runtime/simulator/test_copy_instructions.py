@@ -176,15 +176,15 @@ def load_box(box):
     return ThreadCode({"a": a, "out": expected + 1}, body, prologue=box.make_map("a", a)), expected
 
 
-def store_box(box):
+def store_box(box, adds=False):
     tile, out = -numbers(math.prod(box.sides), dtype=box.dtype), box.make_array()
     # A store goes on to the end of the 16 bytes that a row ends in.
     extents = *box.extents[:-1], box.extents[-1] + -box.extents[-1] % (16 // box.dtype.itemsize)
     in_shared, in_array = dataclasses.replace(box, extents=extents).match_elements()
     expected = out.clone()
-    expected[in_array] = tile[in_shared]
+    expected[in_array] = tile[in_shared] + adds * out[in_array]
     store = call(
-        f"cp.async.bulk.tensor.s2g.tile.{len(box.sides)}d",
+        f"cp.async.bulk.tensor.{'reduce.add' if adds else 's2g'}.tile.{len(box.sides)}d",
         *(f"%p : {SHARED}", "%m : !llvm.ptr", *box.coordinates, "%hint : i64", "%no : i1"),
     )
     finish = call("cp.async.bulk.commit.group"), call("cp.async.bulk.wait.group.read", "%w0")
@@ -227,6 +227,30 @@ def test_tma_loads(machine, box):
 def test_tma_stores(machine, box):
     code, expected = store_box(box)
     assert torch.equal(code.run(machine, "global.shared::cta", "wait_group.read"), expected)
+
+
+@on_both
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32], ids=str)
+@pytest.mark.parametrize("box", [BOXES[2], BOXES[5]], ids=str)
+def test_tma_additions(machine, box, dtype):
+    code, expected = store_box(dataclasses.replace(box, dtype=dtype), adds=True)
+    assert torch.equal(code.run(machine, "cp.reduce.async.bulk.tensor"), expected)
+
+
+@on_both
+def test_the_tma_additions_of_several_blocks_do_not_race(machine):
+    code, once = store_box(BOXES[5], adds=True)
+    start = code.arrays["out"]
+    out = dataclasses.replace(code, blocks="%n5").run(machine)
+    assert torch.equal(out, start + 5 * (once - start))
+
+
+def test_faults_of_tma_additions():
+    store_box(INSIDE, adds=True)[0].assert_fault("a TMA addition of elements of 2 bytes")
+    read = "%y = memref.load %out[%n0, %n16] : memref<12x64xi32>\nmemref.store %y, %s[%t] : "
+    code = store_box(BOXES[5], adds=True)[0]
+    code = code.changed("// end", f"tile.barrier\n{read}memref<512xi32>")
+    code.assert_fault("load at element 16 of 'out'.* thread 5's TMA addition .*; no wait")
 
 
 TILE = "memref<1024xi16>"
