@@ -330,3 +330,144 @@ tile.kernel @store_index(%a: memref<64x64xf16>, %n: index, %x: i32) {
     }
   }
 }
+
+// -----
+
+tile.kernel @no_blocks(%n: index) {
+  %threads = arith.constant 160 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 128 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      // expected-error @below {{needs 1 to 32 blocks}}
+      tile.producer full %s empty %s blocks 0 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @many_blocks(%n: index) {
+  %threads = arith.constant 160 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 128 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      // expected-error @below {{needs 1 to 32 blocks}}
+      tile.producer full %s empty %s blocks 33 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @registers_without_blocks(%n: index) {
+  %threads = arith.constant 384 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 256 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      // expected-error @below {{can hand registers over only to whole warpgroups, with a number of blocks}}
+      tile.producer full %s empty %s registers 232 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @registers_for_warps(%n: index) {
+  %threads = arith.constant 192 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 64 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      // expected-error @below {{can hand registers over only to whole warpgroups, with a number of blocks}}
+      tile.producer full %s empty %s blocks 1 registers 232 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @odd_registers(%n: index) {
+  %threads = arith.constant 384 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 256 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      // expected-error @below {{cannot give each thread 228 registers}}
+      tile.producer full %s empty %s blocks 1 registers 228 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @fewer_registers_than_at_launch(%n: index) {
+  %threads = arith.constant 384 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 256 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      // expected-error @below {{cannot give each thread 160 registers}}
+      tile.producer full %s empty %s blocks 1 registers 160 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @too_many_registers(%n: index) {
+  %threads = arith.constant 384 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 256 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      // expected-error @below {{cannot give each thread 248 registers}}
+      tile.producer full %s empty %s blocks 1 registers 248 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @no_warpgroup_to_hand_over(%n: index) {
+  %threads = arith.constant 288 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    // expected-error @below {{needs a grid with a constant 1 * 256 threads and those of its producer}}
+    tile.group (%g) in 1 of 256 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      tile.producer full %s empty %s blocks 1 registers 232 : memref<2xi64>, memref<2xi64> {
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @fragment_adds_halves(%a: memref<64x64xf16>, %n: index, %x: i32) {
+  %map = tile.tensor_map %a extents [%n, %n] strides [%n] box [64, 16] swizzle 128 : memref<64x64xf16>
+  %threads = arith.constant 128 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 128 threads {
+      %c = tile.alloc fragment : memref<64x64xf16>
+      %slots = tile.alloc shared : memref<4x16x64xf16>
+      // expected-error @below {{can add only f32 and i32, not 'f16'}}
+      tile.send_fragment %c through %slots to %map[%x, %x] adds : memref<64x64xf16>, memref<4x16x64xf16>
+    }
+  }
+}
+
+// -----
+
+tile.kernel @box_adds_halves(%a: memref<64x64xf16>, %n: index, %x: i32) {
+  %map = tile.tensor_map %a extents [%n, %n] strides [%n] box [64, 16] swizzle 128 : memref<64x64xf16>
+  %threads = arith.constant 128 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 128 threads distributed {
+      %slot = tile.alloc shared : memref<16x64xf16>
+      // expected-error @below {{can add only f32 and i32, not 'f16'}}
+      tile.store_box %slot[%n, %n] to %map[%x, %x] adds : memref<16x64xf16>
+    }
+  }
+}

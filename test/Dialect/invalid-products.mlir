@@ -102,3 +102,97 @@ tile.kernel @short_origin(%n: index) {
         : memref<2x4x4xf32>, memref<2x4x4xf32>, memref<4x4xf32>
   }
 }
+
+// -----
+
+tile.kernel @clearing_on_warps(%n: index) {
+  tile.grid (%block) in (%n) {
+    %x = tile.alloc shared : memref<16x16xf16>
+    %c = tile.alloc fragment : memref<16x16xf32>
+    // expected-error @below {{can clear its accumulator only on warpgroups}}
+    tile.gemm %x[%n, %n], %x[%n, %n] depth(16) into %c on warps clears
+        : memref<16x16xf16>, memref<16x16xf16>, memref<16x16xf32>
+  }
+}
+
+// -----
+
+func.func @turn_outside_a_group() {
+  // expected-error @below {{must be a step of several whole warpgroups that have a tile.producer}}
+  tile.take_turn
+  return
+}
+
+// -----
+
+tile.kernel @turn_without_a_producer(%n: index) {
+  %threads = arith.constant 256 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 256 threads {
+      // expected-error @below {{must be a step of several whole warpgroups that have a tile.producer}}
+      tile.pass_turn
+    }
+  }
+}
+
+// -----
+
+tile.kernel @turn_of_one_warpgroup(%n: index) {
+  %threads = arith.constant 160 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 128 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      tile.producer full %s empty %s : memref<2xi64>, memref<2xi64> {
+      }
+      // expected-error @below {{must be a step of several whole warpgroups that have a tile.producer}}
+      tile.take_turn
+    }
+  }
+}
+
+// -----
+
+tile.kernel @turn_of_warps(%n: index) {
+  %threads = arith.constant 224 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 192 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      tile.producer full %s empty %s : memref<2xi64>, memref<2xi64> {
+      }
+      // expected-error @below {{must be a step of several whole warpgroups that have a tile.producer}}
+      tile.take_turn
+    }
+  }
+}
+
+// -----
+
+tile.kernel @turn_of_the_producer(%n: index) {
+  %threads = arith.constant 288 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 256 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      tile.producer full %s empty %s : memref<2xi64>, memref<2xi64> {
+        // expected-error @below {{must be a step of several whole warpgroups that have a tile.producer}}
+        tile.take_turn
+      }
+    }
+  }
+}
+
+// -----
+
+tile.kernel @turn_of_an_iteration(%n: index) {
+  %threads = arith.constant 288 : index
+  tile.grid (%block) in (%n) threads(%threads) {
+    tile.group (%g) in 1 of 256 threads {
+      %s = tile.alloc shared : memref<2xi64>
+      tile.producer full %s empty %s : memref<2xi64>, memref<2xi64> {
+      }
+      tile.parallel (%i) in (%n) {
+        // expected-error @below {{must be a step of several whole warpgroups that have a tile.producer}}
+        tile.take_turn
+      }
+    }
+  }
+}

@@ -108,9 +108,9 @@ def _in_producer(pattern: str) -> Test:
 
 
 def _has_deferred_wait(trace: Trace) -> bool:
-    """Whether a loop that is not rotated waits for some of its products, and not for all."""
-    ir = trace.after("tile-pipeline-loops")
-    return "a trip later" not in trace.explanation and "tile.wait_gemms 1 for" in ir
+    """Whether a loop that is not rotated has several products in flight."""
+    waits = re.search(r"wait_gemms (?:[1-9] for|0 for %\w+,)", trace.after("tile-pipeline-loops"))
+    return bool(waits) and "a trip later" not in trace.explanation
 
 
 _is_longest_first = _remark("the longest loops start first")

@@ -46,6 +46,23 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // Only with `contract` is the argument of exp2 rounded once.
+  // CHECK-LABEL: .entry powers(
+  // CHECK: fma.rn.f32 %[[FUSED:.*]], %r{{.*}}, %r{{.*}}, %r
+  // CHECK: ex2.approx.ftz.f32 {{.*}}, %[[FUSED]];
+  // CHECK: sub.rn.f32 %[[ROUNDED:.*]], %r{{.*}}, %r
+  // CHECK: ex2.approx.ftz.f32 {{.*}}, %[[ROUNDED]];
+  gpu.func @powers(%p: !tile.ptr<f32>, %x: f32, %factor: f32, %peak: f32) kernel {
+    %0 = arith.mulf %x, %factor : f32
+    %1 = arith.subf %0, %peak : f32
+    %2 = math.exp2 %1 fastmath<afn, contract> : f32
+    %3 = arith.mulf %2, %factor : f32
+    %4 = arith.subf %3, %peak : f32
+    %5 = math.exp2 %4 fastmath<afn> : f32
+    tile.store %5, %p : f32 -> !tile.ptr<f32>
+    gpu.return
+  }
+
   // What else a softmax does is an instruction an element, or less.
   // CHECK-LABEL: .entry exact(
   // CHECK: ld.global

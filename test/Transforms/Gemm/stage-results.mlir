@@ -6,6 +6,12 @@
 // RUN:   | FileCheck %s --check-prefix=SLAB --implicit-check-not=tile.send_fragment
 // RUN: %{opt} --tile-specialize="facts=111 arch=sm_80" 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=SLAB --implicit-check-not=tile.send_fragment
+// DEFINE: %{order} = relaxed
+// DEFINE: %{adding} = sed 's/memref.store %%v, .*/%%old = tile.atomic add %{order} device %%out[%%row, %%j : index, index] with %%sum : memref<?x?xf32> -> f32/; s/?x?xf16/?x?xf32/' %s \
+// DEFINE:   | tile-opt --remarks-filter=tile --tile-specialize="facts=111" 2>&1
+// RUN: %{adding} | FileCheck %s --check-prefix=ADDS --implicit-check-not=tile.barrier --implicit-check-not='written :'
+// REDEFINE: %{order} = release
+// RUN: %{adding} | FileCheck %s --check-prefix=ORDERED --implicit-check-not=tile.send_fragment
 
 // Each trip may store over the one before, so every warp waits until its boxes have landed.
 // CHECK:      the copy engine stores this result
@@ -23,6 +29,11 @@
 // GPU-NEXT: nvvm.bar.warp.sync
 // GPU-NEXT: gpu.barrier
 // GPU:      nvvm.cp.async.bulk.tensor.global.shared.cta
+
+// Additions need no order, unless they ask for one.
+// ADDS: the copy engine adds this result
+// ADDS: tile.send_fragment {{.*}} adds
+// ORDERED: tile.atomic add release
 
 // SLAB:      this result goes through shared memory
 // SLAB:      tile.store_fragment %{{.*}} from 0 to %[[SLAB:[0-9]+]]

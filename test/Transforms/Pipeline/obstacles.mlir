@@ -52,6 +52,7 @@ tile.kernel @obstacles(%a: memref<?x64xf32>, %places: memref<?xi64>, %flag: memr
           memref.store %v, %skipped[%i] : memref<64xf32>
         }
       }
+      %first = memref.load %skipped[%c0] : memref<64xf32>
     }
 
     // CHECK: the copy to gathered does not run ahead: where it copies from is not known ahead of its trip

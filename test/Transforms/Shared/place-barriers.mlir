@@ -116,3 +116,41 @@ tile.kernel @refill(%a: memref<?xf32>, %v: f32, %n: index, %refills: i1) {
     }
   }
 }
+
+// A loop that only reads waits once, before its first trip.
+// CHECK-LABEL: @reading_loop
+// CHECK: memref.store
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: scf.for
+tile.kernel @reading_loop(%a: memref<?xf32>, %v: f32, %n: index) {
+  tile.grid (%x) in (%n) {
+    memref.store %v, %a[%x] : memref<?xf32>
+    scf.for %k = %x to %n step %n {
+      %read = memref.load %a[%k] : memref<?xf32>
+    }
+  }
+}
+
+// The others could not come to a barrier inside a turn.
+// CHECK-LABEL: @turn
+// CHECK: memref.store
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile.take_turn
+// CHECK: tile.pass_turn
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: memref.store
+tile.kernel @turn(%a: memref<?xf32>, %v: f32, %n: index) {
+  %c288 = arith.constant 288 : index
+  tile.grid (%x) in (%n) threads(%c288) {
+    tile.group (%group) in 1 of 256 threads {
+      %signals = tile.alloc shared : memref<1xi64>
+      tile.producer full %signals empty %signals : memref<1xi64>, memref<1xi64> {
+      }
+      memref.store %v, %a[%x] : memref<?xf32>
+      tile.take_turn
+      %read = memref.load %a[%x] : memref<?xf32>
+      tile.pass_turn
+      memref.store %v, %a[%x] : memref<?xf32>
+    }
+  }
+}
