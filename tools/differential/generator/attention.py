@@ -185,7 +185,7 @@ class _Block:
         with products.elements(self.k, held) as (element, indices):
             place = self.locate(array, indices, *starts)
             if is_atomic:
-                memory.update(self.k, "add", element, place)
+                memory.update(self.k, "add", element, place, of_product=True)
             else:
                 memory.store(self.k, element, place)
 

@@ -193,9 +193,8 @@ class _Matmul:
         if self.split:
             output = self._declare_output(total.dtype)
             with products.elements(k, total) as (element, indices):
-                memory.update(
-                    k, "add", element, memory.locate(k, output, shift(k, indices, starts))
-                )
+                place = memory.locate(k, output, shift(k, indices, starts))
+                memory.update(k, "add", element, place, of_product=True)
             return
         dtype = k.choose.pick([total.dtype, *_NARROWER.get(total.dtype, [])])
         output, finish = self._declare_output(dtype), self._pick_epilogue(dtype)

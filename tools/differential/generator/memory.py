@@ -139,12 +139,14 @@ def store(k: Draft, value: Value, place: Place) -> None:
     k.line(mlir, f"store({memory}, {value}, {place.in_numpy(k)})")
 
 
-def update(k: Draft, kind: str, value: Value, place: Place) -> Value:
-    """An atomic, in any order and scope that serves."""
+def update(k: Draft, kind: str, value: Value, place: Place, of_product: bool = False) -> Value:
+    """An atomic, in any order and scope that serves.
+
+    A product's is mostly relaxed, since the copy engine can do no other.
+    """
     memory, value = place.memory, k.cast(value, place.memory.dtype)
-    order = k.choose.pick(
-        ["relaxed", "acquire", "seq_cst"] + ["release", "acq_rel"] * (kind != "load")
-    )
+    orders = ["relaxed", "acquire", "seq_cst"] + ["release", "acq_rel"] * (kind != "load")
+    order = k.choose.pick(["relaxed"] * 4 + ["acq_rel"] if of_product else orders)
     scope = k.choose.pick(["device", "system"] + ["block"] * isinstance(memory, Buffer))
     operands, expected = "" if kind == "load" else f" with %{value}", None
     if kind == "compare_exchange":
