@@ -28,6 +28,11 @@ struct Rotation {
   /// If the loop has several products and this fails, `obstacle` says why.
   static std::optional<Rotation> find(const Pipeline &pipeline, StringRef &obstacle);
 
+  /// Where a step rounds the last product's operand as it computes it, moves the rounding to
+  /// `after`. Otherwise only moves would be left there, which ptxas removes, and then it runs the
+  /// products one by one. Call this before the loop is copied.
+  void roundLate() const;
+
   /// `ofLast` fills the second operand of the last product, and `ofOthers` all the rest. The copies
   /// must be gone from the loop.
   void apply(const Pipeline &pipeline, const Channel &ofOthers, const Channel &ofLast) const;

@@ -113,10 +113,13 @@ private:
       return copyAhead(pipeline, stages);
     }
     wantsPairs = takesTurns && budget.blocks == 1 && pipeline.getStageBytes() >= kPairedStageBytes;
-    if (rotation)
+    if (rotation) {
       remark::passed(rotation->last.getLoc(), options) << remark::add(
           "this product runs a trip later, while the threads work on the next result");
+      rotation->roundLate();
+    }
     production = produceBoxes(pipeline, stages, rotation ? &*rotation : nullptr);
+    // A pair keeps in step through a single channel.
     wantsPairs &= production->filling.size() == 1;
     if (isChained || budget.registers)
       production->producer.setBlocks(budget.blocks);

@@ -158,6 +158,32 @@ std::optional<Rotation> Rotation::find(const Pipeline &pipeline, StringRef &obst
   return rotation;
 }
 
+void Rotation::roundLate() const {
+  for (Operation *step : findConversions(after, GemmOp(last).getA())) {
+    Access read = collectAccesses(step).front();
+    if (!llvm::hasNItems(read.memory.getUsers(), 2))
+      continue;
+    Operation *write =
+        *llvm::find_if(read.memory.getUsers(), [&](Operation *user) { return user != read.op; });
+    auto rounding = isa<memref::StoreOp>(write)
+                        ? write->getOperand(0).getDefiningOp<arith::TruncFOp>()
+                        : nullptr;
+    if (!rounding || !rounding.getIn().getType().isF32() ||
+        !llvm::is_contained(during, step->getBlock()->findAncestorOpInBlock(*write)))
+      continue;
+    Type wide = rounding.getIn().getType();
+    read.memory.setType(cast<MemRefType>(read.memory.getType()).clone(wide));
+    write->setOperand(0, rounding.getIn());
+    Value loaded = read.op->getResult(0);
+    Operation *late = OpBuilder(read.op->getNextNode()).clone(*rounding);
+    loaded.replaceAllUsesWith(late->getResult(0));
+    loaded.setType(wide);
+    late->setOperand(0, loaded);
+    if (rounding->use_empty())
+      rounding.erase();
+  }
+}
+
 void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
                      const Channel &ofLast) const {
   scf::ForOp serial = pipeline.serial;
