@@ -68,7 +68,7 @@ class _AliasFinder:
             return _find_installed(name) or ModuleSpec(name, None, is_package=True)
         if _is_triton(name) and _has_real_triton():
             return None
-        for public, real in ALIASES.items():
+        for public, real in (ALIASES | _bundled_tvm(name)).items():
             if name == public or name.startswith(public + "."):
                 spec = importlib.util.find_spec(real + name.removeprefix(public))
                 if spec is None:
@@ -126,6 +126,13 @@ class _TritonRedirector:
     def find_spec(self, name: str, package: str | None = None) -> ModuleSpec | None:
         """A module that a probe finds must be one that its caller can then import."""
         return self._find_spec(_redirect(name, package), package)
+
+
+def _bundled_tvm(name: str) -> dict[str, str]:
+    """Importing TileLang makes its own TVM importable. An installed TVM keeps the name."""
+    if name.partition(".")[0] != "tvm" or "tilelang" not in sys.modules or _find_installed("tvm"):
+        return {}
+    return {"tvm": "tilec.tilelang.tvm"}
 
 
 def _redirect(name: str, package: str | None) -> str:

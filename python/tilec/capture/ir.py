@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tilec import dtypes
@@ -189,3 +189,15 @@ class Op(NamedTuple):
     regions: Sequence[Block | None]
     """`None` is a region with no block."""
     location: Location | None
+
+
+def blocks(op: Op) -> list[Block]:
+    return [block for block in op.regions if block is not None]
+
+
+def walk(ops: Sequence[Op]) -> Iterator[Op]:
+    """The ops and all that is nested in them, in order."""
+    for op in ops:
+        yield op
+        for block in blocks(op):
+            yield from walk(block.ops)

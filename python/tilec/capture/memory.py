@@ -79,11 +79,12 @@ def strided_array(dtype: DType, rank: int) -> MemRefType:
 
 def allocate(dtype: DType, shape: Sequence[int], space: str, label: str) -> Value:
     """A buffer of the block, not initialized, which is read and written as an array is."""
-    properties: dict[str, Attribute] = {
-        "space": Number(_SPACES.index(space), Type(dtypes.int32)),
-        "label": label,
-    }
+    properties = {"space": space_attribute(space), "label": label}
     return current().value("tile.alloc", (), MemRefType(dtype, shape), properties)
+
+
+def space_attribute(space: str) -> Attribute:
+    return Number(_SPACES.index(space), Type(dtypes.int32))
 
 
 def rank_of(array: Value) -> int:

@@ -30,7 +30,8 @@ def caller_location() -> Location | None:
     It is `None` where the interpreter made the call, since that knows the place itself.
     """
     frame: FrameType | None = sys._getframe()
-    while frame is not None and is_internal(frame):
+    # A frozen module, such as `os.path`, has no line to show.
+    while frame and (is_internal(frame) or frame.f_code.co_filename.startswith("<frozen ")):
         if frame.f_globals["__name__"] == "tilec.capture.interpreter":
             return None
         frame = frame.f_back

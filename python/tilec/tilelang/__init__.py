@@ -6,17 +6,28 @@ import importlib
 import sys
 from typing import Any
 
-from tilec.tilelang import autotuner, dtypes, hints, language, missing, profiler
+from tilec.tilelang import (
+    autotuner,
+    devices,
+    dtypes,
+    hints,
+    language,
+    missing,
+    profiler,
+    supply,
+    tir,
+)
 from tilec.tilelang.autotuner import autotune
 from tilec.tilelang.decorator import jit
 from tilec.tilelang.hints import PassConfigKey
-from tilec.tilelang.launch import JITKernel
+from tilec.tilelang.launch import JITKernel, par_compile
 from tilec.tilelang.operations import ceildiv as cdiv
 from tilec.tilelang.products import GemmWarpPolicy
 from tilec.tilelang.profiler import Profiler
 from tilec.tilelang.supply import TensorSupplyType
 
 __all__ = [
+    "DataType",
     "Fragment",
     "JITKernel",
     "Layout",
@@ -33,6 +44,7 @@ __all__ = [
     "jit",
     "language",
     "next_power_of_2",
+    "par_compile",
     "profiler",
 ]
 
@@ -40,6 +52,7 @@ __version__ = "0.1.13"
 """The release of TileLang whose behaviour this follows."""
 
 compile = JITKernel
+DataType = dtypes.dtype
 Layout = Fragment = hints.Layout
 disable_cache = enable_cache = set_log_level = hints.ignore
 
@@ -63,7 +76,13 @@ sys.meta_path.append(
             "GemmWarpPolicy": GemmWarpPolicy,
             "determine_fp8_type": dtypes.determine_fp8_type,
             "determine_torch_fp8_type": dtypes.determine_torch_fp8_type,
+            "get_tensor_supply": supply.get_tensor_supply,
             "torch_assert_close": profiler.torch_assert_close,
+        },
+        contents={
+            **dict.fromkeys(("tvm.tir", "tvm.tirx"), tir.NAMES),
+            "carver.arch.driver": devices.DRIVER,
+            "contrib.nvcc": devices.NVCC,
         },
         exports={"math": ("cdiv", "next_power_of_2")},
     )

@@ -5,20 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tilec import dtypes
-from tilec.capture import builder
-from tilec.capture.ir import Attribute, Number, Type, Value
+from tilec.capture import builder, memory
+from tilec.capture.ir import Attribute, Value
 from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError, UnsupportedError
 from tilec.tilelang import rules
 from tilec.tilelang.regions import show
 from tilec.tilelang.scalars import kernel_scope
-from tilec.tilelang.storage import Tensor, TensorSpec, tensor_spec
+from tilec.tilelang.storage import MAX_ELEMENTS, Tensor, TensorSpec, tensor_spec
 
-_SPACES = ("fragment", "shared", "local")
-"""In the order of the dialect's enum."""
-
-MAX_ELEMENTS = 2**20
+_SPACE_OF_SCOPE = {
+    "shared": "shared",
+    "shared.dyn": "shared",
+    "local.fragment": "fragment",
+    "local": "local",
+}
 
 
 class Buffer(Tensor):
@@ -26,9 +27,7 @@ class Buffer(Tensor):
 
     def __init__(self, spec: TensorSpec, space: str) -> None:
         emit = builder.current()
-        self._properties: dict[str, Attribute] = {
-            "space": Number(_SPACES.index(space), Type(dtypes.int32))
-        }
+        self._properties: dict[str, Attribute] = {"space": memory.space_attribute(space)}
         super().__init__("", spec, emit.location)
         self.space = space
         if not all(isinstance(size, int) for size in spec.shape):
@@ -91,25 +90,25 @@ def check_block_wide(what: str) -> None:
         raise KernelSyntaxError(f"{what} acts for the whole block, so it cannot be in `T.Parallel`")
 
 
-def _check_scope(what: str, scope: str, *supported: str) -> None:
-    if scope not in supported:
+def _allocate(what: str, shape: object, dtype: object, scope: str) -> Buffer:
+    """As in TileLang, the scope decides, and the function only gives the default."""
+    if scope not in _SPACE_OF_SCOPE:
         raise UnsupportedError(f"{what} does not support the scope {scope!r}")
+    if scope != "local":
+        check_block_wide(what)
+        return Buffer(tensor_spec(shape, dtype), _SPACE_OF_SCOPE[scope])
+    rules.current(what)
+    kernel_scope(what)
+    return LocalBuffer(tensor_spec(shape, dtype))
 
 
 def alloc_shared(shape: object, dtype: object, scope: str = "shared.dyn") -> Buffer:
-    check_block_wide("`T.alloc_shared`")
-    _check_scope("`T.alloc_shared`", scope, "shared", "shared.dyn")
-    return Buffer(tensor_spec(shape, dtype), "shared")
+    return _allocate("`T.alloc_shared`", shape, dtype, scope)
 
 
 def alloc_fragment(shape: object, dtype: object, scope: str = "local.fragment") -> Buffer:
-    check_block_wide("`T.alloc_fragment`")
-    _check_scope("`T.alloc_fragment`", scope, "local.fragment")
-    return Buffer(tensor_spec(shape, dtype), "fragment")
+    return _allocate("`T.alloc_fragment`", shape, dtype, scope)
 
 
 def alloc_local(shape: object, dtype: object, scope: str = "local") -> Buffer:
-    rules.current("`T.alloc_local`")
-    kernel_scope("`T.alloc_local`")
-    _check_scope("`T.alloc_local`", scope, "local")
-    return LocalBuffer(tensor_spec(shape, dtype))
+    return _allocate("`T.alloc_local`", shape, dtype, scope)

@@ -38,7 +38,7 @@ def kernel(*blocks: object, threads: object = None, prelude: str | None = None) 
     if total >= 2**31:
         raise KernelTypeError(f"a block cannot have {total} threads")
     extents = [scalars.integer(block, "an extent of the grid") for block in blocks]
-    return Grid(extents, total)
+    return Grid(extents, [*map(int, counts), 1, 1][:3])
 
 
 def _each_name(names: str, make: Callable[[str], object]) -> Any:
@@ -82,6 +82,16 @@ def empty(*shape: object, dtype: object = "float32") -> Tensor:
     if shape and isinstance(shape[0], (tuple, list)) and len(shape) <= 2:
         return language.program.add_output(tensor_spec(shape[0], (*shape, dtype)[1]))
     return language.program.add_output(tensor_spec(shape, dtype))
+
+
+def alloc_global(shape: object, dtype: object = "float32", scope: str = "global") -> Tensor:
+    """Uninitialized memory that a function's kernels share. Each call allocates its own."""
+    language = rules.current("`T.alloc_global`")
+    if scope != "global":
+        raise UnsupportedError(f"a workspace in the scope {scope!r} is not supported")
+    if scalars.in_kernel():
+        raise UnsupportedError("a workspace inside `with T.Kernel(...)` is not supported")
+    return language.program.add_workspace(tensor_spec(shape, dtype))
 
 
 def alloc_var(dtype: object, *args: object, scope: str = "local.var", init: object = None) -> Any:
@@ -149,10 +159,3 @@ def annotate_pass_configs(configs: object) -> None:
 def annotate_compile_flags(flags: object) -> None:
     program = rules.current("`T.annotate_compile_flags`").program
     program.has_fast_math |= fast_math.is_requested(compile_flags=flags)
-
-
-def sync_threads(barrier_id: object = None, arrive_count: object = None) -> None:
-    """Emits nothing, since a block's statements always take effect in order."""
-    rules.current("`T.sync_threads`")
-    if scalars.kernel_scope("`T.sync_threads`").in_parallel:
-        raise UnsupportedError("`T.sync_threads` inside `T.Parallel` is not supported")

@@ -10,12 +10,12 @@ from tilec.capture.ir import Attribute, DenseArray, Type
 from tilec.capture.values import describe
 from tilec.errors import KernelTypeError, UnsupportedError
 from tilec.tilelang import missing, regions, rules
-from tilec.tilelang.buffers import MAX_ELEMENTS, check_block_wide, temporary
+from tilec.tilelang.buffers import check_block_wide, temporary
 from tilec.tilelang.reducers import Reducer
 from tilec.tilelang.regions import Extent, Region, show, squeeze, whole
 from tilec.tilelang.scalars import Symbolic, kernel_scope, operand
-from tilec.tilelang.storage import Element, Loaded, Tensor
-from tilec.tilelang.sweeps import Steps, element, store_each
+from tilec.tilelang.storage import MAX_ELEMENTS, Element, Loaded, Reading, Tensor
+from tilec.tilelang.sweeps import Steps, each, element, store_each
 
 _INNERMOST_FIRST = ("local", "fragment", "shared", "global")
 
@@ -54,7 +54,13 @@ def move(source: Region, target: Region) -> None:
     is_sized = 0 < math.prod(sizes[0]) <= MAX_ELEMENTS and len(sizes[0]) == len(source.extents)
     is_plain = source.tensor.is_plain and target.tensor.is_plain
     if not is_sized or not is_plain or dtype is not target.tensor.spec.element:
-        store_each(target, lambda steps: element(source, steps).emitted())
+        # A thread copies all of its own local buffer.
+        is_for_threads = scope.launch is not None and scope.launch.thread is not None
+        each(
+            target.extents,
+            lambda steps: element(target, steps).store(element(source, steps).emitted()),
+            [source, target] if is_for_threads else [target],
+        )
         return
     scope.loaded.add(source.tensor)
     padding = scope.safe_values.get(source.tensor) or emit.constant(0, Type(dtype))
@@ -159,6 +165,9 @@ def _fill(what: str, buffer: object, value: object) -> None:
     rules.current(what)
     if isinstance(buffer, Reducer):
         buffer.open(what, value, in_place=True)
+        return
+    if isinstance(buffer, Reading):
+        buffer.origin.store(value)
         return
     target, scalar = region(what, buffer), operand(value)
     if target.tensor.space != "local":

@@ -12,8 +12,7 @@ from tilec.capture.function import PythonFunction
 from tilec.capture.source import caller_location
 from tilec.errors import ArgumentError, CompileError, KernelTypeError, at_caller
 from tilec.kernel import Kernel
-from tilec.tilelang import missing
-from tilec.tilelang.launch import JITKernel, read_source
+from tilec.tilelang.launch import JITKernel, par_compile, read_source
 from tilec.tilelang.program import PrimFunc
 from tilec.tilelang.rules import NotTracingError
 from tilec.tilelang.scalars import Symbolic
@@ -148,6 +147,18 @@ class JITFunction(dispatch.Dispatcher):
             return kernel
         return self._eager(args, kwargs).kernel
 
+    def par_compile(
+        self,
+        configs: Iterable[Mapping[str, Any] | Sequence[Any]],
+        num_workers: int | None = None,
+        ignore_error: bool = False,
+    ) -> list[JITKernel | None]:
+        """A kernel for each config, which is a call's keywords or its positional arguments."""
+        funcs = [self.get_tir(**c) if isinstance(c, Mapping) else self.get_tir(*c) for c in configs]
+        return par_compile(
+            funcs, num_workers=num_workers, ignore_error=ignore_error, **self.options
+        )
+
     def _eager(self, args: Sequence[object], kwargs: Mapping[str, object]) -> _Traced:
         template, call = self._sort(args, kwargs)
         sizes = self._sizes(template, call)
@@ -199,9 +210,6 @@ class JITFunction(dispatch.Dispatcher):
         given = self._sort(args, kwargs)[1].run_time
         inputs = [given[parameter.name] for parameter in kernel.inputs]
         return kernel._resolve(() if any(value is _ABSENT for value in inputs) else inputs, {})
-
-    def __getattr__(self, name: str) -> Any:
-        return missing.attribute("function", name, ["par_compile"])
 
     def _choose_style(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
         template = Template(self._function)

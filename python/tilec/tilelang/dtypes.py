@@ -8,7 +8,7 @@ from tilec import dtypes
 from tilec.capture.source import caller_location
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, UnsupportedError, at_caller
-from tilec.tilelang.missing import words
+from tilec.tilelang.missing import reject, words
 
 _ALIASES = {
     "short": "int16",
@@ -18,6 +18,7 @@ _ALIASES = {
     "ulong": "uint64",
     "half": "float16",
     "float": "float32",
+    "tfloat32": "float32",
     "double": "float64",
     "boolean": "bool",
     "float8_e4m3": "float8_e4m3fn",
@@ -25,7 +26,7 @@ _ALIASES = {
 
 # Scripts list and compare these outside kernels, so they exist until something is made of one.
 _LACKING = words(
-    """int4 uint4 tfloat32 handle float4_e2m1fn float4_e2m1_unpacked float6_e2m3fn float6_e3m2fn
+    """int4 uint4 handle float4_e2m1fn float4_e2m1_unpacked float6_e2m3fn float6_e3m2fn
     float8_e3m4 float8_e4m3b11fnuz float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu"""
 )
 
@@ -45,6 +46,7 @@ class dtype(str):
     __slots__ = ()
 
     def __new__(cls, spec: object) -> dtype:
+        reject(spec)
         if spec is int or spec is float:
             spec = getattr(spec, "__name__", None)
         found = dtypes.find(spec)

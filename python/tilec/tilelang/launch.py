@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tilec import _native, arrays, kernel
 from tilec.capture.printer import print_module
 from tilec.capture.source import caller_location
-from tilec.errors import ArgumentError, CompileError, KernelTypeError, UnsupportedError, at_caller
+from tilec.errors import (
+    ArgumentError,
+    CompileError,
+    KernelTypeError,
+    TileError,
+    UnsupportedError,
+    at_caller,
+)
 from tilec.inspection import Inspectable
 from tilec.tilelang import fast_math, missing
 from tilec.tilelang.profiler import Profiler
@@ -114,6 +121,7 @@ class JITKernel(Inspectable):
             for i, p in enumerate(func.parameters)
             if i in self.out_idx and isinstance(p, Tensor)
         ]
+        self._outputs += enumerate(func.workspaces, len(func.parameters))
         self._like = next((i for i, p in enumerate(self.inputs) if isinstance(p, Tensor)), None)
 
         # The symbols that the outputs' shapes need, and the position of the input with each.
@@ -145,7 +153,7 @@ class JITKernel(Inspectable):
         self.compiled(*arguments, stream=stream)
         if len(self.out_idx) == 1:
             return arguments[self.out_idx[0]]
-        return [arguments[position] for position in self.out_idx]
+        return [arguments[position] for position in self.out_idx] or None
 
     def with_outputs(self, args: Sequence[object], target: str | None) -> list[object]:
         """The arguments of `compiled`. Outputs follow the inputs, or else go to `target`."""
@@ -222,3 +230,26 @@ class JITKernel(Inspectable):
 
     def __getattr__(self, name: str) -> Any:
         return missing.attribute("kernel", name, missing.KERNEL_NAMES)
+
+
+def par_compile(
+    funcs: Iterable[PrimFunc],
+    *args: Any,
+    num_workers: int | None = None,
+    ignore_error: bool = False,
+    **options: Any,
+) -> list[JITKernel | None]:
+    """`tilelang.compile` on threads. With `ignore_error`, a function that fails gives None."""
+
+    def build(func: PrimFunc) -> JITKernel | None:
+        try:
+            return JITKernel(func, *args, **options)
+        except TileError:
+            if not ignore_error:
+                raise
+            return None
+
+    from concurrent.futures import ThreadPoolExecutor  # It is slow to import.
+
+    with ThreadPoolExecutor(num_workers) as pool:
+        return list(pool.map(build, funcs))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
@@ -12,12 +13,13 @@ from tilec.capture.missing import Missing, attribute, reject, words
 
 __all__ = ["Missing", "attribute", "reject", "words"]
 
+POINTER = Missing("T.ptr")
+"""It serves only as a tensor's dtype, where it means int64."""
+
 LANGUAGE_NAMES = words(
     """
-    alloc_barrier alloc_buffer alloc_cluster_barrier alloc_descriptor alloc_global
-    alloc_tmem alloc_wgmma_desc allocate decl_buffer
-    match_buffer FragmentBuffer LocalBuffer SharedBuffer make_tensor make_tensor_from_addr ptr
-    access_ptr address_of
+    alloc_barrier alloc_cluster_barrier alloc_descriptor alloc_tmem alloc_wgmma_desc allocate
+    decl_buffer match_buffer access_ptr address_of
 
     async_copy copy_cluster gemm_sp
     dp4a make_blockscaled_gemm_layout
@@ -27,22 +29,22 @@ LANGUAGE_NAMES = words(
     index_to_coordinates get_let_value has_let_value is_float4 is_float4_e2m1fn
     is_float4_e2m1_unpacked is_f8f6f4_family get_tvm_dtype validate_gemm_ab_dtypes AnyDType
 
-    ClusterKernel CUDASourceCodeKernel KernelLaunchFrame JITFunc Persistent PersistentTileScheduler
-    BaseTileScheduler grid parallel thread_binding launch_thread env_thread import_source inline
+    ClusterKernel CUDASourceCodeKernel KernelLaunchFrame JITFunc PersistentTileScheduler
+    BaseTileScheduler launch_thread env_thread import_source inline
     meta_class meta_var ws ws_op annotate_ws_schedule WarpSpecialize WarpSpecializeFrame
 
     activemask all_sync any_sync ballot ballot_sync barrier_arrive barrier_wait
     block_rank_in_cluster
     cp_async_barrier_noinc create_barriers create_tma_descriptor deallocate_tmem fence_proxy_async
     increase_descriptor_offset match_all_sync match_any_sync named_barrier_arrive shuffle_elect
-    sync_global sync_grid sync_warp wait_wgmma ldg32 ldg64 ldg128 ldg256 lds32 lds64 lds128 stg32
-    stg64 stg128 stg256 sts32 sts64 sts128 get_lane_idx get_ldmatrix_offset get_mma_micro_size
+    sync_global sync_grid wait_wgmma ldg32 ldg64 ldg128 ldg256 lds32 lds64 lds128 stg32
+    stg64 stg128 stg256 sts32 sts64 sts128 get_ldmatrix_offset get_mma_micro_size
     get_swizzle_layout make_mma_swizzle_layout compute_gmma_descriptor compute_umma_descriptor
     SparseTensorCoreIntrinEmitter
 
     Add Assert Broadcast BufferLoad Call Div EQ Else FloorDiv FloorMod GE GT If IterVar LE LT Let
     LetStmt Max Min Mod Mul NE Ramp Range Reduce Shuffle SizeVar StringImm Sub Then Var While Any
-    attr axis bind block block_attr broadcast buffer buffer_store init isnullptr iter_var let
+    axis bind block block_attr broadcast buffer buffer_store init isnullptr iter_var let
     lookup_param prefetch ramp reads ret sblock sblock_attr undef var void where writes
     start_profile_intrinsic end_profile_intrinsic
     """
@@ -50,8 +52,8 @@ LANGUAGE_NAMES = words(
 
 LANGUAGE_PREFIXES = words(
     """
-    alloc_tcgen05_ anylist_ call_ clc_ cluster_ get_block_ get_thread_ get_warp_ initialize_
-    mbarrier_ mma_ pdl_ ptx_ rng_ shfl_ syncthreads_ tcgen05_ tma_ tvm_ warp_reduce_
+    alloc_tcgen05_ anylist_ call_ clc_ cluster_ get_warp_ initialize_
+    mbarrier_ mma_ pdl_ ptx_ rng_ syncthreads_ tcgen05_ tma_ tvm_
     warpgroup_ wgmma_ TCGEN05 TVM TensorCore WG WS
     """
 )
@@ -59,8 +61,8 @@ LANGUAGE_PREFIXES = words(
 
 PACKAGE_NAMES = words(
     """
-    DataType build_date deprecated logger lower par_compile register_c_postproc
-    register_cuda_postproc register_hip_postproc
+    build_date deprecated logger lower register_c_postproc register_cuda_postproc
+    register_hip_postproc
     """
 )
 
@@ -103,8 +105,14 @@ class ModuleFinder:
     """Makes the modules that tilec has no file for. Each offers what tilec has of its names."""
 
     def __init__(
-        self, package: str, provided: dict[str, Any], exports: dict[str, Sequence[str]]
+        self,
+        package: str,
+        provided: dict[str, Any],
+        contents: dict[str, dict[str, Any]],
+        exports: dict[str, Sequence[str]],
     ) -> None:
+        """Every module has the names in `provided`. The other two go by a module's path."""
+        self._contents = contents
         self._package = package
         self._provided = provided
         self._exports = exports
@@ -126,6 +134,10 @@ class ModuleFinder:
         def lookup(name: str) -> object:
             if name.startswith("__"):
                 raise AttributeError(name)
+            if name in self._contents.get(path, ()):
+                return self._contents[path][name]
+            if any(f"{known}.".startswith(f"{path}.{name}.") for known in self._contents):
+                return importlib.import_module(f"{module.__name__}.{name}")
             if name in self._provided:
                 return self._provided[name]
             if path.startswith("language.") and hasattr(language, name):

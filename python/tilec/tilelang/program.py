@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
@@ -14,11 +15,12 @@ from tilec.capture.printer import print_module
 from tilec.capture.source import caller_location
 from tilec.capture.values import describe
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location
-from tilec.tilelang import missing, races
+from tilec.tilelang import missing, overruns, phases, races
 from tilec.tilelang.fast_math import relaxed
 from tilec.tilelang.scalars import (
     Index,
     KernelScope,
+    Launch,
     Symbolic,
     bounds_of,
     convert,
@@ -33,13 +35,20 @@ class PrimFunc:
     """A traced function, which `tilelang.compile` makes callable."""
 
     def __init__(
-        self, name: str, module: Block, parameters: Sequence[Parameter], outputs: Sequence[int]
+        self,
+        name: str,
+        module: Block,
+        parameters: Sequence[Parameter],
+        outputs: Sequence[int],
+        workspaces: Sequence[Tensor],
     ) -> None:
         self.name = self.__name__ = name
         self.module = module
         self.parameters = parameters
         self.outputs = outputs
         """The positions of the `T.empty` tensors, in the order in which they are returned."""
+        self.workspaces = workspaces
+        """The `T.alloc_global` tensors, which the compiled function takes after `parameters`."""
 
     def script(self) -> str:
         """The function in the `tile` dialect."""
@@ -61,7 +70,7 @@ class Grid(NamedTuple):
     """What `T.Kernel(...)` gives."""
 
     extents: Sequence[Size]
-    threads: int
+    threads: Sequence[int]
 
 
 class _Function(NamedTuple):
@@ -77,6 +86,7 @@ class Program:
         self.name = name
         self.builder = builder
         self.outputs: list[Tensor] = []
+        self.workspaces: list[Tensor] = []
         self.has_fast_math = False
         self._order = order
         self._inputs: dict[str, Parameter] = {}
@@ -87,10 +97,11 @@ class Program:
 
     @property
     def parameters(self) -> list[Parameter]:
-        """Those known so far: the inputs in the order of the `def`, then the outputs."""
+        """Those known so far: the inputs in the order of the `def`, outputs, then workspaces."""
         return [
             *(self._inputs[name] for name in self._order if name in self._inputs),
             *self.outputs,
+            *self.workspaces,
         ]
 
     def add_input(self, parameter: Parameter) -> None:
@@ -100,6 +111,10 @@ class Program:
         self.outputs.append(Tensor("", spec, self.builder.location))
         return self.outputs[-1]
 
+    def add_workspace(self, spec: TensorSpec) -> Tensor:
+        self.workspaces.append(Tensor("", spec, self.builder.location))
+        return self.workspaces[-1]
+
     def add_assertion(self, condition: Symbolic, message: object) -> None:
         self._assertions.append((condition, as_text(message), self.builder.location))
 
@@ -107,8 +122,9 @@ class Program:
     def _function(self, parameters: Sequence[Parameter]) -> Iterator[Block]:
         """Opens the body of a kernel or of the host function, and emits the launch's checks."""
         scope, location = KernelScope(), self.builder.location
-        for position, output in enumerate(self.outputs):
-            output.name = output.name or f"output{position}"
+        for kind, tensors in (("output", self.outputs), ("workspace", self.workspaces)):
+            for position, tensor in enumerate(tensors):
+                tensor.name = tensor.name or f"{kind}{position}"
         with scope.ambient(), self.builder.inside(Block()) as body:
             Prologue(parameters, scope)
             for condition, message, place in self._assertions:
@@ -130,12 +146,16 @@ class Program:
                 indices = [
                     Index(block.add_argument(INDEX), None, (0, max(last, 0))) for last in lasts
                 ]
+                launch = kernel_scope().launch = Launch(block, indices, sizes, grid.threads)
                 yield indices[0] if len(indices) == 1 else indices
             for check in kernel_scope().final_checks:
                 check()
+            overruns.make_room(block)
             races.check(block)
             builder.location = location
-            create_grid(block, extents, grid.threads)
+            if launch.thread is not None:
+                phases.split(block, launch.thread, math.prod(grid.threads))
+            create_grid(block, extents, math.prod(grid.threads))
         self._kernels.append(_Function(body, parameters, location))
 
     def finish(self, result: object, location: Location) -> PrimFunc:
@@ -152,7 +172,8 @@ class Program:
                 self._define_host(parameters, location)
         positions = [parameters.index(output) for output in outputs]
         module = relaxed(self.builder.module) if self.has_fast_math else self.builder.module
-        return PrimFunc(self.name, module, parameters, positions)
+        visible = parameters[: len(parameters) - len(self.workspaces)]
+        return PrimFunc(self.name, module, visible, positions, self.workspaces)
 
     def _returned(self, result: object) -> list[Tensor]:
         values: Sequence[Any] = (

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from tilec import dtypes
-from tilec.capture.ir import Block, MemRefType, Op, Value
+from tilec.capture.ir import Block, MemRefType, Op, Value, walk
 from tilec.errors import Diagnostic, KernelSyntaxError
 from tilec.tilelang.linear import Linear, combine, resolve
 
@@ -52,13 +52,6 @@ _COMPARISONS = (operator.eq, operator.ne, *_ORDERINGS, *_ORDERINGS)
 """By the predicate of `arith.cmpi`."""
 
 
-def _walk(ops: Sequence[Op]) -> Iterator[Op]:
-    for op in ops:
-        yield op
-        for block in filter(None, op.regions):
-            yield from _walk(block.ops)
-
-
 def _address(op: Op) -> Sequence[Value]:
     """The memory and the indices of a load or a store."""
     skipped = {"memref.load": 0, "memref.store": 1}.get(op.name)
@@ -67,10 +60,10 @@ def _address(op: Op) -> Sequence[Value]:
 
 def _suspects(loop: Op, buffers: set[Value]) -> set[Value]:
     """The buffers that the loop writes, but for those that plainly have an element an iteration."""
-    accesses = [op for op in _walk([loop]) if _address(op) and _address(op)[0] in buffers]
+    accesses = [op for op in walk([loop]) if _address(op) and _address(op)[0] in buffers]
     indices = {
         index
-        for op in _walk([loop])
+        for op in walk([loop])
         if op.name == "tile.parallel"
         for block in filter(None, op.regions)
         for index in block.arguments
@@ -265,7 +258,7 @@ class _Run:
     def _control(self, op: Op, operands: Sequence[Linear], facts: Facts) -> None:
         if op.name == "scf.if":
             self._branch(op, operands[0], facts)
-        elif not self._loops and not any(id(inner) in self._suspects for inner in _walk([op])):
+        elif not self._loops and not any(id(inner) in self._suspects for inner in walk([op])):
             return
         elif op.name == "tile.parallel":
             loop = _Loop(op, self._suspects.get(id(op), set()), facts)
@@ -299,9 +292,9 @@ class _Run:
 
 def check(grid: Block) -> None:
     """`grid` is the finished body of a kernel."""
-    ops = list(_walk(grid.ops))
+    ops = list(walk(grid.ops))
     # A buffer that is made in a loop is the iteration's own.
-    private = {id(op) for loop in ops if loop.name == "tile.parallel" for op in _walk([loop])}
+    private = {id(op) for loop in ops if loop.name == "tile.parallel" for op in walk([loop])}
     buffers = {op.results[0] for op in ops if op.name == "tile.alloc" and id(op) not in private}
     loops = [op for op in ops if op.name == "tile.parallel"] if buffers else []
     suspects = {id(loop): found for loop in loops if (found := _suspects(loop, buffers))}

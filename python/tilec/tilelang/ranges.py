@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tilec.capture import loops
 from tilec.capture.ir import Value
-from tilec.errors import KernelTypeError
+from tilec.errors import KernelTypeError, UnsupportedError
+from tilec.tilelang.operations import maximum, minimum
 from tilec.tilelang.scalars import (
     Index,
     ParallelLoop,
@@ -89,6 +91,71 @@ class Parallel:
 
         extents = [to_index(extent, "an extent") for extent in self.extents]
         return loops.Parallel(extents, item, "`T.Parallel`")
+
+
+class Points:
+    """A serial loop over some of the points of an n-D range, which are numbered in `positions`."""
+
+    def __init__(self, positions: Range, point: Callable[[Any], list[Any]]) -> None:
+        self._positions = positions
+        self._point = point
+
+    def loop(self) -> loops.Loop:
+        def item(position: object) -> object:
+            first, *rest = self._point(position)
+            if rest:
+                return [first, *rest]
+            return Index(to_index(first, "an index"), None, (0, bounds_of(first)[1]))
+
+        kernel_scope(f"`{self._positions.name}`")
+        counted = self._positions.loop()
+        assert isinstance(counted, loops.Counted)
+        return counted._replace(item=lambda counter: item(counted.item(counter)))
+
+
+def _extents(name: str, extents: Sequence[object]) -> list[Any]:
+    if not extents:
+        raise KernelTypeError(f"`{name}` needs at least one extent")
+    return [maximum(integer(extent, f"an extent of `{name}`"), 0) for extent in extents]
+
+
+def _unravel(position: Any, extents: Sequence[Any]) -> list[Any]:
+    """Row-major. The first extent is not needed, and an empty range has no position."""
+    inner: list[Any] = []
+    for extent in reversed(extents[1:]):
+        divisor = maximum(extent, 1)
+        position, inner = position // divisor, [position % divisor, *inner]
+    return [position, *inner]
+
+
+def grid(*extents: object) -> Points:
+    """Nested serial loops."""
+    sizes = _extents("T.grid", extents)
+    return Points(Range("T.grid", 0, math.prod(sizes), 1), lambda at: _unravel(at, sizes))
+
+
+def persistent(
+    domain: Sequence[object], wave_size: object, index: object, group_size: object = 8
+) -> Points:
+    """Every `wave_size`th point from `index`, in strips `group_size` wide along the last axis."""
+    *outer, columns = _extents("T.Persistent", domain)
+    rows = math.prod(outer)
+    width = maximum(integer(8 if group_size is None else group_size, "`group_size`"), 1)
+
+    def point(position: Any) -> list[Any]:
+        strip, inside = _unravel(position, [None, rows * width])
+        # The last strip may be narrower.
+        row, column = _unravel(inside, [None, minimum(width, columns - strip * width)])
+        return [*(_unravel(row, outer) if outer else ()), strip * width + column]
+
+    return Points(Range("T.Persistent", index, rows * columns, wave_size), point)
+
+
+def parallel(start: object, stop: object = None, *, annotations: object = None) -> Parallel:
+    """TVM's spelling of a `T.Parallel` over one axis."""
+    if stop is not None and not (isinstance(start, int) and start == 0):
+        raise UnsupportedError("a `T.parallel` that does not start at 0 is not supported")
+    return Parallel(start if stop is None else stop)
 
 
 def python_range(start: object, stop: object = None, step: object = None, /) -> Range:

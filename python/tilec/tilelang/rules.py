@@ -6,7 +6,7 @@ import builtins
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 from tilec import dtypes
 from tilec.capture import interpreter, loops
@@ -30,6 +30,12 @@ class Ref:
 
     def __class_getitem__(cls, dtype: object) -> type[Ref]:
         return cls
+
+
+class Scoped(NamedTuple):
+    """What a `with` other than `T.Kernel` takes."""
+
+    context: AbstractContextManager[None]
 
 
 class NotTracingError(KernelSyntaxError):
@@ -136,7 +142,7 @@ class TileLang(Language):
 
     def discard(self, value: object) -> None:
         missing.reject(value)
-        if isinstance(value, (ranges.Range, ranges.Parallel, Grid)):
+        if isinstance(value, (ranges.Range, ranges.Parallel, ranges.Points, Grid)):
             keyword = "with" if isinstance(value, Grid) else "for"
             raise KernelSyntaxError(f"this does nothing outside a `{keyword}` statement")
 
@@ -199,8 +205,10 @@ class TileLang(Language):
     def loop(self, iterable: object) -> loops.Loop:
         if isinstance(iterable, range):
             iterable = ranges.python_range(iterable.start, iterable.stop, iterable.step)
-        if isinstance(iterable, (ranges.Range, ranges.Parallel)):
+        if isinstance(iterable, (ranges.Range, ranges.Parallel, ranges.Points)):
             return iterable.loop()
+        if isinstance(iterable, scalars.ThreadIndex):
+            return loops.Unrolled([iterable])
         missing.reject(iterable)
         raise KernelTypeError(
             "`for` takes `range`, `T.serial`, `T.unroll`, `T.vectorized`, `T.Pipelined` or "
@@ -224,6 +232,8 @@ class TileLang(Language):
 
     def enter(self, context: object) -> AbstractContextManager[object]:
         missing.reject(context)
+        if isinstance(context, Scoped):
+            return context.context
         if not isinstance(context, Grid):
             raise UnsupportedError(f"`with` takes `T.Kernel(...)`, not {describe(context)}")
         if scalars.in_kernel():

@@ -118,6 +118,14 @@ class Index(Scalar):
         yield self
 
 
+class ThreadIndex(Index):
+    """A thread's place along one axis of its block."""
+
+    def __init__(self, value: Value, axis: int, extent: int) -> None:
+        super().__init__(value, None, (0, extent - 1))
+        self.axis = axis
+
+
 Operand = Scalar | int | float
 """What an operation's `emit` takes. Python's numbers are strong: int32 and float32."""
 
@@ -280,10 +288,28 @@ class ParallelLoop(NamedTuple):
     extents: Sequence[int | Expr]
 
 
+class Launch:
+    """The grid of the `T.Kernel` that is being traced."""
+
+    def __init__(
+        self, body: Block, indices: Sequence[Index], extents: Sequence[Any], threads: Sequence[int]
+    ) -> None:
+        self.body = body
+        self.indices = indices
+        self.extents = extents
+        self.threads = threads
+        """How many there are along each of three axes."""
+        self.thread: Value | None = None
+        """Stands for a thread's place in the block, once the kernel has asked for that."""
+        self.reducer: object = None
+        """Of the innermost `T.attr`."""
+
+
 class KernelScope:
     """What the function's parameters are in the kernel that is being emitted."""
 
     def __init__(self) -> None:
+        self.launch: Launch | None = None
         self.symbols: dict[object, Scalar] = {}
         self.expressions: dict[Symbolic, Scalar] = {}
         self.memrefs: dict[object, Value] = {}

@@ -14,6 +14,7 @@ from tilec.capture.values import describe
 from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location, TileError, UnsupportedError
 from tilec.tilelang.dtypes import dtype, element_of
+from tilec.tilelang.missing import POINTER
 from tilec.tilelang.regions import Region, sliced, squeeze
 from tilec.tilelang.scalars import (
     Expr,
@@ -30,6 +31,9 @@ from tilec.tilelang.scalars import (
 )
 
 Size = int | Symbolic
+
+MAX_ELEMENTS = 2**20
+"""Of a buffer."""
 
 
 class TensorSpec(NamedTuple):
@@ -62,7 +66,8 @@ def _sizes(sizes: object, what: str) -> tuple[Size, ...]:
 def tensor_spec(shape: object, dtype: object, strides: object = None) -> TensorSpec:
     try:
         steps = None if strides is None else _sizes(strides, "a stride")
-        spec = TensorSpec(_sizes(shape, "a size"), element_of(dtype), steps)
+        element = element_of("int64" if dtype is POINTER else dtype)
+        spec = TensorSpec(_sizes(shape, "a size"), element, steps)
         if steps is not None and len(steps) != len(spec.shape):
             raise KernelTypeError(
                 f"the shape has {len(spec.shape)} axes, but the strides {len(steps)}"
@@ -73,11 +78,28 @@ def tensor_spec(shape: object, dtype: object, strides: object = None) -> TensorS
     return spec
 
 
+class Data(NamedTuple):
+    """What `tensor.data` gives."""
+
+    tensor: Tensor
+
+
 class TensorAnnotation:
     """`T.Tensor(shape, dtype)`, which can be subscripted too."""
 
-    def __call__(self, shape: object, dtype: object = "float32", *, strides: object = None) -> Any:
-        return tensor_spec(shape, dtype, strides)
+    def __call__(
+        self, shape: object, dtype: object = "float32", data: object = None, strides: object = None
+    ) -> Any:
+        """With another tensor's `data`, it is a view of that."""
+        if data is None:
+            return tensor_spec(shape, dtype, strides)
+        if not isinstance(data, Data) or strides is not None:
+            raise UnsupportedError(
+                "`data` is not supported but as another tensor's `.data`, and with no `strides`"
+            )
+        from tilec.tilelang.views import view  # Views are built on this module.
+
+        return view(data.tensor, shape, dtype)
 
     def __getitem__(self, keys: object) -> Any:
         if isinstance(keys, tuple) and any(isinstance(key, (tuple, list, str)) for key in keys):
@@ -88,6 +110,15 @@ class TensorAnnotation:
 class StridedTensorAnnotation(TensorAnnotation):
     def __call__(self, shape: object, strides: object, dtype: object = "float32") -> Any:  # type: ignore[override]
         return tensor_spec(shape, dtype, strides)
+
+
+class BufferAnnotation:
+    """`T.SharedBuffer(shape, dtype)` and its kin, which only document a macro's parameter."""
+
+    def __call__(self, *args: object, **kwargs: object) -> BufferAnnotation:
+        return self
+
+    __getitem__ = __call__
 
 
 def guarded(condition: Value, access: Callable[[], Value | None], *fills: Value) -> list[Value]:
@@ -119,6 +150,10 @@ class Tensor:
         for axis in reversed(range(len(dense) - 1)):
             dense[axis] = dense[axis + 1] * self.shape[axis + 1]
         return self.spec.strides or tuple(dense)
+
+    @property
+    def data(self) -> Data:
+        return Data(self)
 
     @property
     def memref(self) -> Value:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import enum
 import importlib
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from tilec import arrays
 from tilec.errors import at_caller
 from tilec.tilelang.dtypes import dtype
 from tilec.tilelang.scalars import Symbolic
@@ -51,6 +53,7 @@ def make_inputs(
     kind: TensorSupplyType | None,
     device: int | None,
     sizes: Mapping[str, int],
+    seed: int = 0,
 ) -> list[Any]:
     """PyTorch tensors, uninitialized if `kind` is None. `sizes` has the symbols, by name.
 
@@ -58,7 +61,7 @@ def make_inputs(
     """
     torch = importlib.import_module("torch")
     where = "cpu" if device is None else f"cuda:{device}"
-    generator = kind and torch.Generator(where).manual_seed(0)
+    generator = kind and torch.Generator(where).manual_seed(seed)
     inputs = []
     for parameter in parameters:
         if parameter.strides is None:
@@ -74,6 +77,20 @@ def make_inputs(
             memory.copy_(_numbers(memory, parameter.dtype, kind, generator))
         inputs.append(memory.as_strided(shape, strides))
     return inputs
+
+
+def get_tensor_supply(
+    supply_type: TensorSupplyType = TensorSupplyType.Integer,
+) -> Callable[[KernelParam], Any]:
+    """A function that makes up one input, for use in a `supply_prog`."""
+    seeds = itertools.count()
+
+    def supply(parameter: KernelParam) -> Any:
+        return make_inputs([parameter], supply_type, arrays.default_device(None), {}, next(seeds))[
+            0
+        ]
+
+    return supply
 
 
 def _given(name: str, sizes: Mapping[str, int]) -> int:
@@ -99,5 +116,6 @@ def _numbers(like: Any, held: dtype, kind: TensorSupplyType, generator: object) 
         end = 2 if element.kind == "bool" else 3
         return numbers.random_(-2 if element.is_signed else 0, end, generator=generator)
     if kind in (TensorSupplyType.Normal, TensorSupplyType.Randn):
-        return numbers.normal_(generator=generator)
+        # TileLang's `Normal` has a mean of -1, and the tolerances in its scripts rely on that.
+        return numbers.normal_(-1 if kind is TensorSupplyType.Normal else 0, generator=generator)
     return numbers.uniform_(-1, 1, generator=generator)

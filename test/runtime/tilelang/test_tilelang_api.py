@@ -194,8 +194,8 @@ def test_a_kernel_can_have_any_name(target, name):
 @pytest.mark.parametrize(
     ("module", "name"),
     [
-        ("", "par_compile"),
-        (".carver.arch.driver", "get_num_sms"),
+        ("", "lower"),
+        (".carver.template", "MatmulTemplate"),
         (".language", "gemm_sp"),
         (".language.customize", "dp4a"),
     ],

@@ -16,6 +16,7 @@ from tilec.tilelang import math_functions as _math
 from tilec.tilelang import missing as _missing
 from tilec.tilelang import operations as _operations
 from tilec.tilelang import patches as _patches
+from tilec.tilelang import pointers as _pointers
 from tilec.tilelang import products as _products
 from tilec.tilelang import program as _program
 from tilec.tilelang import ranges as _ranges
@@ -24,6 +25,7 @@ from tilec.tilelang import reductions as _reductions
 from tilec.tilelang import rules as _rules
 from tilec.tilelang import scalars as _scalars
 from tilec.tilelang import storage as _storage
+from tilec.tilelang import threads as _threads
 from tilec.tilelang import tracing as _tracing
 from tilec.tilelang import views as _views
 
@@ -51,23 +53,29 @@ _NAMES: dict[str, _Any] = {
     "Ref": _rules.Ref,
     "Tensor": _storage.TensorAnnotation(),
     "Buffer": _storage.TensorAnnotation(),
+    **dict.fromkeys(("SharedBuffer", "FragmentBuffer", "LocalBuffer"), _storage.BufferAnnotation()),
     "StridedTensor": _storage.StridedTensorAnnotation(),
     "const": _constructs.const,
     "dynamic": _constructs.dynamic,
     "symbolic": _constructs.dynamic,
     "empty": _constructs.empty,
+    **dict.fromkeys(("alloc_global", "alloc_buffer"), _constructs.alloc_global),
+    "ptr": _missing.POINTER,
+    **dict.fromkeys(("make_tensor", "make_tensor_from_addr"), _pointers.make_tensor),
     "dtype": _dtypes.dtype,
     "dtypes": _dtypes,
     **{name: _dtypes.dtype(name) for name in _dtypes.NAMES},
     # Statements
     "Kernel": _constructs.kernel,
     "Parallel": _ranges.Parallel,
+    "parallel": _ranges.parallel,
+    "Persistent": _ranges.persistent,
+    "grid": _ranges.grid,
     "Pipelined": _ranges.pipelined,
     **dict.fromkeys(("serial", "Serial"), _ranges.serial),
     **dict.fromkeys(("unroll", "Unroll"), _ranges.unroll),
     **dict.fromkeys(("vectorized", "Vectorized"), _ranges.vectorized),
     "loop_break": _constructs.loop_break,
-    "sync_threads": _constructs.sync_threads,
     "alloc_var": _constructs.alloc_var,
     "annotate_safe_value": _storage.annotate_safe_value,
     "evaluate": _missing.reject,
@@ -89,6 +97,8 @@ _NAMES: dict[str, _Any] = {
     **_names(_reducers, "alloc_reducer finalize_reducer reducer_init reducer_update"),
     **_names(_atomics, "atomic_add atomic_addx2 atomic_addx4 atomic_max atomic_min atomic_or"),
     **_names(_atomics, "atomic_load atomic_store"),
+    # One thread
+    **_threads.NAMES,
     # Scalars
     "PrimExpr": _scalars.Expr,
     "cast": _operations.cast,
