@@ -50,6 +50,7 @@ def test_dies():
 
 SCRIPT = """
 import sys
+import flash_attn, heavy.light
 
 def check(size):
     print("differ at", size, *sys.argv[1:])
@@ -64,7 +65,7 @@ wrong_if_printed = 'differ at \d.*'
 
 [programs]
 "test_all.py" = { arguments = ["-k", "not filtered"] }
-"script.py" = { call = "check(4)", arguments = ["--small"] }
+"script.py" = { call = "check(4)", arguments = ["--small"], bare_packages = ["heavy"] }
 "forever.py" = { seconds = 0.1 }
 "other.py" = { left_out = "needs two GPUs" }
 """
@@ -72,6 +73,8 @@ wrong_if_printed = 'differ at \d.*'
 
 def test_each_outcome_is_told_apart(tmp_path, capsys):
     files = {"kernels.py": KERNELS, "test_all.py": TESTS, "script.py": SCRIPT}
+    files |= {"heavy/__init__.py": "assert False", "heavy/light.py": ""}
+    (tmp_path / "heavy").mkdir()
     for name, text in (files | {"forever.py": "while True: pass", "m.toml": MANIFEST}).items():
         (tmp_path / name).write_text(text)
     status = main([str(tmp_path), f"--manifest={tmp_path}/m.toml", f"--logs={tmp_path}/logs"])

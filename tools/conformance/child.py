@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import importlib.util
 import json
 import sys
 import traceback
@@ -16,10 +17,20 @@ from .manifest import Program
 from .outcomes import Outcome, Result
 
 
+def _import_bare(package: str) -> None:
+    spec = importlib.util.find_spec(package)
+    if spec is None:
+        raise ModuleNotFoundError(f"No module named {package!r}")
+    sys.modules[package] = importlib.util.module_from_spec(spec)
+
+
 def _execute(program: Program) -> None:
     path = Path(program.path).absolute()
     sys.argv[:] = [str(path), *program.arguments]
     sys.path[0] = str(path.parent)
+    sys.path.append(str(Path(__file__).parent / "stand_ins"))  # An installed package comes first.
+    for package in program.bare_packages:
+        _import_bare(package)
     name = path.stem if program.call else "__main__"
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(path)

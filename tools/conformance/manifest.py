@@ -20,6 +20,8 @@ class Program:
     seconds: float = 300
     python_path: list[str] = field(default_factory=list)
     """Folders of the body to import from."""
+    bare_packages: list[str] = field(default_factory=list)
+    """Their `__init__.py` is not run, since it imports far more than the program needs."""
     environment: dict[str, str] = field(default_factory=dict)
     arguments: list[str] = field(default_factory=list)
     """For the script, or for pytest, such as `["-k", "not large"]`."""
