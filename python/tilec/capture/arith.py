@@ -251,8 +251,8 @@ def cast(a: Value, dtype: DType) -> Value:
     source = a.dtype
     if source is dtype:
         return a
-    if dtype is dtypes.tfloat32:  # Its spare bits stay, so a product can load it unchanged.
-        return bitcast(cast(a, dtypes.float32), dtype)
+    if dtype is dtypes.tfloat32:  # Tensor cores would drop the spare bits, and not round.
+        return bitcast(_round_tfloat32(cast(a, dtypes.float32)), dtype)
     if source is dtypes.tfloat32:
         return cast(_round_tfloat32(a), dtype)
     if dtype is dtypes.bool_:
@@ -288,6 +288,14 @@ def _round_tfloat32(a: Value) -> Value:
     is_odd = bit_and(shift_right(bits, like(13, bits)), like(1, bits))
     rounded = bit_and(add(bits, add(is_odd, like(0xFFF, bits))), like(0xFFFFE000, bits))
     return select(is_nan(full), full, bitcast(rounded, dtypes.float32))
+
+
+def truncate_to_tfloat32(a: Value, *, add_half: bool) -> Value:
+    """Rounds toward zero, or with `add_half` to the nearest, with ties away from zero."""
+    full = cast(a, dtypes.float32)
+    bits = bitcast(full, dtypes.uint32)
+    kept = bit_and(add(bits, like(0x1000 if add_half else 0, bits)), like(0xFFFFE000, bits))
+    return bitcast(select(is_nan(full), full, bitcast(kept, dtypes.float32)), dtypes.tfloat32)
 
 
 def narrow(a: Value, dtype: DType, rounding: Rounding) -> Value:

@@ -6,6 +6,7 @@ from typing import Any
 from tilec.capture.missing import attribute
 from tilec.cutile import missing
 from tilec.cutile.access import bid, gather, load, num_blocks, num_tiles, scatter, store
+from tilec.cutile.advanced_indexing import Slice, load_advanced_indexing, store_advanced_indexing
 from tilec.cutile.atomics import (
     atomic_add,
     atomic_and,
@@ -148,6 +149,7 @@ from tilec.cutile.static import (
     static_iter,
 )
 from tilec.cutile.values import Array, Tile
+from tilec.cutile.views import TiledView
 from tilec.dispatch import launch
 
 __all__ = [
@@ -164,6 +166,7 @@ __all__ = [
     "RoundingMode",
     "Scalar",
     "ScalarInt64",
+    "Slice",
     "Tile",
     "TileCompilerExecutionError",
     "TileCompilerTimeoutError",
@@ -176,6 +179,7 @@ __all__ = [
     "TileTypeError",
     "TileUnsupportedFeatureError",
     "TileValueError",
+    "TiledView",
     "abs",
     "add",
     "arange",
@@ -246,6 +250,7 @@ __all__ = [
     "less",
     "less_equal",
     "load",
+    "load_advanced_indexing",
     "log",
     "log2",
     "matmul",
@@ -278,6 +283,7 @@ __all__ = [
     "static_eval",
     "static_iter",
     "store",
+    "store_advanced_indexing",
     "sub",
     "sum",
     "tan",

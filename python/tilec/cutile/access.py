@@ -38,7 +38,7 @@ def num_blocks(axis: int) -> Tile:
 @builtin
 def num_tiles(array: Array, /, axis: int, shape: object, order: object = "C") -> Tile:
     """How many tiles of `shape` cover an axis, which is counted after `order`."""
-    axes, sizes = _axes(as_array(array), order), _sizes(array, shape)
+    axes, sizes = _axes(as_array(array), order), tile_sizes(array, shape)
     axis = tiles.normalize_axis(tiles.constant_int(axis, "`axis`"), array.ndim)
     return array.num_tiles(axes[axis], sizes[axis] if sizes else 1)
 
@@ -59,19 +59,16 @@ def load(
     memory_scope: MemoryScope = MemoryScope.NONE,
 ) -> Tile:
     """The tile at `index`, which counts tiles. Axis `k` of it is axis `order[k]` of the array."""
-    axes, sizes = _axes(as_array(array), order), _sizes(array, shape)
-    _check_hints(check_bounds, latency, allow_tma)
+    axes, sizes = _axes(as_array(array), order), tile_sizes(array, shape)
+    check_hints(check_bounds, latency, allow_tma)
     atomic = ordering.of_access("load", MemoryOrder.ACQUIRE, memory_order, memory_scope)
-    fill = _padding(expect(padding_mode, PaddingMode, "padding_mode"), array.value.dtype)
-    origin = _origin(array, index, sizes, axes)
+    fill = padding(expect(padding_mode, PaddingMode, "padding_mode"), array.value.dtype)
+    origin = origin_of(array, index, sizes, axes)
     if atomic:
-        places = _elements(origin, sizes, axes)
+        places = elements(origin, sizes, axes)
         found = atomics.update("load", array.value, places, order=atomic.order, scope=atomic.scope)
         return Tile(array.where_inside(places, found, fill) if sizes else found)
-    if not sizes:
-        return Tile(memory.read_element(array.value, origin))
-    extents = [sizes[k] for k in _inverse(axes)]
-    return Tile(tiles.permute(memory.read(array.value, origin, extents, fill), axes))
+    return read(array, origin, sizes, axes, fill)
 
 
 @builtin
@@ -90,16 +87,16 @@ def store(
 ) -> None:
     """The reverse of `load`. What lies outside the array is dropped."""
     axes = _axes(as_array(array), order)
-    _check_hints(check_bounds, latency, allow_tma)
+    check_hints(check_bounds, latency, allow_tma)
     atomic = ordering.of_access("store", MemoryOrder.RELEASE, memory_order, memory_scope)
     value = widen(operand(tile), array.value.dtype, "the stored tile")
-    sizes = _sizes(array, tiles.shape_of(value))
-    origin = _origin(array, index, sizes, axes)
+    sizes = tile_sizes(array, tiles.shape_of(value))
+    origin = origin_of(array, index, sizes, axes)
     if atomic:
-        places, (order, scope) = _elements(origin, sizes, axes), atomic
+        places, (order, scope) = elements(origin, sizes, axes), atomic
         atomics.update("exchange", array.value, places, value, order=order, scope=scope)
     else:
-        memory.write(array.value, origin, tiles.permute(value, _inverse(axes)) if sizes else value)
+        write(array, origin, value, axes)
 
 
 @builtin
@@ -115,7 +112,7 @@ def gather(
 ) -> Tile:
     """The elements at `indices`, one tile for each axis. Negative ones are outside the array."""
     places = as_indices(indices, as_array(array).ndim, "array")
-    _check_hints(check_bounds, latency)
+    check_hints(check_bounds, latency)
     fill = widen(operand(padding_value), array.value.dtype, "`padding_value`")
     return Tile(memory.gather(array.value, places, _mask(mask), fill))
 
@@ -133,9 +130,23 @@ def scatter(
 ) -> None:
     """The reverse of `gather`. What is masked, or lies outside the array, is dropped."""
     places = as_indices(indices, as_array(array).ndim, "array")
-    _check_hints(check_bounds, latency)
+    check_hints(check_bounds, latency)
     stored = widen(operand(value), array.value.dtype, "the scattered value")
     memory.scatter(array.value, places, stored, _mask(mask))
+
+
+def read(
+    array: Array, origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape, fill: Value
+) -> Tile:
+    if not sizes:
+        return Tile(memory.read_element(array.value, origin))
+    extents = [sizes[k] for k in _inverse(axes)]
+    return Tile(tiles.permute(memory.read(array.value, origin, extents, fill), axes))
+
+
+def write(array: Array, origin: list[Value], value: Value, axes: tiles.Shape) -> None:
+    stored = tiles.permute(value, _inverse(axes)) if tiles.shape_of(value) else value
+    memory.write(array.value, origin, stored)
 
 
 def _axes(array: Array, order: object) -> tiles.Shape:
@@ -150,7 +161,7 @@ def _inverse(axes: tiles.Shape) -> list[int]:
     return [axes.index(axis) for axis in range(len(axes))]
 
 
-def _sizes(array: Array, shape: object) -> tiles.Shape:
+def tile_sizes(array: Array, shape: object) -> tiles.Shape:
     """A tile's shape, which is empty or has the array's rank."""
     sizes = tiles.constant_shape(shape)
     if sizes and len(sizes) != array.ndim:
@@ -159,7 +170,7 @@ def _sizes(array: Array, shape: object) -> tiles.Shape:
     return sizes
 
 
-def _origin(array: Array, index: object, sizes: Sequence[int], axes: tiles.Shape) -> list[Value]:
+def origin_of(array: Array, index: object, sizes: Sequence[int], axes: tiles.Shape) -> list[Value]:
     """A tile's first element, on the array's own axes."""
     places = as_indices(index, array.ndim, "array")
     if any(map(tiles.shape_of, places)):
@@ -169,7 +180,7 @@ def _origin(array: Array, index: object, sizes: Sequence[int], axes: tiles.Shape
     return [places[k] for k in _inverse(axes)]
 
 
-def _elements(origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape) -> list[Value]:
+def elements(origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape) -> list[Value]:
     """The indices of each element of the tile at `origin`."""
     if not sizes:
         return origin
@@ -177,7 +188,7 @@ def _elements(origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape) -> lis
     return [arith.add(*tiles.broadcast_all(*pair)) for pair in zip(origin, steps, strict=True)]
 
 
-def _padding(mode: PaddingMode, dtype: dtypes.DType) -> Value:
+def padding(mode: PaddingMode, dtype: dtypes.DType) -> Value:
     if mode in _FLOAT_PADDINGS and not dtype.is_float:
         raise TileTypeError(f"{mode} is for floats, but the array holds {dtype}")
     fill = _FLOAT_PADDINGS.get(mode, 0)
@@ -195,7 +206,7 @@ def _mask(mask: object) -> Value:
     return value
 
 
-def _check_hints(check_bounds: object, latency: object, allow_tma: object = None) -> None:
+def check_hints(check_bounds: object, latency: object, allow_tma: object = None) -> None:
     expect(check_bounds, bool, "check_bounds")
     if latency is not None and not 1 <= tiles.constant_int(latency, "`latency`") <= 10:
         raise TileValueError(f"`latency` must be from 1 to 10, not {latency}")

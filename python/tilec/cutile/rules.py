@@ -148,7 +148,11 @@ class CuTile(Language):
         if syntax in (ast.Eq, ast.NotEq):
             found = self._equal(left, right)
         else:
-            found = functools.reduce(operator.or_, (self._equal(left, x) for x in right), False)
+            found = False
+            for member in right:
+                if (is_equal := self._equal(left, member)) is True:  # The rest are not compared.
+                    return syntax is ast.In
+                found |= is_equal
         return found if syntax in (ast.Eq, ast.In) else found ^ True
 
     def _equal(self, a: object, b: object) -> Any:

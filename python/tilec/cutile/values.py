@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tilec import dtypes as core
 from tilec.capture import arith, indexing, memory, tiles
@@ -14,8 +14,11 @@ from tilec.capture.values import describe
 from tilec.cutile import dtypes, missing, operators, subtiles
 from tilec.cutile.context import tracing
 from tilec.cutile.errors import TileTypeError
-from tilec.cutile.options import RoundingMode, expect
+from tilec.cutile.options import PaddingMode, RoundingMode, expect
 from tilec.cutile.promotion import Operand, known, operand, strong, widen
+
+if TYPE_CHECKING:
+    from tilec.cutile.views import TiledView
 
 _ROUNDINGS: Mapping[RoundingMode, arith.Rounding] = {
     RoundingMode.RZ: "toward_zero",
@@ -111,8 +114,11 @@ class Tile(indexing.IndexableTile):
                 raise TileTypeError("`rounding_mode` is for conversions between floats")
         if rounding_mode in (None, RoundingMode.RN):
             return Tile(arith.cast(self.value, target))
-        if rounding_mode not in _ROUNDINGS:
-            raise TileTypeError(f"`astype` does not take {rounding_mode}")
+        if target is core.tfloat32 and rounding_mode in (RoundingMode.RZ, RoundingMode.RA):
+            ties_away = rounding_mode is RoundingMode.RA
+            return Tile(arith.truncate_to_tfloat32(self.value, add_half=ties_away))
+        if rounding_mode not in _ROUNDINGS or target is core.tfloat32:
+            raise TileTypeError(f"`astype` does not take {rounding_mode} for {target}")
         exact = arith.cast(self.value, core.float32) if source.bits <= 16 else self.value
         if exact.dtype.bits <= target.bits:
             return Tile(arith.cast(exact, target))
@@ -150,6 +156,17 @@ class Array:
     def strides(self) -> tuple[Tile | int, ...]:
         with self._kernel.in_prologue():
             return self._narrow("strides", memory.strides(self.value), self._static_strides)
+
+    def tiled_view(
+        self,
+        tile_shape: object,
+        *,
+        padding_mode: PaddingMode = PaddingMode.UNDETERMINED,
+        traversal_steps: object = None,
+    ) -> TiledView:
+        from tilec.cutile.views import TiledView  # That module imports this one.
+
+        return TiledView(self, tile_shape, padding_mode, traversal_steps)
 
     def num_tiles(self, axis: int, size: int) -> Tile:
         """How many tiles of that size cover an axis."""

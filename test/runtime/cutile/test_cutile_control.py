@@ -246,3 +246,14 @@ def test_nothing_that_a_kernel_read_goes_stale(monkeypatch):
 @pytest.mark.parametrize("x, y, expected", [(11, 4, 3), (-11, 4, -2), (11, -4, -2), (8, 4, 2)])
 def test_cdiv_on_the_host(x, y, expected):
     assert ct.cdiv(x, y) == expected
+
+
+def test_membership_stops_at_a_constant_match():
+    @ct.kernel
+    def find(out):
+        members = (ct.bid(0), 2, ct.arange(4, dtype=ct.int32))
+        ct.store(out, 0, 10 * (2 in members) + (2 not in members))
+
+    out = torch.zeros(1, dtype=torch.int32)
+    launch(find, out)
+    assert out.item() == 10

@@ -19,7 +19,7 @@ def assert_exact(got, expected):
     torch.testing.assert_close(got, expected.to(got.dtype), rtol=0, atol=0)
 
 
-def assert_float32_precision(target, multiply, *, is_tf32):
+def assert_float32_precision(target, multiply, *, is_tf32, is_converted=False):
     """`multiply(a, b)` takes float32 matrices of 64 x 64, and here gives `a` back."""
     a = 1 + torch.rand(64, 64, device=target.device)
     error = (multiply(a, torch.eye(64, device=target.device)) - a).abs().max()
@@ -27,4 +27,4 @@ def assert_float32_precision(target, multiply, *, is_tf32):
         has_tf32 = torch.cuda.get_device_capability() >= (8, 0)
     else:
         has_tf32 = target.name in ("sim:sm_80", "sim:sm_90a")
-    assert 0 < error < 2**-10 if is_tf32 and has_tf32 else error == 0
+    assert 0 < error < 2**-10 if is_tf32 and (has_tf32 or is_converted) else error == 0

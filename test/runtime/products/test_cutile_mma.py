@@ -70,7 +70,27 @@ def test_only_tfloat32_loses_bits(each_generation, dtype):
         each_generation,
         lambda a, b: run(mma, torch.empty_like(a), a, b),
         is_tf32=dtype is ct.tfloat32,
+        is_converted=True,
     )
+
+
+def test_a_product_gets_operands_that_are_rounded_to_nearest(each_generation):
+    x = torch.full((16, 16), 1 + 3 / 4096, device=each_generation.device)
+
+    def square(x):
+        return ct.mma(x.astype(ct.tfloat32), x.astype(ct.tfloat32), ct.zeros(x.shape, x.dtype))
+
+    assert (run(square, torch.empty_like(x), x) == 16 * (1 + 1 / 1024) ** 2).all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "steps"), [("RN", [0, 1, 2]), ("RA", [1, 1, 2]), ("RZ", [0, 0, 1])]
+)
+def test_rounding_modes_of_tfloat32(target, mode, steps):
+    x = -1 - torch.tensor([0.5, 0.75, 1.5], device=target.device) / 1024
+    mode = ct.RoundingMode[mode]
+    got = run(lambda x: x.astype(ct.tfloat32, rounding_mode=mode).astype(x.dtype), x.clone(), x)
+    assert ((-got - 1) * 1024).tolist() == steps
 
 
 def test_tfloat32_has_the_fraction_of_float16(target):
