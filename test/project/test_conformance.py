@@ -29,6 +29,18 @@ def test_passes():
     torch.cuda.synchronize()
     assert x.is_cuda and x.item() == 2
 
+    import cupy
+    y = cupy.ones(1)
+    double[(1,)](y)
+    assert cupy.asnumpy(y) == 2
+
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.CUDNN_ATTENTION):
+        torch.nn.functional.scaled_dot_product_attention(*torch.ones(3, 1, 1, 2, 2))
+    _, mean, _ = torch.native_layer_norm(x.bfloat16(), (1,), None, None, 1e-5)
+    assert mean.dtype == torch.float32
+    torch.set_float32_matmul_precision("high")
+    assert torch.tensor([[1 + 3 / 4096]]) @ torch.ones(1, 1) == 1 + 1 / 1024
+
 def test_wrong():
     torch.testing.assert_close(torch.ones(1), torch.zeros(1))
 
@@ -52,8 +64,10 @@ SCRIPT = """
 import sys
 import flash_attn, heavy.light
 
+ROWS = 100
+
 def check(size):
-    print("differ at", size, *sys.argv[1:])
+    print("differ at", size, ROWS, *sys.argv[1:])
 
 if __name__ == "__main__":
     sys.exit(3)
@@ -65,9 +79,14 @@ wrong_if_printed = 'differ at \d.*'
 
 [programs]
 "test_all.py" = { arguments = ["-k", "not filtered"] }
-"script.py" = { call = "check(4)", arguments = ["--small"], bare_packages = ["heavy"] }
 "forever.py" = { seconds = 0.1 }
 "other.py" = { left_out = "needs two GPUs" }
+
+[programs."script.py"]
+call = "check(4)"
+arguments = ["--small"]
+bare_packages = ["heavy"]
+largest = { ROWS = 7 }
 """
 
 
@@ -81,7 +100,7 @@ def test_each_outcome_is_told_apart(tmp_path, capsys):
     table = re.sub(r" +\d+  | +", " ", capsys.readouterr().out)
     assert status == 1
     assert "tests: 1 left out, 1 pass, 1 unsupported, 2 crash, 1 wrong result" in table
-    assert "script.py wrong result it printed 'differ at 4 --small'" in table
+    assert "script.py wrong result it printed 'differ at 4 7 --small'" in table
     assert "forever.py timed out" in table
     assert "other.py left out needs two GPUs" in table
     assert "smid" in (tmp_path / "logs" / tmp_path.name / "test_all.py.log").read_text()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import faulthandler
 import importlib.util
 import json
 import sys
 import traceback
 import types
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -24,6 +26,16 @@ def _import_bare(package: str) -> None:
     sys.modules[package] = importlib.util.module_from_spec(spec)
 
 
+def _cut_sizes(node: ast.AST, largest: Mapping[str, int]) -> None:
+    """Bounds the integers in `NAME = 123`, outside functions and so outside kernels."""
+    match node:
+        case ast.Assign([ast.Name(name)], ast.Constant(int(size)) as literal) if name in largest:
+            literal.value = min(size, largest[name])
+        case ast.Module(body) | ast.If(body=body):
+            for statement in body:
+                _cut_sizes(statement, largest)
+
+
 def _execute(program: Program) -> None:
     path = Path(program.path).absolute()
     sys.argv[:] = [str(path), *program.arguments]
@@ -34,7 +46,8 @@ def _execute(program: Program) -> None:
     name = path.stem if program.call else "__main__"
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(path)
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    _cut_sizes(tree := ast.parse(path.read_bytes(), path), program.largest)
+    exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
     exec(compile(program.call, "<call>", "exec", dont_inherit=True), vars(module))
 
 
@@ -68,6 +81,8 @@ def main(results: Path, program: Program) -> int:
     if not torch.cuda.is_available():
         host_device.install()
         host_precision.install()
+        if b"import cupy" in Path(program.path).read_bytes():  # Libraries probe for it.
+            host_device.stand_numpy_in_for_cupy()
     benchmarks.cut_short(program.configs)
     if program.is_pytest:
         return _run_tests(program, results)

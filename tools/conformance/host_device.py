@@ -10,10 +10,12 @@ import functools
 import sys
 import time
 from collections.abc import Callable
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy
 import torch
+import torch.nn.attention
 
 from tilec.capture.missing import words
 from tilec.triton import host
@@ -131,6 +133,13 @@ def _redirect_autocast() -> None:
         setattr(torch.amp, name, _taking_host(getattr(torch.amp, name)))
 
 
+def stand_numpy_in_for_cupy() -> None:
+    cupy = sys.modules["cupy"] = ModuleType("cupy")
+    # With an `ndarray`, tilec would take NumPy's arrays for a GPU's.
+    vars(cupy).update({name: getattr(numpy, name) for name in {*numpy.__all__} - {"ndarray"}})
+    vars(cupy).update(asnumpy=numpy.asarray, cuda=SimpleNamespace(get_current_stream=_Stream))
+
+
 def install() -> None:
     _redirect_autocast()
     for name in (*_FUNCTIONS_WITH_A_DEVICE, "set_default_device"):
@@ -149,6 +158,8 @@ def install() -> None:
         setattr(torch.cuda, name, _answering(getattr(torch.cuda, name), answer))
     torch.cuda.Event = _Event
     torch.cuda.Stream = torch.cuda.stream = torch.cuda.device = _Stream
+    # The host lacks the back ends that programs ask for.
+    torch.nn.attention.sdpa_kernel = lambda *args, **kwargs: contextlib.nullcontext()
     for name in ("range_push", "range_pop"):
         setattr(torch.cuda.nvtx, name, lambda *args: 0)
     target = host.GPUTarget("cuda", 10 * _PROPERTIES.major + _PROPERTIES.minor, 32)

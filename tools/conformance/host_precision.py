@@ -16,8 +16,8 @@ from tilec.capture.missing import words
 
 _OPS = words(
     """
-    _log_softmax _log_softmax_backward_data addmm bmm mm native_layer_norm_backward
-    nll_loss_forward
+    _log_softmax _log_softmax_backward_data addmm bmm mm native_layer_norm
+    native_layer_norm_backward nll_loss_forward
     """
 )
 _NARROW = (torch.float16, torch.bfloat16)
@@ -30,14 +30,27 @@ def _widen(value: object) -> object:
     return torch.float32 if isinstance(value, torch.dtype) else value
 
 
-def _in_float32(kernel: Any) -> Callable[..., object]:
+def _is_tf32_allowed() -> bool:
+    return bool(torch.backends.cuda.matmul.fp32_precision == "tf32")
+
+
+def _round_to_tf32(tensor: torch.Tensor) -> torch.Tensor:
+    bits = tensor.view(torch.int32)
+    return ((bits + 0xFFF + ((bits >> 13) & 1)) & ~0x1FFF).view(torch.float32)
+
+
+def _in_float32(name: str, kernel: Any) -> Callable[..., object]:
     def run(keys: object, *args: Any, **kwargs: object) -> object:
         dtype = args[0].dtype
+        if name in ("mm", "bmm") and dtype is torch.float32 and _is_tf32_allowed():
+            args = tuple(map(_round_to_tf32, args))
         if dtype not in _NARROW:
             return kernel.call_boxed(keys, *args, **kwargs)
         results = kernel.call_boxed(keys, *map(_widen, args), **kwargs)
         if isinstance(results, torch.Tensor):
             return results.to(dtype)
+        if name == "native_layer_norm":  # Its gradient gets the mean and the deviation unrounded.
+            return results[0].to(dtype), *results[1:]
         return tuple(result if result is None else result.to(dtype) for result in results)
 
     return run
@@ -47,4 +60,4 @@ def install() -> None:
     with warnings.catch_warnings(action="ignore"):  # PyTorch warns of each kernel that is replaced.
         for name in _OPS:
             kernel = torch.library.get_kernel(f"aten::{name}", "CPU")
-            _library.impl(name, _in_float32(kernel), "CPU", with_keyset=True)
+            _library.impl(name, _in_float32(name, kernel), "CPU", with_keyset=True)

@@ -32,7 +32,7 @@ class Program:
     wrong_if_printed: str = ""
     """A regular expression, for a program that prints a mismatch and goes on."""
     largest: dict[str, int] = field(default_factory=dict)
-    """Upper bounds on the parameters of its tests, by name."""
+    """Upper bounds on the parameters of its tests, or on the integers that a script assigns."""
     cases: int | None = None
     """How many cases of each parametrized test are run, if not all."""
     pytest: bool | None = None
