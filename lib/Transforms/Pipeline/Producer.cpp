@@ -282,6 +282,8 @@ StringRef findBoxes(Pipeline &pipeline) {
   // A vector is no box. It is cheaper to leave it to its trip than to give up the copy engine.
   auto boxes = llvm::filter_to_vector<2>(
       pipeline.copies, [](StagedCopy copy) { return copy.buffer.getType().getRank() > 1; });
+  if (boxes.empty())
+    return "the loop copies only vectors";
   for (StagedCopy &copy : boxes) {
     StringRef obstacle;
     copy.rectangle = Rectangle::ofCopy(copy.loop, pipeline.serial, obstacle);

@@ -122,3 +122,33 @@ def test_a_wider_product_after_the_loop(target):
     threads, blocks = (int(re.search(rf"\.{n} (\d+)", ptx)[1]) for n in ("maxntid", "minnctapersm"))
     assert "m64n256k16" in ptx
     assert 65536 // (threads * blocks) >= 128 + 32
+
+
+def test_a_loop_that_copies_only_a_vector(target):
+    """That leaves the copy engine nothing to do."""
+
+    @tilelang.jit
+    def rescaled(a, b, scales):
+        a: T.Tensor((64, 64), T.float16)
+        b: T.Tensor((64, 64), T.float16)
+        scales: T.Tensor((TILES, 64), T.float16)
+        out = T.empty((64, 64), T.float32)
+
+        with T.Kernel(1):
+            left, right, scaled = (T.alloc_shared((64, 64), T.float16) for _ in range(3))
+            scale, result = T.alloc_shared((64,), T.float16), T.alloc_fragment((64, 64), T.float32)
+            T.copy(a, left)
+            T.copy(b, right)
+            T.clear(result)
+            for step in T.Pipelined(TILES, num_stages=2):
+                T.gemm(left, right, result)
+                T.copy(scales[step, 0], scale)
+                for i, j in T.Parallel(64, 64):
+                    scaled[i, j] = right[i, j] * scale[j]
+                T.gemm(left, scaled, result)
+            T.copy(result, out)
+        return out
+
+    a, b, scales = integers(target, 64, 64), integers(target, 64, 64), integers(target, TILES, 64)
+    assert_exact(rescaled(a, b, scales), product(a, b) * (scales + 1).sum(0))
+    assert "which its threads fill" in rescaled.explain(a, b, scales, arch="sm_90a")
