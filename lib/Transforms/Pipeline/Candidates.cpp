@@ -120,7 +120,7 @@ static StringRef findOtherUse(StagedCopy copy) {
   return "";
 }
 
-static StringRef findObstacle(StagedCopy copy, const Pipeline &pipeline) {
+static StringRef findObstacle(const StagedCopy &copy, const Pipeline &pipeline) {
   scf::ForOp serial = pipeline.serial;
   if (copy.loop->getBlock() != pipeline.getTrip())
     return "not every trip fills it";
@@ -198,17 +198,17 @@ static bool isOnWarpgroups(Operation *op) {
 }
 
 bool Pipeline::feedsProducts() const {
-  return llvm::any_of(copies, [](StagedCopy copy) { return feedsProduct(copy.buffer); });
+  return llvm::any_of(copies, [](const StagedCopy &copy) { return feedsProduct(copy.buffer); });
 }
 
 bool feedsWarpgroups(ArrayRef<StagedCopy> copies) {
-  return llvm::any_of(copies, [](StagedCopy copy) {
+  return llvm::any_of(copies, [](const StagedCopy &copy) {
     return llvm::any_of(copy.buffer->getUsers(), isOnWarpgroups);
   });
 }
 
 bool feedsThreads(ArrayRef<StagedCopy> copies) {
-  return llvm::any_of(copies, [](StagedCopy copy) {
+  return llvm::any_of(copies, [](const StagedCopy &copy) {
     return llvm::any_of(copy.buffer->getUsers(), [](Operation *user) {
       return isa<memref::LoadOp, GemmOp>(user) && !isOnWarpgroups(user);
     });
@@ -226,7 +226,7 @@ SmallVector<GemmOp> Pipeline::findAsyncProducts() const {
         isDefinedOutside(product.getC(), serial))
       products.push_back(product);
     else if (!isMemoryEffectFree(&op) && !readsConstant(&op) && !isa<AllocOp>(op) &&
-             llvm::none_of(copies, [&](StagedCopy copy) { return copy.loop == &op; }))
+             llvm::none_of(copies, [&](const StagedCopy &copy) { return copy.loop == &op; }))
       return {};
   }
   return products;
@@ -234,7 +234,7 @@ SmallVector<GemmOp> Pipeline::findAsyncProducts() const {
 
 int64_t Pipeline::getStageBytes() const {
   int64_t bytes = 0;
-  for (StagedCopy copy : copies)
+  for (const StagedCopy &copy : copies)
     bytes += getBufferBytes(copy.buffer);
   return bytes;
 }

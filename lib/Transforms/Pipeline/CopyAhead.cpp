@@ -66,12 +66,12 @@ void copyAhead(Pipeline &pipeline, int64_t stages) {
   scf::ForOp serial = pipeline.serial;
   SmallVector<GemmOp> products = stages > 2 ? pipeline.findAsyncProducts() : SmallVector<GemmOp>();
   int64_t distance = stages - (products.empty() ? 1 : 2);
-  for (StagedCopy copy : pipeline.copies)
+  for (const StagedCopy &copy : pipeline.copies)
     keepWhole(copy.loop);
   makeRings(pipeline.copies, stages);
   SmallVector<Operation *> work;
   for (Operation &op : pipeline.getTrip()->without_terminator())
-    if (llvm::none_of(pipeline.copies, [&](StagedCopy copy) { return copy.loop == &op; }))
+    if (llvm::none_of(pipeline.copies, [&](const StagedCopy &copy) { return copy.loop == &op; }))
       work.push_back(&op);
 
   // Other threads may still use the rings' storage, or be writing the source.

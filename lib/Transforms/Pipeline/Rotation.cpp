@@ -192,7 +192,7 @@ void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
   if (Operation *operand = closing.getA().getDefiningOp(); serial->isAncestor(operand))
     operand->moveBefore(serial);
   // Otherwise the stage is free as soon as the first product is over.
-  bool isReadLater = llvm::any_of(ofOthers.copies, [&](StagedCopy copy) {
+  bool isReadLater = llvm::any_of(ofOthers.copies, [&](const StagedCopy &copy) {
     return llvm::any_of(copy.buffer->getUsers(), [&](Operation *user) {
       Operation *step = trip->findAncestorOpInBlock(*user);
       return step && opening->isBeforeInBlock(step);
