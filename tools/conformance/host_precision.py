@@ -16,8 +16,7 @@ from tilec.capture.missing import words
 
 _OPS = words(
     """
-    _log_softmax _log_softmax_backward_data addmm bmm mm native_layer_norm
-    native_layer_norm_backward nll_loss_forward
+    _log_softmax addmm bmm mm native_layer_norm native_layer_norm_backward nll_loss_forward
     """
 )
 _NARROW = (torch.float16, torch.bfloat16)
@@ -56,8 +55,21 @@ def _in_float32(name: str, kernel: Any) -> Callable[..., object]:
     return run
 
 
+def _in_float64(kernel: Any) -> Callable[..., object]:
+    """For an op that adds a long row in a few chains on the host, and as a tree on a GPU."""
+
+    def run(keys: object, gradient: Any, output: Any, axis: int, dtype: torch.dtype) -> object:
+        wide = kernel.call_boxed(keys, gradient.double(), output.double(), axis, torch.float64)
+        return wide.to(dtype)
+
+    return run
+
+
 def install() -> None:
     with warnings.catch_warnings(action="ignore"):  # PyTorch warns of each kernel that is replaced.
         for name in _OPS:
             kernel = torch.library.get_kernel(f"aten::{name}", "CPU")
             _library.impl(name, _in_float32(name, kernel), "CPU", with_keyset=True)
+        name = "_log_softmax_backward_data"
+        kernel = torch.library.get_kernel(f"aten::{name}", "CPU")
+        _library.impl(name, _in_float64(kernel), "CPU", with_keyset=True)

@@ -98,7 +98,10 @@ def children(value: object) -> Sequence[object] | None:
 def with_children(value: Any, members: Sequence[object]) -> object:
     """A copy of a tuple or a dataclass with other members."""
     if isinstance(value, tuple):
-        return tuple.__new__(type(value), members)
+        try:
+            return tuple.__new__(type(value), members)
+        except TypeError:  # A subclass that is written in C, such as `torch.Size`.
+            return tuple(members)
     copy = object.__new__(type(value))
     for name, member in zip(value.__dataclass_fields__, members, strict=True):
         object.__setattr__(copy, name, member)

@@ -18,12 +18,14 @@ from tilec.triton.autotuner import Config, autotune
 from tilec.triton.constants import cdiv, constexpr_function, next_power_of_2
 from tilec.triton.decorator import JITFunction, KernelInterface, jit
 from tilec.triton.descriptors import set_allocator
-from tilec.triton.errors import CompilationError, OutOfResources, TritonError
+from tilec.triton.errors import CompilationError, InterpreterError, OutOfResources, TritonError
+from tilec.triton.host import reinterpret
 from tilec.triton.wrappers import heuristics
 
 __all__ = [
     "CompilationError",
     "Config",
+    "InterpreterError",
     "JITFunction",
     "KernelInterface",
     "OutOfResources",
@@ -35,6 +37,7 @@ __all__ = [
     "jit",
     "language",
     "next_power_of_2",
+    "reinterpret",
     "set_allocator",
 ]
 

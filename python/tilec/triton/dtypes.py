@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from tilec import dtypes
 from tilec.capture import ir, missing
@@ -45,6 +45,11 @@ _instances: dict[str, dtype] = {}
 
 class dtype(metaclass=_Interned):
     """A scalar type, such as `tl.float32`. Its `name` is Triton's, such as "fp32"."""
+
+    SINT_TYPES: ClassVar = [name for name, bits in _INTEGERS.items() if name[0] == "i" and bits > 1]
+    UINT_TYPES: ClassVar = ["int1", *(f"u{name}" for name in SINT_TYPES)]
+    FP_TYPES: ClassVar = list(_FLOATS)
+    STANDARD_FP_TYPES: ClassVar = [name for name in _FLOATS if not name.startswith("fp8")]
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -196,6 +201,13 @@ _SPELLINGS = {
     "float": BY_NAME["float32"],
     "double": BY_NAME["float64"],
 }
+
+
+def str_to_ty(name: str, c: object = None) -> dtype:
+    found = parse(name)
+    if found is None:
+        raise ValueError(f"{name!r} names no Triton dtype")
+    return found
 
 
 def parse(text: str) -> dtype | None:

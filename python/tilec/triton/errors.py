@@ -17,6 +17,10 @@ class OutOfResources(KernelError):
     """For the code that catches it. tilec reports a limit of the hardware as a `CompileError`."""
 
 
+class InterpreterError(TileError):
+    """For the code that catches it. tilec compiles every kernel."""
+
+
 class HostCallError(TileError, RuntimeError, ValueError):
     """Plain Python called device code.
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, NoReturn
 import tilec
 from tilec.capture.source import caller_location
 from tilec.errors import UnsupportedError
+from tilec.triton.dtypes import dtype as Type
+from tilec.triton.dtypes import to_element
 
 backends: dict[str, object] = {}
 """With a "cpu" key here, `torch.compile` would send CPU tensors to Triton's compiler."""
@@ -97,6 +99,11 @@ def make_backend(target: object) -> NoReturn:
         "internals. `torch.compile` needs those on a GPU: install Triton, or run without the alias",
         caller_location(),
     )
+
+
+def reinterpret(tensor: Any, dtype: Type) -> Any:
+    """A PyTorch tensor's memory as another dtype. Where Triton wraps the tensor, this is a view."""
+    return tensor.view(to_element(dtype).as_torch())
 
 
 def do_bench(

@@ -19,13 +19,12 @@ _PACKAGE = "tilec.triton"
 MISSING_IN_PACKAGE = words(
     """
     AsyncCompileMode FutureKernel MockTensor TensorWrapper aggregate compile must_use_result
-    reinterpret
     """
 )
 
 MISSING_IN_LANGUAGE = words(
     """
-    dot_scaled inline_asm_elementwise map_elementwise
+    inline_asm_elementwise map_elementwise
     tensor_descriptor_type aggregate_replace constexpr_type slice tuple_type
     """
 )
@@ -68,8 +67,9 @@ _MODULES = {
     "profiler": _Module("host:scope", "activate deactivate finalize start"),
     "runtime": _Module(
         "decorator:JITFunction decorator:KernelInterface errors:OutOfResources autotuner:Autotuner "
-        "autotuner:Config autotuner:autotune wrappers:Heuristics wrappers:heuristics",
-        "MockTensor TensorWrapper reinterpret",
+        "autotuner:Config autotuner:autotune wrappers:Heuristics wrappers:heuristics "
+        "host:reinterpret",
+        "MockTensor TensorWrapper",
     ),
     "runtime.autotuner": _Module(mirrors="runtime"),
     "runtime.cache": _Module("host:triton_key", "CacheManager FileCacheManager get_cache_manager"),

@@ -111,7 +111,7 @@ BAD_BODIES = [
     (UnsupportedError, "no `return` inside", "for i in range(n):\n  if i > 2:\n    return"),
     (UnsupportedError, "chained", "0 < n < 2"),
     (UnsupportedError, "nested functions", "g = lambda: 1"),
-    (UnsupportedError, "`tl.dot_scaled` is not supported", "tl.dot_scaled(f, f)"),
+    (UnsupportedError, "`tl.map_elementwise` is not supported", "tl.map_elementwise(f, f)"),
     (KernelTypeError, "expected a block_pointer", "tl.advance(p, 1)"),
     (UnsupportedError, "`libdevice.j0` is not supported", "libdevice.j0(f)"),
     (UnsupportedError, "smid` is not supported", "tl.extra.cuda.smid()"),

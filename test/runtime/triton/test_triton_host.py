@@ -31,6 +31,27 @@ def test_a_warmed_up_kernel_tells_its_resources_and_launches(target):
     assert out.tolist() == [7, 7, 7, 7, 0]
 
 
+def test_types_by_their_signature_names():
+    assert tl.str_to_ty("*bf16") is tl.pointer_type(tl.bfloat16)
+
+
+def test_reinterpret_shares_memory():
+    out = torch.zeros(2, dtype=torch.int8)
+    fill[(1,)](triton.reinterpret(out, tl.float8e5), 1.0, 2)
+    assert out.tolist() == [0x3C] * 2
+
+
+def test_a_torch_size_can_be_a_constant():
+    @triton.jit
+    def count(out, SHAPE: tl.constexpr):
+        tl.static_assert(out.dtype.element_ty.name in tl.dtype.SINT_TYPES)
+        tl.store(out, tl.sum(tl.full(SHAPE, 1, tl.int32)))
+
+    out = torch.zeros(2, 3, dtype=torch.int32)
+    count[(1,)](out, out.shape)
+    assert out[0, 0] == 6
+
+
 def test_the_cpu_can_be_made_active():
     driver = triton.runtime.driver
     driver.set_active_to_cpu()

@@ -20,6 +20,7 @@ from tilec.triton.language import (
     random,
     rearrange,
     reductions,
+    scaled,
 )
 from tilec.triton.language.ranges import range, static_range
 from tilec.triton.tensors import tensor
@@ -27,6 +28,7 @@ from tilec.triton.tensors import tensor
 _NAMES = {
     **_dtypes.BY_NAME,
     "pi32_t": pointer_type(dtype("int32")),
+    "str_to_ty": _dtypes.str_to_ty,
     "tuple": tuple,
     **{
         name: getattr(module, name)
@@ -41,6 +43,7 @@ _NAMES = {
             random,
             rearrange,
             reductions,
+            scaled,
         )
         for name in module.__all__
     },
