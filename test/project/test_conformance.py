@@ -23,6 +23,7 @@ import os, pytest
 from kernels import *
 
 def test_passes():
+    torch.optim.SGD([torch.ones(1)])  # Imports Dynamo, which inspects what was replaced.
     assert torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
     x = torch.ones(1, device="cuda").cuda().to("cuda:0")
     triton.testing.do_bench(lambda: double[(1,)](x))

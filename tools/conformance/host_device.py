@@ -158,8 +158,9 @@ def install() -> None:
         setattr(torch.cuda, name, _answering(getattr(torch.cuda, name), answer))
     torch.cuda.Event = _Event
     torch.cuda.Stream = torch.cuda.stream = torch.cuda.device = _Stream
-    # The host lacks the back ends that programs ask for.
-    torch.nn.attention.sdpa_kernel = lambda *args, **kwargs: contextlib.nullcontext()
+    # The host lacks the back ends that programs ask for. Dynamo's import needs `__wrapped__`.
+    attention = torch.nn.attention
+    attention.sdpa_kernel = _answering(attention.sdpa_kernel, contextlib.nullcontext())
     for name in ("range_push", "range_pop"):
         setattr(torch.cuda.nvtx, name, lambda *args: 0)
     target = host.GPUTarget("cuda", 10 * _PROPERTIES.major + _PROPERTIES.minor, 32)
