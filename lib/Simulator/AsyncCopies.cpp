@@ -65,10 +65,10 @@ static void copyAsync(uint32_t site, const Slot *slots) {
 }
 
 template <typename T>
-static void addChunk(std::byte *sums, const std::byte *addends) {
-  for (size_t byte = 0; byte < kChunkBytes; byte += sizeof(T))
-    std::atomic_ref(*std::bit_cast<T *>(sums + byte))
-        .fetch_add(*std::bit_cast<const T *>(addends + byte), std::memory_order_relaxed);
+static void addChunk(void *sums, const void *addends) {
+  for (size_t index = 0; index < kChunkBytes / sizeof(T); ++index)
+    std::atomic_ref(static_cast<T *>(sums)[index])
+        .fetch_add(static_cast<const T *>(addends)[index], std::memory_order_relaxed);
 }
 
 namespace {
