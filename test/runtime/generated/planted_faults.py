@@ -321,4 +321,12 @@ FAULTS = [
         replace(r"arith\.xori (%\w+), %\w+ : index", r"arith.xori \1, %zero : index", 1),
         seed=5,
     ),
+    Fault(
+        "tile-narrow-divisions",
+        "takes the remainder for the quotient",
+        r"arith\.divui .* : i32",
+        replace(r"arith\.divui (.* : i32)", r"arith.remui \1"),
+        seed=595,
+        themes=["convolutions"],
+    ),
 ]
