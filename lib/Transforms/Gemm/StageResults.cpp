@@ -49,7 +49,7 @@ int64_t chooseSlabColumns(const Tiling &tiling, int64_t elementBytes, int64_t th
 }
 
 /// The bytes of the shared buffers that may be needed during or after a step.
-int64_t countLiveBytes(Operation *step, GroupOp group) {
+int64_t countSharedBytesFrom(Operation *step, GroupOp group) {
   for (Operation *outer = step; outer != group; outer = outer->getParentOp())
     if (isa<LoopLikeOpInterface>(outer))
       step = outer;
@@ -166,7 +166,7 @@ bool send(const Access &store, ParallelOp loop, const Tiling &tiling, const Arch
   int64_t slotCount = tiling.warpsDown * tiling.warpsAcross *
                       (tiling.tilesDown * ownColumns / columns % 2 == 0 ? 2 : 1);
   if (!rectangle || rectangle->getContiguousLoopAxis() != 1 || bytes > kWideBytes ||
-      countLiveBytes(loop, group) + slotCount * tiling.height * columns * bytes >
+      countSharedBytesFrom(loop, group) + slotCount * tiling.height * columns * bytes >
           arch.maxSharedBytes)
     return false;
   bool adds = store.isAtomic();
@@ -225,7 +225,7 @@ void stage(const Access &store, ParallelOp loop, const Tiling &tiling, const Arc
   Type element = store.getElementType();
   int64_t bytes = store.getElementBytes(), rows = tiling.getRows();
   int64_t columns = chooseSlabColumns(tiling, bytes, group.getThreads());
-  if (countLiveBytes(loop, group) + rows * columns * bytes > arch.maxSharedBytes)
+  if (countSharedBytesFrom(loop, group) + rows * columns * bytes > arch.maxSharedBytes)
     return;
 
   IndexBuilder builder(loop);

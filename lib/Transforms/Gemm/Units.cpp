@@ -18,8 +18,6 @@ constexpr int64_t kMostTilesAcross = 32;
 /// With no more rows than this, at least half of a warpgroup's work would be padding.
 constexpr int64_t kTooFewRows = 32;
 constexpr int64_t kMostWarpgroups = 4;
-/// What a thread needs beside its accumulators.
-constexpr int64_t kSpareRegisters = 32;
 /// The bytes of an accumulator that a thread should hold, with and without tensor cores.
 constexpr int64_t kTensorCoreShare = 512, kThreadShare = 256;
 /// A thread's block is made of runs this long, and one step over it has at most so many products.

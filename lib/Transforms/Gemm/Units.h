@@ -10,6 +10,8 @@ namespace mlir::tile {
 
 /// Tensor cores work on matrices of this many rows, each of 16 bytes or of 4 elements of f64.
 constexpr int64_t kMatrixRows = 8;
+/// What a thread needs beside its fragments, if it holds no operands and no addresses of copies.
+constexpr int64_t kSpareRegisters = 32;
 
 struct Unit {
   MatrixUnit kind;

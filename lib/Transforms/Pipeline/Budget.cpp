@@ -20,8 +20,6 @@ constexpr int64_t kMostBlocks = 4;
 constexpr int64_t kFillingSums = int64_t{128} * 128;
 /// What the hardware sets aside for each block, and what aligning a buffer may waste.
 constexpr int64_t kReservedBytes = 1024;
-/// What a thread needs beside its fragments, if it holds no operands and no addresses of copies.
-constexpr int64_t kSpareRegisters = 32;
 /// With these, a producer is sure not to spill.
 constexpr int64_t kProducerRegisters = 40;
 
