@@ -155,7 +155,7 @@ def test_a_wrong_example_fails(text, tmp_path):
         check_page(text, tmp_path)
 
 
-@pytest.mark.parametrize("script", ["reference", "chart"])
+@pytest.mark.parametrize("script", ["reference", "chart", "names"])
 def test_what_is_generated_is_current(script):
     result = run([sys.executable, f"scripts/{script}.py", "--check"], ROOT)
     assert result.returncode == 0, result.stdout
