@@ -68,7 +68,7 @@ def test_shapes_that_do_not_fit(language):
         (q, q[:, :, :2]),
         (q[..., :32], q[..., :32]),
     ]:
-        with pytest.raises(ValueError, match=r"do not fit|cannot share|must be"):
+        with pytest.raises(ValueError, match=r"do not fit|cannot share|must be|must have shape"):
             attention(q, k, v)
 
 

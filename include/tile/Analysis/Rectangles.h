@@ -11,6 +11,9 @@
 
 namespace mlir::tile {
 
+/// Whether a value is the constant that the hardware fills with, which a negative zero is not.
+bool isZeroBits(Value value);
+
 /// The operands of a `tile.tensor_map`. Axes go from the innermost, which is contiguous.
 struct TensorDescription {
   /// An array argument of the kernel.
@@ -49,8 +52,6 @@ public:
   unsigned getContiguousLoopAxis() const;
   /// The loop's extents, in the tensor's order, and then ones. A map may take smaller boxes.
   SmallVector<int64_t> getShape() const;
-  /// What each trip adds to each coordinate, if those are constants.
-  std::optional<SmallVector<int64_t>> getAdvance() const;
 
   /// Whether its rows may be unaligned, so that the map must be of a copy. Never for a store.
   bool needsRepacking() const;

@@ -148,7 +148,8 @@ def PipelineLoopsPass : TilePass<"tile-pipeline-loops"> {
   let summary = "Let the copies of a loop run ahead of its work";
   let description = [{
     A shared buffer that each trip fills from global memory becomes a ring of stages, filled by
-    asynchronous copies. A remark tells how, or why not.
+    asynchronous copies. A loop of several products overlaps them with its other work, and the
+    blocks are put in an order that suits their loops. A remark tells how, or why not.
   }];
   let options = [
     Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">,
@@ -210,7 +211,8 @@ def DropGuardsPass : TilePass<"tile-drop-guards"> {
   let summary = "Remove the conditions that the index analysis decides";
   let description = [{
     Simplifies each `tile.guard` and `scf.if` by the loop ranges, the conditions around it and the
-    kernel's requirements. Signed divisions of values that cannot be negative become unsigned.
+    kernel's requirements. Signed divisions of values that cannot be negative become unsigned, and
+    an index that fits 32 bits is converted to a float from those.
   }];
 }
 
@@ -219,7 +221,8 @@ def SplitTailsPass : TilePass<"tile-split-tails"> {
   let description = [{
     Finds a test, the same for the whole block, that implies the guards of a `tile.parallel` for
     every iteration. The loop is copied under it without those guards, and the original, marked
-    `tail`, runs otherwise. Unanswered expectations join the test, and are then removed.
+    `tail`, runs otherwise. Unanswered expectations join the test, and are then removed. In a serial
+    loop, a choice between a float and a constant counts as a guard.
   }];
 }
 

@@ -327,10 +327,6 @@ private:
   size_t unusedWraps = 0;
 };
 
-bool isZeroBits(Value value) {
-  return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
-}
-
 /// The load whose result, or else zero, an element is.
 std::optional<Access> findLoad(Value element) {
   while (auto guard = element.getDefiningOp<GuardOp>()) {
@@ -408,6 +404,10 @@ TensorMapOp TensorDescription::buildMap(ImplicitLocOpBuilder &builder, int64_t c
                              steps.empty() ? nullptr : builder.getDenseI64ArrayAttr(steps));
 }
 
+bool isZeroBits(Value value) {
+  return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
+}
+
 std::optional<Rectangle> Rectangle::ofCopy(ParallelOp copy, scf::ForOp serial,
                                            StringRef &obstacle) {
   std::optional<Copy> plain = matchCopy(copy);
@@ -462,19 +462,6 @@ SmallVector<int64_t> Rectangle::getShape() const {
   for (const Axis &axis : parts->axes)
     shape.push_back(axis.index ? parts->shape[*axis.index] : 1);
   return shape;
-}
-
-std::optional<SmallVector<int64_t>> Rectangle::getAdvance() const {
-  SmallVector<int64_t> advance;
-  for (const Axis &axis : parts->axes) {
-    Polynomial step = axis.start->getFactorOf(SymbolList::kTrip);
-    Polynomial first = *axis.start - step * Polynomial::symbol(SymbolList::kTrip);
-    if (!step.isConstant() || abs(step.getConstantTerm()) > kMaxMappedExtent ||
-        !parts->symbols.isWithin(first, Scope::Block))
-      return std::nullopt;
-    advance.push_back(static_cast<int64_t>(step.getConstantTerm()) / axis.scale);
-  }
-  return advance;
 }
 
 bool Rectangle::needsRepacking() const { return parts->needsRepacking; }

@@ -32,8 +32,7 @@ std::optional<Access> findCopiedLoad(Value stored) {
     unsigned number = cast<OpResult>(stored).getResultNumber();
     Value fill = guard.getFills()[number];
     stored = guard.getBody()->getTerminator()->getOperand(number);
-    if ((!matchPattern(fill, m_Zero()) && !matchPattern(fill, m_PosZeroFloat())) ||
-        isDefinedOutside(stored, guard))
+    if (!isZeroBits(fill) || isDefinedOutside(stored, guard))
       return std::nullopt;
   }
   std::optional<Access> load =
@@ -60,8 +59,7 @@ static void guardPaddedLoads(ParallelOp loop) {
     if (branch.getNumResults() != 1 || !llvm::hasSingleElement(*branch.elseBlock()))
       return;
     Value loaded = branch.thenYield().getOperand(0), fill = branch.elseYield().getOperand(0);
-    if (!findCopiedLoad(loaded) || isDefinedOutside(loaded, branch) ||
-        !(matchPattern(fill, m_Zero()) || matchPattern(fill, m_PosZeroFloat())))
+    if (!findCopiedLoad(loaded) || isDefinedOutside(loaded, branch) || !isZeroBits(fill))
       return;
     IndexBuilder builder(branch);
     auto guard =

@@ -26,10 +26,7 @@ static Operation *findClearing(GemmOp product) {
       !overwrites(step, sums))
     return nullptr;
   auto store = dyn_cast<memref::StoreOp>(*isInside(step).begin());
-  return store && (matchPattern(store.getValue(), m_Zero()) ||
-                   matchPattern(store.getValue(), m_PosZeroFloat()))
-             ? store
-             : nullptr;
+  return store && isZeroBits(store.getValue()) ? store : nullptr;
 }
 
 void absorbZeros(scf::ForOp serial) {
