@@ -1,19 +1,19 @@
-"""Counter-based random numbers: Philox 4x32 and 4x64, after Salmon et al. (2011).
+"""Counter-based random numbers, from Philox.
 
 Seeds, counters and the conversion to floats are laid out so that the bits are Triton's.
 """
 
 from __future__ import annotations
 
-import builtins
 from math import tau
 
 from tilec.capture import tiles
+from tilec.capture.philox import ROUNDS, WORD_BITS, words
 from tilec.capture.values import describe
 from tilec.errors import KernelTypeError
 from tilec.triton.dtypes import dtype
 from tilec.triton.language import elementwise, math
-from tilec.triton.language.operations import cast, full, where, zeros_like
+from tilec.triton.language.operations import cast, where, zeros_like
 from tilec.triton.tensors import as_tensor, binary, builtin, tensor
 
 __all__ = [
@@ -29,12 +29,6 @@ __all__ = [
     "uint_to_uniform_float",
 ]
 
-_ROUNDS = 10
-
-# By the width of a word, and then for each half of the counter.
-_MULTIPLIERS = {32: (0xD2511F53, 0xCD9E8D57), 64: (0xD2E7470EE14C6C93, 0xCA5A826395121157)}
-_KEY_STEPS = {32: (0x9E3779B9, 0xBB67AE85), 64: (0x9E3779B97F4A7C15, 0xBB67AE8584CAA73B)}
-
 _UNIFORM_SCALES = {32: 2.0**-31 - 2.0**-55, 64: 2.0**-63 - 2.0**-86}
 """A little under 2^(1 - bits), so that nothing rounds to 1."""
 
@@ -48,42 +42,31 @@ def _integer(value: object, what: str) -> tensor:
 
 def _word_bits(word: object) -> int:
     bits = _integer(word, "a random word").value.dtype.bits
-    if bits not in _MULTIPLIERS:
+    if bits not in WORD_BITS:
         raise KernelTypeError(f"a random word has 32 or 64 bits, unlike {describe(word)}")
     return bits
 
 
 @builtin
 def philox_impl(
-    c0: object, c1: object, c2: object, c3: object, k0: object, k1: object, n_rounds: int = _ROUNDS
+    c0: object, c1: object, c2: object, c3: object, k0: object, k1: object, n_rounds: int = ROUNDS
 ) -> tuple[tensor, ...]:
-    bits = _word_bits(c0)
-    word = dtype(f"uint{bits}")
-    state = [cast(part, word) for part in (c0, c1, c2, c3)]
-    keys = [cast(part, word) for part in (k0, k1)]
-    multipliers = [full((), number, word) for number in _MULTIPLIERS[bits]]
-    for _ in builtins.range(tiles.constant_int(n_rounds, "`n_rounds`")):
-        mixed = []
-        for half, other in ((0, 1), (1, 0)):
-            factors = multipliers[other], state[2 * other]
-            mixed.append(math.umulhi(*factors) ^ state[2 * half + 1] ^ keys[half])
-            mixed.append(binary("mul", *factors, may_wrap=True))
-        state = mixed
-        steps = zip(keys, _KEY_STEPS[bits], strict=True)
-        keys = [binary("add", key, step, may_wrap=True) for key, step in steps]
-    return tuple(state)
+    word = dtype(f"uint{_word_bits(c0)}")
+    parts = [cast(part, word).value for part in (c0, c1, c2, c3, k0, k1)]
+    rounds = tiles.constant_int(n_rounds, "`n_rounds`")
+    return tuple(map(tensor, words(parts[:4], parts[4:], rounds)))
 
 
 @builtin
 def philox(
-    seed: object, c0: object, c1: object, c2: object, c3: object, n_rounds: int = _ROUNDS
+    seed: object, c0: object, c1: object, c2: object, c3: object, n_rounds: int = ROUNDS
 ) -> tuple[tensor, ...]:
     key = cast(_integer(seed, "a seed"), dtype("uint64"))
     return philox_impl(c0, c1, c2, c3, key, key >> 32 if _word_bits(c0) == 32 else 0, n_rounds)
 
 
 @builtin
-def randint4x(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tuple[tensor, ...]:
+def randint4x(seed: object, offset: object, n_rounds: int = ROUNDS) -> tuple[tensor, ...]:
     counter = _integer(offset, "an offset")
     low = cast(counter, dtype("uint32"))
     zero = zeros_like(low)
@@ -92,7 +75,7 @@ def randint4x(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tuple[te
 
 
 @builtin
-def randint(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tensor:
+def randint(seed: object, offset: object, n_rounds: int = ROUNDS) -> tensor:
     return randint4x(seed, offset, n_rounds)[0]
 
 
@@ -105,12 +88,12 @@ def uint_to_uniform_float(x: object) -> tensor:
 
 
 @builtin
-def rand4x(seed: object, offsets: object, n_rounds: int = _ROUNDS) -> tuple[tensor, ...]:
+def rand4x(seed: object, offsets: object, n_rounds: int = ROUNDS) -> tuple[tensor, ...]:
     return tuple(map(uint_to_uniform_float, randint4x(seed, offsets, n_rounds)))
 
 
 @builtin
-def rand(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tensor:
+def rand(seed: object, offset: object, n_rounds: int = ROUNDS) -> tensor:
     return uint_to_uniform_float(randint(seed, offset, n_rounds))
 
 
@@ -123,11 +106,11 @@ def pair_uniform_to_normal(u1: object, u2: object) -> tuple[tensor, tensor]:
 
 
 @builtin
-def randn4x(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tuple[tensor, ...]:
+def randn4x(seed: object, offset: object, n_rounds: int = ROUNDS) -> tuple[tensor, ...]:
     uniform = rand4x(seed, offset, n_rounds)
     return *pair_uniform_to_normal(*uniform[:2]), *pair_uniform_to_normal(*uniform[2:])
 
 
 @builtin
-def randn(seed: object, offset: object, n_rounds: int = _ROUNDS) -> tensor:
+def randn(seed: object, offset: object, n_rounds: int = ROUNDS) -> tensor:
     return pair_uniform_to_normal(*rand4x(seed, offset, n_rounds)[:2])[0]
