@@ -6,6 +6,7 @@ import importlib
 import sys
 from typing import Any
 
+from tilec import cache as _cache
 from tilec.tilelang import (
     autotuner,
     devices,
@@ -18,7 +19,7 @@ from tilec.tilelang import (
     tir,
 )
 from tilec.tilelang.autotuner import autotune
-from tilec.tilelang.decorator import jit
+from tilec.tilelang.decorator import JITFunction, jit
 from tilec.tilelang.hints import PassConfigKey
 from tilec.tilelang.launch import JITKernel, par_compile
 from tilec.tilelang.operations import ceildiv as cdiv
@@ -41,6 +42,7 @@ __all__ = [
     "disable_cache",
     "dtypes",
     "enable_cache",
+    "is_cache_enabled",
     "jit",
     "language",
     "next_power_of_2",
@@ -55,6 +57,11 @@ compile = JITKernel
 DataType = dtypes.dtype
 Layout = Fragment = hints.Layout
 disable_cache = enable_cache = set_log_level = hints.ignore
+
+
+def is_cache_enabled() -> bool:
+    """Of tilec's disk cache, which `disable_cache` leaves alone."""
+    return _cache.limit() > 0
 
 
 def next_power_of_2(x: int) -> int:
@@ -74,6 +81,8 @@ sys.meta_path.append(
             **{name: globals()[name] for name in __all__},
             **dict.fromkeys(hints.LAYOUT_MAKERS, hints.Layout),
             "GemmWarpPolicy": GemmWarpPolicy,
+            "JITImpl": JITFunction,
+            "KernelParam": supply.KernelParam,
             "determine_fp8_type": dtypes.determine_fp8_type,
             "determine_torch_fp8_type": dtypes.determine_torch_fp8_type,
             "get_tensor_supply": supply.get_tensor_supply,

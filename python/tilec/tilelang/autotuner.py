@@ -14,12 +14,15 @@ from tilec.capture.source import caller_location
 from tilec.errors import KernelTypeError, at_caller
 from tilec.inspection import Inspectable
 from tilec.kernel import Kernel
+from tilec.tilelang import missing
 from tilec.tilelang.decorator import JITFunction
 from tilec.tilelang.launch import JITKernel, target_name
 from tilec.tilelang.supply import TensorSupplyType, make_inputs
 from tilec.tuning import candidates
 
 __all__ = ["AutoTuner", "autotune", "get_autotune_inputs", "set_autotune_inputs"]
+
+__path__: list[str] = []  # TileLang's is a package, whose modules `missing` makes.
 
 Config = Mapping[str, Any]
 """Keywords for the function, and perhaps `pass_configs` for the compiler."""
@@ -124,7 +127,7 @@ class _Problem:
         outcome = search(name, configs, lambda config: _Candidate(self, config))
         config, timing = dict(configs[outcome.best]), outcome.timings.get(outcome.best)
         kernel = self.build(config, self.target)
-        kernel.config, kernel.latency = config, timing and timing.microseconds / 1000
+        kernel.update_tuner_result(timing and timing.microseconds / 1000, config, None)
         reference = self.trials.ref_prog
         if reference is not None and outcome.is_final and not _is_capturing():
             inputs = arrays.copies(tuple(self.inputs(kernel)))
@@ -188,6 +191,9 @@ class AutotuneResult(NamedTuple):
     def libcode(self) -> str:
         return self.kernel.get_kernel_source()
 
+    def __getattr__(self, name: str) -> Any:
+        return missing.attribute("AutotuneResult", name, ("load_from_disk", "save_to_disk"))
+
 
 class AutoTuner:
     """Tunes a plain function that takes a config's keywords and returns a `T.prim_func`."""
@@ -215,9 +221,10 @@ class AutoTuner:
         return self
 
     def set_profile_args(
-        self, warmup: int = 25, rep: int = 100, timeout: int = 30, **options: Any
+        self, warmup: int = 25, rep: int = 100, timeout: int = 30, *more: Any, **options: Any
     ) -> AutoTuner:
         """It takes the options of `autotune`."""
+        options |= zip(_Trials._fields, more, strict=False)
         self._trials, self._inputs = _trials(options), get_autotune_inputs()
         return self
 
@@ -237,6 +244,9 @@ class AutoTuner:
         return dispatch.untraced(problem.solve)(name, list(configs))
 
     __call__ = run
+
+    def __getattr__(self, name: str) -> Any:
+        return missing.attribute("AutoTuner", name, missing.TUNER_NAMES)
 
 
 class _Choice(NamedTuple):
@@ -276,6 +286,11 @@ class TunedFunction(Inspectable):
 
     def get_kernel_source(self, *args: Any, **kwargs: Any) -> str:
         return self.compile(*args, **kwargs).get_kernel_source()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _Trials._fields:
+            return getattr(self._trials, name)
+        return missing.attribute("autotune", name, (*_TIMING_OPTIONS, "get_tunner"))
 
     def _resolve(
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
@@ -343,8 +358,7 @@ class TunedFunction(Inspectable):
 def _labelled(kernel: JITKernel, choice: _Choice) -> JITKernel:
     """A changed global makes a new kernel, which has to be told of the search."""
     if result := choice.result:
-        kernel.config, kernel.latency = result.config, result.latency
-        kernel.ref_latency = result.ref_latency
+        kernel.update_tuner_result(result.latency, result.config, result.ref_latency)
     return kernel
 
 

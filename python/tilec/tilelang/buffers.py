@@ -20,6 +20,7 @@ _SPACE_OF_SCOPE = {
     "local.fragment": "fragment",
     "local": "local",
 }
+_DEFAULT_SCOPES = {"shared": "shared.dyn", "fragment": "local.fragment", "local": "local"}
 
 
 class Buffer(Tensor):
@@ -47,6 +48,9 @@ class Buffer(Tensor):
     def name(self, name: str) -> None:
         if name:
             self._properties["label"] = name
+
+    def scope(self) -> str:
+        return _DEFAULT_SCOPES[self.space]
 
     @property
     def memref(self) -> Value:

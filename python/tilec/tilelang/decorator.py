@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from tilec.capture.function import PythonFunction
 from tilec.capture.source import caller_location
 from tilec.errors import ArgumentError, CompileError, KernelTypeError, at_caller
 from tilec.kernel import Kernel
+from tilec.tilelang import missing, sources
 from tilec.tilelang.launch import JITKernel, par_compile, read_source
 from tilec.tilelang.program import PrimFunc
 from tilec.tilelang.rules import NotTracingError
@@ -19,6 +21,11 @@ from tilec.tilelang.scalars import Symbolic
 from tilec.tilelang.signature import Source
 from tilec.tilelang.tracing import Template
 from tilec.watches import Watches, holds
+
+_COMPILE_OPTIONS = missing.words(
+    "out_idx target target_host execution_backend verbose pass_configs compile_flags"
+)
+_OPTIONS = (*_COMPILE_OPTIONS, "debug_root_path")
 
 _ABSENT = object()
 """A run-time argument that the caller left out, as `compile` allows."""
@@ -36,6 +43,18 @@ class _Call(NamedTuple):
 class _Traced(NamedTuple):
     kernel: JITKernel
     watches: list[dispatch.Watch]
+
+
+def _for_compile(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in _COMPILE_OPTIONS}
+
+
+def _compile(func: PrimFunc, options: Mapping[str, Any]) -> JITKernel:
+    kernel = JITKernel(func, **_for_compile(options))
+    if folder := options["debug_root_path"]:
+        kernel.export_ptx(os.path.join(folder, f"tilelang_jit_kernel_{func.name}.ptx"))
+        sources.save(func.script(), os.path.join(folder, f"tilelang_jit_program_{func.name}.mlir"))
+    return kernel
 
 
 class JITFunction(dispatch.Dispatcher):
@@ -56,6 +75,32 @@ class JITFunction(dispatch.Dispatcher):
         self._sources: dict[Hashable, dict[str, Source]] = {}
         self._siblings: dict[Hashable, JITFunction] = {}
         functools.update_wrapper(self, function)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _OPTIONS:
+            return self.options[name]
+        return missing.attribute("jit", name, ("func", "parse_cache_key"))
+
+    @property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self._function.python)
+
+    @property
+    def func_source(self) -> str:
+        return inspect.getsource(self._function.python)
+
+    @property
+    def mode(self) -> str:
+        """TileLang's word for the style, which may take a call to tell."""
+        return {None: "auto", True: "lazy", False: "eager"}[self._is_factory]
+
+    def initialize_jit_mode(self, *args: Any, **kwargs: Any) -> str:
+        if self._is_factory is None:
+            self._choose_style(args, kwargs)
+        return self.mode
+
+    def is_lazy_mode(self) -> bool:
+        return bool(self._is_factory)
 
     @property
     def positional_names(self) -> Sequence[str]:
@@ -156,7 +201,7 @@ class JITFunction(dispatch.Dispatcher):
         """A kernel for each config, which is a call's keywords or its positional arguments."""
         funcs = [self.get_tir(**c) if isinstance(c, Mapping) else self.get_tir(*c) for c in configs]
         return par_compile(
-            funcs, num_workers=num_workers, ignore_error=ignore_error, **self.options
+            funcs, num_workers=num_workers, ignore_error=ignore_error, **_for_compile(self.options)
         )
 
     def _eager(self, args: Sequence[object], kwargs: Mapping[str, object]) -> _Traced:
@@ -179,7 +224,7 @@ class JITFunction(dispatch.Dispatcher):
         for value in constants:
             watches.native(value)
             watches.argument(value)
-        kernel = JITKernel(trace(), **self.options)
+        kernel = _compile(trace(), self.options)
         # What the trace itself changed, such as a counter, is its output.
         return _Traced(kernel, [*filter(holds, watches.found)])
 
@@ -284,17 +329,21 @@ def jit(
     debug_root_path: object = None,
     compile_flags: object = None,
 ) -> Any:
-    """A decorator, bare or called. Only `out_idx`, `target` and fast math change anything."""
+    """A decorator, bare or called. Only `out_idx`, `target` and fast math change the kernel."""
     options: dict[str, Any] = {
         "out_idx": out_idx,
         "target": target,
+        "target_host": target_host,
+        "execution_backend": execution_backend,
+        "verbose": verbose,
+        "debug_root_path": debug_root_path,
         "pass_configs": pass_configs,
         "compile_flags": compile_flags,
     }
 
     def decorate(function: Callable[..., Any] | PrimFunc) -> JITFunction | JITKernel:
         if isinstance(function, PrimFunc):
-            return JITKernel(function, **options)
+            return _compile(function, options)
         return JITFunction(function, options)
 
     return decorate if func is None else decorate(func)

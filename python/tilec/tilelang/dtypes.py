@@ -8,7 +8,7 @@ from tilec import dtypes
 from tilec.capture.source import caller_location
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, UnsupportedError, at_caller
-from tilec.tilelang.missing import reject, words
+from tilec.tilelang.missing import attribute, reject, words
 
 _ALIASES = {
     "short": "int16",
@@ -70,15 +70,36 @@ class dtype(str):
         return self.element.itemsize
 
     bytes = itemsize
-    lanes = 1
+
+    @property
+    def lanes(self) -> int:
+        return int(self.partition("x")[2] or 1)
+
+    def is_float4(self) -> bool:
+        return self.startswith("float4")
+
+    def is_float4_e2m1fn(self) -> bool:
+        return self.startswith("float4_e2m1fn")
+
+    def is_float4_e2m1_unpacked(self) -> bool:
+        return self.startswith("float4_e2m1_unpacked")
 
     def as_torch(self) -> Any:
         return self.element.as_torch()
 
-    def __call__(self, value: object) -> Any:
+    def __getattr__(self, name: str) -> Any:
+        return attribute("dtype", name, ("type_code", "with_lanes"))
+
+    def __call__(self, *values: object) -> Any:
         from tilec.tilelang.operations import cast  # Casts are built on this module.
 
-        return cast(value, self)
+        if len(values) != 1:
+            made = "a vector" if values else "a free variable"
+            raise UnsupportedError(
+                f"`T.{self}` of {len(values)} values is {made}, which is not supported",
+                caller_location(),
+            )
+        return cast(values[0], self)
 
 
 def element_of(spec: object) -> DType:

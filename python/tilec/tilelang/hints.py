@@ -28,11 +28,19 @@ class Layout:
         pass
 
 
+class _PassConfigKey(str):
+    __slots__ = ()
+
+    @property
+    def value(self) -> str:
+        return str(self)
+
+
 class _PassConfigKeys:
     def __getattr__(self, name: str) -> Any:
         if not name.startswith(("TL_", "TIR_", "CUDA_")):
             raise AttributeError(f"`PassConfigKey` has no member `{name}`")
-        return name.lower().replace("_", ".", 1)
+        return _PassConfigKey(name.lower().replace("_", ".", 1))
 
 
 PassConfigKey = _PassConfigKeys()

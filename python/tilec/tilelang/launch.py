@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 from tilec import _native, arrays, kernel
@@ -24,6 +24,7 @@ from tilec.tilelang.profiler import Profiler
 from tilec.tilelang.program import PrimFunc
 from tilec.tilelang.scalars import Symbolic
 from tilec.tilelang.signature import Source, bind_symbols
+from tilec.tilelang.sources import Sources
 from tilec.tilelang.storage import Tensor
 from tilec.tilelang.supply import KernelParam, TensorSupplyType
 
@@ -89,13 +90,17 @@ def _output_positions(func: PrimFunc, out_idx: int | Sequence[int] | None) -> Se
     return positions
 
 
-class JITKernel(Inspectable):
+class JITKernel(Inspectable, Sources):
     """Called with the run-time arguments that are not outputs, it returns the outputs."""
 
     # The autotuner sets these. The times are in milliseconds.
     config: dict[str, Any] | None = None
     latency: float | None = None
     ref_latency: float | None = None
+
+    # TileLang has these for AMD's GPUs alone. `explain` tells a kernel's resources.
+    n_regs = n_spills = n_max_threads = None
+    resource_usage: Mapping[str, object] = MappingProxyType({})
 
     def __init__(
         self,
@@ -114,6 +119,9 @@ class JITKernel(Inspectable):
             )
         self.prim_func = func
         self.target = target_name(target)
+        self.target_host, self.execution_backend = target_host, execution_backend
+        self.verbose = bool(verbose)
+        self.pass_configs, self.compile_flags = pass_configs or {}, compile_flags
         self.out_idx = list(_output_positions(func, out_idx))
         self.inputs = [p for i, p in enumerate(func.parameters) if i not in self.out_idx]
         self._outputs = [
@@ -147,6 +155,7 @@ class JITKernel(Inspectable):
 
     # Unlike a method, this puts no Python between the caller and a kernel that has no outputs.
     __call__: Callable[..., Any] = property(operator.attrgetter("run"))  # type: ignore[assignment]
+    torch_function = property(operator.attrgetter("run"))
 
     def _run_with_outputs(self, *args: object, stream: object = None) -> Any:
         arguments = self.with_outputs(args, self.target)
@@ -187,29 +196,9 @@ class JITKernel(Inspectable):
     ) -> tuple[kernel.Kernel, Sequence[object]]:
         return self.compiled._resolve(self.with_outputs(args, self.target) if args else (), kwargs)
 
-    def get_kernel_source(self, kernel_only: bool = True) -> str:
-        """The PTX that serves any call, for the target or else this machine's GPU, or sm_90a."""
-        target = self.target or os.environ.get("TILEC_TARGET", "")
-        if ":" in target:
-            return self.ptx(arch=target.partition(":")[2])
-        try:
-            _native.find_gpus()
-        except OSError:
-            target = "cuda:sm_90a"
-        else:
-            target = "cuda"
-        return self.compiled._emit(_native.Format.PTX, target, (), None).decode(errors="replace")
-
-    kernel_source = property(get_kernel_source)
-
-    def show_source(self, which: str = "kernel") -> None:
-        print(self.get_kernel_source())
-
-    show_ptx = show_source
-
-    def export_ptx(self, path: str | os.PathLike[str]) -> None:
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(self.get_kernel_source())
+    @classmethod
+    def from_tilelang_function(cls, tilelang_func: PrimFunc, **options: Any) -> JITKernel:
+        return cls(tilelang_func, **options)
 
     @property
     def params(self) -> list[KernelParam]:
@@ -218,10 +207,16 @@ class JITKernel(Inspectable):
     def get_profiler(
         self, tensor_supply_type: TensorSupplyType = TensorSupplyType.Auto
     ) -> Profiler:
-        return Profiler(self, tensor_supply_type)
+        return Profiler(self.params, self.out_idx, tensor_supply_type, self)
 
     def run_once(self, func: Callable[..., object] | None = None) -> Any:
         return self.get_profiler().run_once(func)
+
+    def update_tuner_result(
+        self, latency: float | None, config: dict[str, Any], ref_latency: float | None
+    ) -> JITKernel:
+        self.latency, self.config, self.ref_latency = latency, config, ref_latency
+        return self
 
     def get_tuner_result(self) -> dict[str, Any]:
         if self.config is None:

@@ -184,6 +184,15 @@ def _count_bits(op: str, x: Operand) -> Scalar:
     return Scalar(arith.cast(count, dtypes.int32) if op == "ctlz" else count)
 
 
+def _first_set_bit(x: Operand) -> Scalar:
+    """Counted from 1, so that 0 means none."""
+    (value,), _ = promote(x, exact=False, counts=True)
+    zeros = convert(_count_bits("cttz", x), dtypes.int32)
+    place = arith.add(zeros, arith.like(1, zeros))
+    return Scalar(arith.select(arith.cast(value, dtypes.bool_), place, arith.like(0, place)))
+
+
+FUNCTIONS["__ffs"] = Operation("__ffs", _first_set_bit)
 FUNCTIONS["round"] = _round
 FUNCTIONS["pow"] = Operation("pow", _power, pow, "**")
 FUNCTIONS["clz"] = Operation("clz", partial(_count_bits, "ctlz"))

@@ -25,18 +25,17 @@ LANGUAGE_NAMES = words(
     dp4a make_blockscaled_gemm_layout
 
     abs2 add2 fma2 max2 min2 mul2 sub2 extract_lane ieee_frsqrt nextafter q_multiply_shift
-    q_multiply_shift_per_axis vectorcombine vectorhigh vectorlow vscale __ffs __fns __ldg
-    index_to_coordinates get_let_value has_let_value is_float4 is_float4_e2m1fn
+    q_multiply_shift_per_axis vectorcombine vectorhigh vectorlow vscale __fns
+    get_let_value has_let_value is_float4 is_float4_e2m1fn
     is_float4_e2m1_unpacked is_f8f6f4_family get_tvm_dtype validate_gemm_ab_dtypes AnyDType
 
     ClusterKernel CUDASourceCodeKernel KernelLaunchFrame JITFunc PersistentTileScheduler
     BaseTileScheduler launch_thread env_thread import_source inline
     meta_class meta_var ws ws_op annotate_ws_schedule WarpSpecialize WarpSpecializeFrame
 
-    activemask all_sync any_sync ballot ballot_sync barrier_arrive barrier_wait
-    block_rank_in_cluster
+    barrier_arrive barrier_wait block_rank_in_cluster
     cp_async_barrier_noinc create_barriers create_tma_descriptor deallocate_tmem fence_proxy_async
-    increase_descriptor_offset match_all_sync match_any_sync named_barrier_arrive shuffle_elect
+    increase_descriptor_offset named_barrier_arrive
     sync_global sync_grid wait_wgmma ldg32 ldg64 ldg128 ldg256 lds32 lds64 lds128 stg32
     stg64 stg128 stg256 sts32 sts64 sts128 get_ldmatrix_offset get_mma_micro_size
     get_swizzle_layout make_mma_swizzle_layout compute_gmma_descriptor compute_umma_descriptor
@@ -52,8 +51,8 @@ LANGUAGE_NAMES = words(
 
 LANGUAGE_PREFIXES = words(
     """
-    alloc_tcgen05_ anylist_ call_ clc_ cluster_ get_warp_ initialize_
-    mbarrier_ mma_ pdl_ ptx_ rng_ syncthreads_ tcgen05_ tma_ tvm_
+    alloc_tcgen05_ anylist_ call_ clc_ cluster_ initialize_
+    mbarrier_ mma_ pdl_ ptx_ tcgen05_ tma_ tvm_
     warpgroup_ wgmma_ TCGEN05 TVM TensorCore WG WS
     """
 )
@@ -68,9 +67,22 @@ PACKAGE_NAMES = words(
 
 KERNEL_NAMES = words(
     """
-    adapter artifact export_library export_sass export_sources get_host_source host_source
-    n_max_threads n_regs n_spills print_source_code resource_usage show_sass torch_function
-    update_tuner_result
+    adapter artifact backend backend_context execution_backend_spec export_library export_sass
+    from_database show_sass
+    """
+)
+
+TUNER_NAMES = words(
+    """
+    cache_dir compile_args generate_cache_key jit_compile jit_elaborate jit_input_tensors
+    profile_args ref_input_tensors ref_latency_cache set_kernel_parameters
+    """
+)
+
+TENSOR_NAMES = words(
+    """
+    access_ptr axis_separators buffer_type data_alignment elem_offset get_flattened_buffer
+    offset_factor offset_of vload vstore
     """
 )
 
@@ -92,6 +104,16 @@ LANGUAGE_MODULES = words(
     proxy reduce_op scan_op symbolics tile_schedule tir utils ws_schedule
     """
 )
+
+_PACKAGES = ("autotuner", "language", "profiler", "testing")
+"""What tilec has as one module. Each of TileLang's modules below it has all of its names."""
+
+_SUBMODULES = (
+    *(f"language.{name}" for name in LANGUAGE_MODULES),
+    *words("autotuner.capture autotuner.param autotuner.tuner profiler.bench"),
+)
+
+_DIALECTS = ("cpu.language", "cuda.language")
 
 
 class _JITModule(ModuleType):
@@ -120,8 +142,8 @@ class ModuleFinder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if not name.startswith(self._package + "."):
             return None
-        first, *rest = name.removeprefix(self._package + ".").split(".")
-        known = first in MODULES or (first == "language" and rest and rest[0] in LANGUAGE_MODULES)
+        parts = name.removeprefix(self._package + ".").split(".")
+        known = parts[0] in MODULES or ".".join(parts[:2]) in _SUBMODULES
         return ModuleSpec(name, self, is_package=True) if known else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -129,7 +151,8 @@ class ModuleFinder:
 
     def exec_module(self, module: ModuleType) -> None:
         path = module.__name__.removeprefix(self._package + ".")
-        language = sys.modules[self._package + ".language"]
+        first = "language" if path.startswith(_DIALECTS) else path.partition(".")[0]
+        whole = sys.modules[f"{self._package}.{first}"] if first in _PACKAGES else None
 
         def lookup(name: str) -> object:
             if name.startswith("__"):
@@ -140,10 +163,11 @@ class ModuleFinder:
                 return importlib.import_module(f"{module.__name__}.{name}")
             if name in self._provided:
                 return self._provided[name]
-            if path.startswith("language.") and hasattr(language, name):
-                return getattr(language, name)
+            if hasattr(whole, name):
+                return getattr(whole, name)
             return Missing(f"tilelang.{path}.{name}")
 
         if path == "jit":
             module.__class__ = _JITModule
-        vars(module).update(__getattr__=lookup, __all__=self._exports.get(path, ()))
+        exports = getattr(whole, "__all__", self._exports.get(path, ()))
+        vars(module).update(__getattr__=lookup, __all__=exports)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -219,6 +219,11 @@ def clamp(dst: object, min_val: object, max_val: object) -> Any:
 
 def align_up(x: Any, y: Any) -> Any:
     return ceildiv(x, y) * y
+
+
+def index_to_coordinates(index: Any, shape: Sequence[Any]) -> list[Any]:
+    """Row-major. An index past the end wraps around."""
+    return [index // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
 
 
 def infinity(dtype: object) -> Any:

@@ -56,7 +56,7 @@ class _Phase:
         self.closings: list[tuple[Block, str]] = [(self.loop, "tile.yield")]
 
 
-def _append(
+def append(
     block: Block,
     name: str,
     operands: Sequence[Value],
@@ -108,7 +108,7 @@ class _Rewrite:
             self._place_local(allocation, block, users)
         for phase in self._phases:
             for block, terminator in phase.closings:
-                _append(block, terminator, (), phase.location)
+                append(block, terminator, (), phase.location)
         self._body.ops[:0] = self._allocations.ops
 
     # The block's statements
@@ -197,7 +197,7 @@ class _Rewrite:
             self._rewrite(region, inner, moves(ending.operands) * (ending.name == "scf.yield"))
             if diverges:
                 taken = self._has_any_thread(inner, block, op.location)
-                _append(block, "scf.if", [taken], op.location, regions=[region, None])
+                append(block, "scf.if", [taken], op.location, regions=[region, None])
         if not diverges:
             operands = _without(op.operands, slots if is_loop else ())
             block.ops.append(op._replace(operands=operands, results=_without(op.results, slots)))
@@ -205,11 +205,11 @@ class _Rewrite:
     def _has_any_thread(self, mask: Mask, block: Block, location: Location | None) -> Value:
         constant = builder.current().constant
         flag, zero = self._allocate(MemRefType(dtypes.bool_, [1]), "shared", location), _index(0)
-        _append(block, "memref.store", [constant(0, BOOL), flag, zero], location)
+        append(block, "memref.store", [constant(0, BOOL), flag, zero], location)
         phase = self._phase(block, mask, location)
-        _append(phase.body, "memref.store", [constant(1, BOOL), flag, zero], location)
+        append(phase.body, "memref.store", [constant(1, BOOL), flag, zero], location)
         self._end_phase()
-        return _append(block, "memref.load", [flag, zero], location, BOOL)[0]
+        return append(block, "memref.load", [flag, zero], location, BOOL)[0]
 
     # Phases
 
@@ -221,7 +221,7 @@ class _Rewrite:
             for condition, holds in mask:
                 arms = [Block()] if holds else [Block(), Block()]
                 test = [self._at_hand(condition, phase)]
-                _append(phase.body, "scf.if", test, location, regions=[*arms, None][:2])
+                append(phase.body, "scf.if", test, location, regions=[*arms, None][:2])
                 phase.closings += [(arm, "scf.yield") for arm in arms]
                 phase.body = arms[-1]
         return self._open
@@ -229,7 +229,7 @@ class _Rewrite:
     def _end_phase(self) -> None:
         if phase := self._open:
             extent = [_index(self._count)]
-            _append(phase.parent, "tile.parallel", extent, phase.location, regions=[phase.loop])
+            append(phase.parent, "tile.parallel", extent, phase.location, regions=[phase.loop])
         self._open = None
 
     def _add_to_phase(self, op: Op, block: Block, mask: Mask) -> None:
@@ -273,9 +273,9 @@ class _Rewrite:
             self._slots[value] = self._new_slot(value, op.location)
             self._store(value, self._slots[value], maker)
         slot, body = self._slots[value], phase.body
-        kept = _append(body, "memref.load", [slot, phase.thread], phase.location, Type(slot.dtype))
+        kept = append(body, "memref.load", [slot, phase.thread], phase.location, Type(slot.dtype))
         if value.type == INDEX:
-            kept = _append(body, "arith.index_cast", kept, phase.location, INDEX)
+            kept = append(body, "arith.index_cast", kept, phase.location, INDEX)
         return kept[0]
 
     # What threads keep
@@ -292,10 +292,10 @@ class _Rewrite:
 
     def _store(self, value: Value, slot: Value, phase: _Phase) -> None:
         if value.type == INDEX:
-            (value,) = _append(
+            (value,) = append(
                 phase.body, "arith.index_cast", [value], phase.location, Type(slot.dtype)
             )
-        _append(phase.body, "memref.store", [value, slot, phase.thread], phase.location)
+        append(phase.body, "memref.store", [value, slot, phase.thread], phase.location)
 
     def _move(
         self,

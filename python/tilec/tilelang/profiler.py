@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from tilec import arrays
 from tilec.errors import at_caller
-from tilec.tilelang.supply import KernelParam, TensorSupplyType, make_inputs
+from tilec.tilelang import missing
+from tilec.tilelang.supply import KernelParam, TensorSupplyType, get_tensor_supply, make_inputs
 from tilec.tuning.candidates import device_of
 
 if TYPE_CHECKING:
     from tilec.tilelang.launch import JITKernel
 
 __all__ = ["Profiler", "TensorSupplyType", "do_bench", "torch_assert_close"]
+
+__path__: list[str] = []  # TileLang's is a package, whose modules `missing` makes.
 
 _BACKENDS = ("event", "cupti", "cudagraph")
 
@@ -31,8 +34,13 @@ def do_bench(
     backend: str = "event",
     return_mode: str = "mean",
     device: object = None,
+    cache_size: int = 256,
+    early_stop_baseline: float | None = None,
 ) -> float | list[float]:
-    """Milliseconds, as `tilec.testing.sample_ms` finds them whatever the backend."""
+    """Milliseconds, as `tilec.testing.sample_ms` finds them whatever the backend.
+
+    That sizes its own flush of the cache, and never stops early.
+    """
     from tilec import testing  # It is slow to import.
 
     if backend not in _BACKENDS:
@@ -93,13 +101,32 @@ def _listed(results: object) -> list[Any]:
 class Profiler:
     """Times and checks a kernel, on the inputs that it is given or else on random ones."""
 
-    def __init__(self, kernel: JITKernel, supply_type: TensorSupplyType) -> None:
+    def __init__(
+        self,
+        params: Sequence[KernelParam],
+        result_idx: int | Sequence[int] | None,
+        supply_type: TensorSupplyType,
+        adapter: JITKernel | None = None,
+    ) -> None:
         if not isinstance(supply_type, TensorSupplyType):
             raise at_caller(f"expected a `tilelang.TensorSupplyType`, not {supply_type!r}")
-        self.func = self.adapter = kernel
+        self.params = params
+        positions = [result_idx] if isinstance(result_idx, int) else result_idx or ()
+        self.result_idx = [at + len(params) if at < 0 else at for at in positions]
         self.supply_type = supply_type
-        self.params = kernel.params
-        self.result_idx = kernel.out_idx
+        self.supply = get_tensor_supply(supply_type)
+        self.adapter = adapter
+
+    def with_default_adapter(self, adapter: JITKernel) -> Profiler:
+        self.adapter = adapter
+        return self
+
+    @property
+    def func(self) -> JITKernel:
+        missing.reject(self.adapter)
+        if self.adapter is None:
+            raise at_caller("this profiler has no kernel; give it one by `with_default_adapter`")
+        return self.adapter
 
     def __call__(self, *args: object, **kwargs: object) -> Any:
         return self.func(*args, **kwargs)
@@ -112,7 +139,7 @@ class Profiler:
         with_output: bool = False,
         dynamic_symbolic_constraints: Mapping[str, int] | None = None,
     ) -> list[Any]:
-        device = arrays.default_device(self.func.target)
+        device = arrays.default_device(None if self.adapter is None else self.func.target)
         parameters = self._get_params(with_output)
         return make_inputs(parameters, self.supply_type, device, dynamic_symbolic_constraints or {})
 
@@ -128,11 +155,14 @@ class Profiler:
         quantiles: Sequence[float] | None = None,
         return_mode: str = "mean",
         dynamic_symbolic_constraints: Mapping[str, int] | None = None,
+        device: object = None,
+        early_stop_baseline: float | None = None,
     ) -> float | list[float]:
         """The milliseconds of the kernel, or of `func` on the same inputs."""
         if input_tensors is None:
             input_tensors = self._get_inputs(False, dynamic_symbolic_constraints)
-        device = device_of(input_tensors)
+        if device is None:
+            device = device_of(input_tensors)
         return do_bench(
             functools.partial(self.func if func is None else func, *input_tensors),
             warmup,

@@ -15,7 +15,7 @@ from tilec.capture.printer import print_module
 from tilec.capture.source import caller_location
 from tilec.capture.values import describe
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location
-from tilec.tilelang import missing, overruns, phases, races
+from tilec.tilelang import dealing, missing, overruns, phases, races
 from tilec.tilelang.fast_math import relaxed
 from tilec.tilelang.scalars import (
     Index,
@@ -154,6 +154,8 @@ class Program:
             races.check(block)
             builder.location = location
             if launch.thread is not None:
+                if launch.random_state is not None:
+                    dealing.deal(block, launch.random_state, launch.thread, math.prod(grid.threads))
                 phases.split(block, launch.thread, math.prod(grid.threads))
             create_grid(block, extents, math.prod(grid.threads))
         self._kernels.append(_Function(body, parameters, location))

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from tilec import dtypes
 from tilec.capture.ir import Block, MemRefType, Op, Value, walk
 from tilec.errors import Diagnostic, KernelSyntaxError
+from tilec.tilelang.divergence import is_collective
 from tilec.tilelang.linear import Linear, combine, resolve
 
 Point = tuple[int, ...]
@@ -293,9 +294,8 @@ class _Run:
 def check(grid: Block) -> None:
     """`grid` is the finished body of a kernel."""
     ops = list(walk(grid.ops))
-    # A buffer that is made in a loop is the iteration's own.
-    private = {id(op) for loop in ops if loop.name == "tile.parallel" for op in walk([loop])}
-    buffers = {op.results[0] for op in ops if op.name == "tile.alloc" and id(op) not in private}
+    # A local buffer that a loop writes is an iteration's own, or a thread's.
+    buffers = {op.results[0] for op in ops if op.name == "tile.alloc" and is_collective(op)}
     loops = [op for op in ops if op.name == "tile.parallel"] if buffers else []
     suspects = {id(loop): found for loop in loops if (found := _suspects(loop, buffers))}
     if suspects:

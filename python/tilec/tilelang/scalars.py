@@ -303,6 +303,8 @@ class Launch:
         """Stands for a thread's place in the block, once the kernel has asked for that."""
         self.reducer: object = None
         """Of the innermost `T.attr`."""
+        self.random_state: Value | None = None
+        """Each thread's local buffer for its random stream, once the kernel has seeded that."""
 
 
 class KernelScope:

@@ -14,7 +14,7 @@ from tilec.capture.values import describe
 from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location, TileError, UnsupportedError
 from tilec.tilelang.dtypes import dtype, element_of
-from tilec.tilelang.missing import POINTER
+from tilec.tilelang.missing import POINTER, TENSOR_NAMES, attribute
 from tilec.tilelang.regions import Region, sliced, squeeze
 from tilec.tilelang.scalars import (
     Expr,
@@ -88,9 +88,19 @@ class TensorAnnotation:
     """`T.Tensor(shape, dtype)`, which can be subscripted too."""
 
     def __call__(
-        self, shape: object, dtype: object = "float32", data: object = None, strides: object = None
+        self,
+        shape: object,
+        dtype: object = "float32",
+        data: object = None,
+        strides: object = None,
+        scope: str | None = None,
+        **placement: object,
     ) -> Any:
         """With another tensor's `data`, it is a view of that."""
+        for name in placement:
+            raise UnsupportedError(f"a tensor's `{name}` is not supported", caller_location())
+        if scope not in (None, data.tensor.scope() if isinstance(data, Data) else "global"):
+            raise UnsupportedError(f"the scope {scope!r} is not supported here", caller_location())
         if data is None:
             return tensor_spec(shape, dtype, strides)
         if not isinstance(data, Data) or strides is not None:
@@ -106,10 +116,19 @@ class TensorAnnotation:
             return self(*keys)
         return self(keys)
 
+    def from_ptr(
+        self, pointer_var: object, shape: object, dtype: object = "float32", strides: object = None
+    ) -> Tensor:
+        from tilec.tilelang.pointers import make_tensor  # It is built on this module.
+
+        return make_tensor(pointer_var, shape, dtype, strides)
+
 
 class StridedTensorAnnotation(TensorAnnotation):
-    def __call__(self, shape: object, strides: object, dtype: object = "float32") -> Any:  # type: ignore[override]
-        return tensor_spec(shape, dtype, strides)
+    def __call__(  # type: ignore[override]
+        self, shape: object, strides: object, dtype: object = "float32", scope: str | None = None
+    ) -> Any:
+        return super().__call__(shape, dtype, None, strides, scope)
 
 
 class BufferAnnotation:
@@ -154,6 +173,15 @@ class Tensor:
     @property
     def data(self) -> Data:
         return Data(self)
+
+    def scope(self) -> str:
+        return "global" if self.owner is self else self.owner.scope()
+
+    def same_as(self, other: object) -> bool:
+        return self is other
+
+    def __getattr__(self, name: str) -> Any:
+        return attribute("tensor", name, TENSOR_NAMES)
 
     @property
     def memref(self) -> Value:
@@ -343,6 +371,14 @@ class Reading(Expr):
 def _check_zero(key: object) -> None:
     if not isinstance(key, int) or key != 0:
         raise KernelTypeError("a variable has one element, so its only index is 0")
+
+
+def read_only_load(load_or_buf: object, index: object = None) -> Expr:
+    """`T.__ldg`, whose choice of a cache is left to the compiler."""
+    loaded = load_or_buf[index] if isinstance(load_or_buf, Tensor) else load_or_buf
+    if not isinstance(loaded, Loaded):
+        raise KernelTypeError(f"`T.__ldg` takes an element of a tensor, not {describe(loaded)}")
+    return loaded
 
 
 def annotate_safe_value(safe_value_map: Mapping[object, object]) -> None:

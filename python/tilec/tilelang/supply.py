@@ -44,6 +44,21 @@ class KernelParam(NamedTuple):
     def is_scalar(self) -> bool:
         return self.strides is None
 
+    def is_boolean(self) -> bool:
+        return self.dtype == "bool"
+
+    def is_unsigned(self) -> bool:
+        return self.dtype.startswith("uint")
+
+    def is_float8(self) -> bool:
+        return self.dtype.startswith("float8")
+
+    def is_float4(self) -> bool:
+        return self.dtype.is_float4()
+
+    def tilelang_dtype(self) -> Any:
+        return self.dtype
+
     def torch_dtype(self) -> Any:
         return self.dtype.as_torch()
 

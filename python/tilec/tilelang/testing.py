@@ -15,6 +15,8 @@ from tilec.errors import at_caller
 from tilec.tilelang import devices, missing
 from tilec.tilelang.profiler import torch_assert_close as torch_assert_close
 
+__path__: list[str] = []  # TileLang's is a package, whose modules `missing` makes.
+
 _COMPARISONS = ("ge", "gt", "le", "lt", "eq")
 _OTHER_VENDORS = ("rocm", "cdna", "gfx950", "metal")
 

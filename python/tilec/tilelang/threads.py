@@ -18,11 +18,11 @@ from tilec.tilelang.combining import CommReducer, Rule
 from tilec.tilelang.scalars import Launch, Scalar, ThreadIndex
 from tilec.tilelang.storage import Loaded, TensorSpec
 
-_WARP = 32
+WARP = 32
 _AXES = ("threadIdx.x", "threadIdx.y", "threadIdx.z")
 
 
-def _launch(what: str) -> Launch:
+def current_launch(what: str) -> Launch:
     rules.current(what)
     launch = scalars.kernel_scope(what).launch
     assert launch is not None
@@ -30,19 +30,30 @@ def _launch(what: str) -> Launch:
 
 
 def _outside_parallel(what: str) -> Launch:
-    launch = _launch(what)
+    launch = current_launch(what)
     if scalars.kernel_scope().in_parallel:
         raise UnsupportedError(f"{what} inside `T.Parallel` is not supported")
     return launch
 
 
-def _thread(what: str) -> Any:
-    """The thread's place in its block. Asking makes the kernel one that is written for a thread."""
+def launch_of_threads(what: str) -> Launch:
+    """Makes the kernel one that is written for a thread."""
     launch = _outside_parallel(what)
     if launch.thread is None:
         launch.thread = Value(INDEX, launch.body)
         sync_threads()  # It stands for those before it, which left no mark.
-    return Scalar(launch.thread, None, (0, math.prod(launch.threads) - 1))
+    return launch
+
+
+def current_thread(what: str) -> Any:
+    """The thread's place in its block."""
+    thread = launch_of_threads(what).thread
+    assert thread is not None
+    return Scalar(thread, None, (0, thread_count() - 1))
+
+
+def thread_count() -> int:
+    return math.prod(get_thread_extents())
 
 
 def _axis(dim: object) -> int:
@@ -52,7 +63,7 @@ def _axis(dim: object) -> int:
 
 
 def get_thread_extents() -> list[int]:
-    return list(_launch("`T.get_thread_extent`").threads)
+    return list(current_launch("`T.get_thread_extent`").threads)
 
 
 def get_thread_extent(dim: int = 0) -> int:
@@ -60,7 +71,7 @@ def get_thread_extent(dim: int = 0) -> int:
 
 
 def get_thread_binding(dim: int = 0) -> ThreadIndex:
-    index, extents = _thread("a thread's index"), get_thread_extents()
+    index, extents = current_thread("a thread's index"), get_thread_extents()
     if (stride := math.prod(extents[: _axis(dim)])) > 1:
         index //= stride
     if math.prod(extents[dim + 1 :]) > 1:
@@ -87,11 +98,11 @@ def thread_binding(
 
 
 def get_block_bindings() -> list[Any]:
-    return list(_launch("`T.get_block_binding`").indices)
+    return list(current_launch("`T.get_block_binding`").indices)
 
 
 def get_block_extents() -> list[Any]:
-    return list(_launch("`T.get_block_extent`").extents)
+    return list(current_launch("`T.get_block_extent`").extents)
 
 
 def get_block_binding(dim: int = 0) -> Any:
@@ -103,11 +114,23 @@ def get_block_extent(dim: int = 0) -> Any:
 
 
 def get_lane_idx(warp_size: object = None) -> Any:
-    return _thread("`T.get_lane_idx`") % (_WARP if warp_size is None else warp_size)
+    return current_thread("`T.get_lane_idx`") % (WARP if warp_size is None else warp_size)
 
 
 def get_warp_idx(warp_size: object = None) -> Any:
-    return _thread("`T.get_warp_idx`") // (_WARP if warp_size is None else warp_size)
+    return current_thread("`T.get_warp_idx`") // (WARP if warp_size is None else warp_size)
+
+
+def get_warp_group_idx(warp_size: object = None, warps_per_group: object = None) -> Any:
+    return get_warp_idx(warp_size) // (4 if warps_per_group is None else warps_per_group)
+
+
+def shuffle_elect(thread_extent: object) -> Any:
+    """True for the first thread of each group of whole warps, or with 0 of the block."""
+    thread = current_thread("`T.shuffle_elect`")
+    if not isinstance(thread_extent, int) or thread_extent < 0:
+        raise KernelTypeError("`thread_extent` must be a constant of 0 or more")
+    return thread % operations.align_up(thread_extent or thread_count(), WARP) == 0
 
 
 def sync_threads(barrier_id: object = None, arrive_count: object = None) -> None:
@@ -122,8 +145,8 @@ def sync_warp(mask: object = None) -> None:
 
 def _published(what: str, value: object) -> tuple[Any, Buffer]:
     """The thread's place, and a buffer with each thread's value."""
-    thread, given = _thread(what), scalars.operand(value)
-    spec = TensorSpec((math.prod(get_thread_extents()),), scalars.element_type(given), None)
+    thread, given = current_thread(what), scalars.operand(value)
+    spec = TensorSpec((thread_count(),), scalars.element_type(given), None)
     values = Buffer(spec, "shared")
     values.name = "the threads' exchange"
     values[thread] = given
@@ -138,19 +161,19 @@ def _shuffle(what: str, value: object, width: Any, source: Callable[[Any, Any], 
     return values[operations.select(wanted < first + width, wanted, thread)]
 
 
-def shfl_sync(value: object, srcLane: Any, width: Any = _WARP, mask: object = None) -> Any:
+def shfl_sync(value: object, srcLane: Any, width: Any = WARP, mask: object = None) -> Any:
     return _shuffle("`T.shfl_sync`", value, width, lambda _, first: first + srcLane % width)
 
 
-def shfl_xor(value: object, delta: Any, width: Any = _WARP, mask: object = None) -> Any:
-    return _shuffle("`T.shfl_xor`", value, width, lambda thread, _: thread ^ (delta % _WARP))
+def shfl_xor(value: object, delta: Any, width: Any = WARP, mask: object = None) -> Any:
+    return _shuffle("`T.shfl_xor`", value, width, lambda thread, _: thread ^ (delta % WARP))
 
 
-def shfl_down(value: object, delta: Any, width: Any = _WARP, mask: object = None) -> Any:
+def shfl_down(value: object, delta: Any, width: Any = WARP, mask: object = None) -> Any:
     return _shuffle("`T.shfl_down`", value, width, lambda thread, _: thread + delta)
 
 
-def shfl_up(value: object, delta: Any, width: Any = _WARP, mask: object = None) -> Any:
+def shfl_up(value: object, delta: Any, width: Any = WARP, mask: object = None) -> Any:
     def source(thread: Any, first: Any) -> Any:
         return operations.select(thread - delta >= first, thread - delta, thread)
 
@@ -176,16 +199,16 @@ def _combined(rule: Rule, values: Buffer, first: Any, count: int, stride: int) -
 def _warp_reduce(kind: str, value: object) -> Scalar:
     thread, values = _published(f"`T.warp_reduce_{kind}`", value)
     count = int(values.shape[0])
-    if count > _WARP and count % _WARP:
+    if count > WARP and count % WARP:
         raise UnsupportedError(f"a reduction over warps is not supported with {count} threads")
     rule = combining.named(kind, values.spec.element)
-    return _combined(rule, values, thread - thread % _WARP, min(count, _WARP), 1)
+    return _combined(rule, values, thread - thread % WARP, min(count, WARP), 1)
 
 
 @Lazy
 def attr(node: Thunk, attr_key: Thunk, value: Thunk) -> rules.Scoped:
     """`with T.attr(reducer, "reduce_scope", ...)` says how `T.tvm_thread_allreduce` combines."""
-    launch, reducer = _launch("`T.attr`"), node()
+    launch, reducer = current_launch("`T.attr`"), node()
     if attr_key() != "reduce_scope" or not isinstance(reducer, CommReducer):
         raise UnsupportedError("`T.attr` is not supported but for a reducer's `reduce_scope`")
 
@@ -201,7 +224,7 @@ def attr(node: Thunk, attr_key: Thunk, value: Thunk) -> rules.Scoped:
 def tvm_thread_allreduce(*arguments: Any, dtype: object = None) -> None:
     """It takes 1, a value, a condition, the result's element, and the axis of threads to reduce."""
     what = "`T.tvm_thread_allreduce`"
-    reducer = _launch(what).reducer
+    reducer = current_launch(what).reducer
     if reducer is None:
         raise KernelSyntaxError(f'{what} must be inside `with T.attr(reducer, "reduce_scope", 0)`')
     match arguments:
@@ -224,7 +247,8 @@ NAMES: dict[str, Any] = {
         for function in (
             *(get_thread_binding, get_thread_bindings, get_thread_extent, get_thread_extents),
             *(get_block_binding, get_block_bindings, get_block_extent, get_block_extents),
-            *(thread_binding, get_lane_idx, get_warp_idx, sync_threads, sync_warp),
+            *(thread_binding, get_lane_idx, get_warp_idx, get_warp_group_idx, shuffle_elect),
+            *(sync_threads, sync_warp),
             *(shfl_sync, shfl_xor, shfl_down, shfl_up, tvm_thread_allreduce),
         )
     },

@@ -37,7 +37,7 @@ BAD_BODIES = [
     (KernelTypeError, "`msg` must be a string", "T.print(A, A[0]) #!"),
     (KernelTypeError, "expected a scalar", "T.device_assert(A) #!"),
     (UnsupportedError, "slice", "A[0:4] = 1 #!"),
-    (UnsupportedError, "`T.any_sync` is not supported", "x = T.any_sync(n) #!"),
+    (UnsupportedError, "`T.tma_load` is not supported", "x = T.tma_load(n) #!"),
     (UnsupportedError, "`T.sync_grid` is not supported", "T.sync_grid #!"),
     (UnsupportedError, "`T.ws` is not supported", "with T.ws(0): #!\n  pass"),
     (UnsupportedError, "float8_e3m4 is not", "A[0] = T.cast(A[1], T.float8_e3m4) #!"),

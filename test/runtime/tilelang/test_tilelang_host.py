@@ -1,5 +1,6 @@
 """The helpers that TileLang's scripts use around their kernels."""
 
+import importlib
 import os
 import random
 import sys
@@ -10,6 +11,7 @@ import pytest
 import torch
 from tilec.tilelang.carver.arch import driver
 from tilec.tilelang.contrib import nvcc
+from tilec.tilelang.jit import JITImpl
 from tilec.tilelang.utils.tensor import get_tensor_supply
 
 import _tilec_alias
@@ -107,3 +109,83 @@ def test_tvm_comes_with_tilelang_unless_it_is_installed(monkeypatch, tmp_path):
     (tmp_path / "tvm.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
     assert real_name() is None
+
+
+def test_showing_and_saving_sources(capsys, tmp_path):
+    kernel, paths = constant(1), (tmp_path / "new/kernel.ptx", tmp_path / "new/host.txt")
+    kernel.export_sources(*paths)
+    ptx, plan = (path.read_text() for path in paths)
+    assert ".entry" in ptx and ptx == kernel.kernel_source
+    assert "launch" in plan and plan == kernel.host_source
+    kernel.show_source("host")
+    assert capsys.readouterr().out == plan + "\n"
+    with pytest.raises(ArgumentError, match="`which` must be"):
+        kernel.show_source("device")
+
+
+def test_what_a_decorated_function_tells(tmp_path):
+    @tilelang.jit(debug_root_path=str(tmp_path), execution_backend="cython")
+    def fill(value):
+        A = T.empty((8,), T.int32)
+        with T.Kernel(8) as i:
+            A[i] = value
+        return A
+
+    assert isinstance(fill, JITImpl) and list(fill.signature.parameters) == ["value"]
+    assert (fill.mode, fill.initialize_jit_mode(3), constant.mode) == ("auto", "eager", "lazy")
+    assert (constant.out_idx, fill.compile(3).execution_backend) == (0, "cython")
+    assert (tmp_path / "tilelang_jit_kernel_fill.ptx").read_text() == fill.get_kernel_source(3)
+
+
+def test_a_profiler_that_is_put_together():
+    kernel = constant(2)
+    profiler = tilelang.Profiler(kernel.params, -1, tilelang.TensorSupplyType.One)
+    with pytest.raises(ArgumentError, match="has no kernel"):
+        profiler.run_once()
+    assert profiler.with_default_adapter(kernel).run_once().tolist() == [2] * 8
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "expected"),
+    [
+        ("autotuner.capture", "set_autotune_inputs", tilelang.autotuner.set_autotune_inputs),
+        ("profiler.bench", "do_bench", tilelang.profiler.do_bench),
+        ("cuda.language", "copy", T.copy),
+        ("engine.param", "KernelParam", tilelang.supply.KernelParam),
+    ],
+)
+def test_a_name_imports_from_its_own_module(module, name, expected):
+    assert getattr(importlib.import_module(f"tilec.tilelang.{module}"), name) is expected
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda: constant.parse_cache_key(1),
+        lambda: constant(1).export_library("kernel.so"),
+        lambda: tilelang.autotuner.AutoTuner(constant, []).generate_cache_key({}, {}),
+        lambda: T.float16.with_lanes(2),
+        lambda: T.int32(),
+        lambda: T.Tensor((8,), T.int32, elem_offset=4),
+    ],
+)
+def test_a_member_that_tilec_lacks_is_refused(use):
+    with pytest.raises(UnsupportedError, match="not supported") as caught:
+        use()
+    assert caught.value.location.line == use.__code__.co_firstlineno
+
+
+def test_the_members_of_buffers():
+    @tilelang.jit
+    def gather(A):
+        A: T.Tensor((2, 3), T.int32, scope="global")
+        B = T.empty((6,), T.int32)
+        with T.Kernel(6) as i:
+            fragment = T.alloc_fragment(4, T.int32)
+            assert (A.scope(), T.reshape(fragment, (2, 2)).scope()) == ("global", "local.fragment")
+            column, row = T.index_to_coordinates(i, (3, 2))
+            B[i] = T.__ldg(A[row, column])
+        return B
+
+    a = np.arange(6, dtype=np.int32).reshape(2, 3)
+    assert gather(a).tolist() == a.T.ravel().tolist()

@@ -125,6 +125,73 @@ def test_shuffles_and_warp_reductions(target):
     )
 
 
+def ballots(holds):
+    """For each thread, the int32 with a bit for each lane of its warp that `holds`."""
+    return np.packbits(holds, bitorder="little").view(np.int32).repeat(32)
+
+
+def test_votes_of_a_warp(target):
+    def body(A, B, t):
+        B[0, t] = T.ballot(A[t] > 0)
+        B[1, t] = T.any_sync(t == 40)
+        B[2, t] = T.all_sync(t - 40)
+        B[3, t] = T.match_any_sync(T.float32(A[t] % 3))
+        B[4, t] = T.match_all_sync(T.max(t, 40))
+        B[5, t] = T.__ffs(T.ballot_sync(t > 36))
+
+    t = np.arange(N)
+    check(
+        target,
+        body,
+        lambda a: ballots(a > 0),
+        lambda a: t >= 32,
+        lambda a: t < 32,
+        lambda a: [ballots(a % 3 == a[i] % 3)[i] for i in t],
+        lambda a: np.where(t < 32, -1, 0),
+        lambda a: np.where(t < 32, 0, 6),
+    )
+
+
+def test_absent_and_masked_lanes_have_no_vote(target):
+    def body(A, B, t):
+        T.clear(B)
+        if t % 32 < 20:
+            B[0, t] = T.activemask()
+            B[1, t] = T.ballot_sync(A[t] > 0, 0xFFF00 if t % 32 >= 8 else 0xFF)
+            B[2, t] = T.all_sync(t % 32 < 20)
+            B[3, t] = T.match_all_sync(0, 0xFFFFF)
+
+    t = np.arange(N)
+    present = (t % 32 < 20) & (t < 45)
+    check(
+        target,
+        body,
+        lambda a: present * ballots(present),
+        lambda a: present * (ballots(present & (a > 0)) & np.where(t % 32 >= 8, 0xFFF00, 0xFF)),
+        lambda a: present,
+        lambda a: present * 0xFFFFF,
+        threads=45,
+    )
+
+
+def test_votes_and_leaders_of_a_block(target):
+    def body(A, B, t):
+        B[0, t] = T.syncthreads_count(A[t] > 0)
+        B[1, t] = T.syncthreads_or(t == 63) + 2 * T.syncthreads_or(t < 0)
+        B[2, t] = T.syncthreads_and(t >= 0) + 2 * T.syncthreads_and(t < 63)
+        B[3, t] = T.shuffle_elect(0) + 2 * T.shuffle_elect(32) + 4 * T.get_warp_group_idx(8, 2)
+
+    t = np.arange(N)
+    check(
+        target,
+        body,
+        lambda a: np.full(N, (a > 0).sum()),
+        np.ones_like,
+        np.ones_like,
+        lambda a: (t == 0) + 2 * (t % 32 == 0) + 4 * (t // 16),
+    )
+
+
 def test_a_reduction_along_one_axis_of_threads(target):
     def body(A, B, x):
         total = T.alloc_local(1, T.int32)

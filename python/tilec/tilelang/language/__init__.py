@@ -19,6 +19,7 @@ from tilec.tilelang import patches as _patches
 from tilec.tilelang import pointers as _pointers
 from tilec.tilelang import products as _products
 from tilec.tilelang import program as _program
+from tilec.tilelang import random as _random
 from tilec.tilelang import ranges as _ranges
 from tilec.tilelang import reducers as _reducers
 from tilec.tilelang import reductions as _reductions
@@ -28,6 +29,7 @@ from tilec.tilelang import storage as _storage
 from tilec.tilelang import threads as _threads
 from tilec.tilelang import tracing as _tracing
 from tilec.tilelang import views as _views
+from tilec.tilelang import votes as _votes
 
 _HINTS = _missing.words("""
     annotate_consumer_reg_alloc annotate_l2_hit_ratio annotate_layout
@@ -78,6 +80,7 @@ _NAMES: dict[str, _Any] = {
     "loop_break": _constructs.loop_break,
     "alloc_var": _constructs.alloc_var,
     "annotate_safe_value": _storage.annotate_safe_value,
+    "__ldg": _storage.read_only_load,
     "evaluate": _missing.reject,
     "print": _debug.print_object,
     "device_assert": _debug.device_assert,
@@ -99,6 +102,8 @@ _NAMES: dict[str, _Any] = {
     **_names(_atomics, "atomic_load atomic_store"),
     # One thread
     **_threads.NAMES,
+    **_votes.NAMES,
+    **_names(_random, "rng_init rng_rand rng_rand_float"),
     # Scalars
     "PrimExpr": _scalars.Expr,
     "cast": _operations.cast,
@@ -118,7 +123,8 @@ _NAMES: dict[str, _Any] = {
         name: getattr(_operations, name)
         for name in _missing.words("""
         align_up bitwise_and bitwise_not bitwise_or bitwise_xor clamp floordiv
-        floormod infinity max_value min_value shift_left shift_right truncdiv truncmod
+        floormod index_to_coordinates infinity max_value min_value shift_left shift_right truncdiv
+        truncmod
         """)
     },
     **_math.FUNCTIONS,
