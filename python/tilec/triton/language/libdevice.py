@@ -14,7 +14,7 @@ from tilec.capture.ir import Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError
 from tilec.triton import promotion
-from tilec.triton.language import math
+from tilec.triton.language import compound, directed, float_bits, integer_bits, math
 from tilec.triton.language.math import WIDE_FLOATS, WIDE_INTEGERS
 from tilec.triton.tensors import builtin, divide, tensor
 
@@ -43,19 +43,14 @@ _MODES: dict[str, tuple[str, arith.Rounding]] = {
     "rd": ("floor", "down"),
     "ru": ("ceil", "up"),
 }
+_DIRECTIONS = {suffix: mode for suffix, (_, mode) in _MODES.items() if suffix != "rn"}
 _MISSING = missing.words(
     """
-    brev byte_perm cospi cyl_bessel_i0 cyl_bessel_i1 double2hiint double2loint erfcinv erfcx erfinv
-    fast_tanhf fdim hadd hiloint2double hypot ilogb j0 j1 jn ldexp lgamma logb mul24 nextafter
-    norm3d norm4d normcdf normcdfinv rcbrt rcp64h remainder rhadd rhypot rnorm3d rnorm4d rsqrt_rn
-    sad scalbn sinpi tgamma y0 y1 yn
+    cyl_bessel_i0 cyl_bessel_i1 erfcinv erfcx erfinv j0 j1 jn lgamma normcdfinv rcp64h tgamma
+    y0 y1 yn
     """
 )
-_MISSING_DIRECTED = missing.words(
-    """
-    add div fma mul rcp sqrt sub int2float ll2double ll2float uint2float ull2double ull2float
-    """
-)
+_WORDS = (dtypes.int32, dtypes.uint32)
 
 
 def _define(
@@ -81,28 +76,8 @@ def _rounded(op: str, dtype: DType, x: Value) -> Value:
     return arith.cast(arith.math_op(op, x), dtype)
 
 
-def _bit_count(op: str, x: Value) -> Value:
-    return arith.cast(arith.math_op(op, x), dtypes.int32)
-
-
-def _first_set(x: Value) -> Value:
-    below = _bit_count("cttz", x)
-    is_zero = arith.compare("eq", x, arith.like(0, x))
-    return arith.select(is_zero, arith.like(0, below), arith.add(below, arith.like(1, below)))
-
-
-def _sign_bit(x: Value) -> Value:
-    bits = arith.bitcast(x, dtypes.of(f"int{x.dtype.bits}"))
-    return arith.cast(arith.compare("lt", bits, arith.like(0, bits)), dtypes.int32)
-
-
-def _high_product(a: Value, b: Value) -> Value:
-    high = math.umulhi(a, b).value
-    if a.dtype.is_signed:  # Read as unsigned, a negative factor adds the other to the high half.
-        for factor, other in ((a, b), (b, a)):
-            sign = arith.shift_right(factor, arith.like(a.dtype.bits - 1, a))
-            high = arith.sub(high, arith.bit_and(sign, other))
-    return high
+def _double_of_words(high: Value, low: Value) -> Value:
+    return arith.bitcast(integer_bits.join_words(high, low), dtypes.float64)
 
 
 def _saturate(x: Value) -> Value:
@@ -116,22 +91,34 @@ def pow(arg0: object, arg1: object) -> tensor:
     return tensor(arith.math_op("fpowi", *tiles.broadcast_all(base, promotion.to_value(arg1))))
 
 
+def ldexp(arg0: object, arg1: object) -> tensor:
+    (x,) = math.operands("ldexp", WIDE_FLOATS, arg0)
+    (exponent,) = math.operands("ldexp", (dtypes.int32,), arg1)
+    return tensor(float_bits.ldexp(*tiles.broadcast_all(x, exponent)))
+
+
+def sad(arg0: object, arg1: object, arg2: object) -> tensor:
+    """The addend's signedness has no say in how the others compare."""
+    parts = *math.operands("sad", _WORDS, arg0, arg1), *math.operands("sad", _WORDS, arg2)
+    return tensor(integer_bits.sad(*tiles.broadcast_all(*parts)))
+
+
 def _define_arithmetic() -> None:
     for name in _OPS:
         _define(name, _op(name))
-    for name in ("cos", "exp", "log", "log10", "log2", "sin", "tan"):
+    for name in ("cos", "exp", "log", "log10", "log2", "sin", "tan", "tanh"):
         _define(f"fast_{name}f", partial(_op(name), approximate=True))
     _define("rint nearbyint", _op("roundeven"))
     _define("llrint", partial(_rounded, "roundeven", dtypes.int64))
     _define("llround", partial(_rounded, "round", dtypes.int64))
     _define("exp10 fast_exp10f", lambda x: arith.math_op("powf", arith.like(10, x), x))
-    _define("rcp_rn", lambda x: arith.true_div(arith.like(1, x), x))
+    _define("rcp_rn", compound.reciprocal)
     _define("sqrt_rn", _op("sqrt"))
     _define("saturatef", _saturate)
     _define("isnan", arith.is_nan)
     _define("isinf", arith.is_infinite)
     _define("finitef isfinited", arith.is_finite)
-    _define("signbit", _sign_bit)
+    _define("signbit", lambda x: arith.cast(float_bits.has_sign(x), dtypes.int32))
     _define("atan2", _op("atan2"), 2)
     _define("copysign", _op("copysign"), 2)
     _define("fast_powf", _op("powf"), 2)
@@ -143,11 +130,43 @@ def _define_arithmetic() -> None:
     _define("fast_dividef", divide, 2)
     _define("fma fma_rn", _op("fma"), 3)
     _define("abs", arith.absolute, 1, (*WIDE_FLOATS, *WIDE_INTEGERS))
-    _define("clz", partial(_bit_count, "ctlz"), 1, WIDE_INTEGERS)
-    _define("popc", partial(_bit_count, "ctpop"), 1, WIDE_INTEGERS)
-    _define("ffs", _first_set, 1, WIDE_INTEGERS)
-    _define("mulhi", _high_product, 2, WIDE_INTEGERS)
-    FUNCTIONS["pow"] = builtin(pow)
+    FUNCTIONS.update(pow=builtin(pow), ldexp=builtin(ldexp), scalbn=builtin(ldexp))
+
+
+def _define_compounds() -> None:
+    _define("ilogb", float_bits.ilogb)
+    _define("logb", float_bits.logb)
+    _define("nextafter", float_bits.nextafter, 2)
+    _define("remainder", float_bits.remainder, 2)
+    _define("fdim", compound.fdim, 2)
+    _define("sinpi", compound.sinpi)
+    _define("cospi", compound.cospi)
+    _define("normcdf", compound.normcdf)
+    _define("rcbrt", lambda x: compound.reciprocal(arith.math_op("cbrt", x)))
+    _define("rsqrt_rn", compound.rsqrt_rn, 1, (dtypes.float32,))
+    for count, name in enumerate(("hypot", "norm3d", "norm4d"), 2):
+        _define(name, compound.norm, count)
+        _define(f"r{name}", partial(compound.norm, inverse=True), count)
+    counts = {"add": 2, "sub": 2, "mul": 2, "div": 2, "rcp": 1, "sqrt": 1, "fma": 3}
+    for suffix, rounding in _DIRECTIONS.items():
+        for name, count in counts.items():
+            _define(f"{name}_{suffix}", partial(getattr(directed, name), rounding=rounding), count)
+
+
+def _define_integers() -> None:
+    _define("clz", partial(integer_bits.count, "ctlz"), 1, WIDE_INTEGERS)
+    _define("popc", partial(integer_bits.count, "ctpop"), 1, WIDE_INTEGERS)
+    _define("ffs", integer_bits.ffs, 1, WIDE_INTEGERS)
+    _define("brev", integer_bits.brev, 1, WIDE_INTEGERS)
+    _define("mulhi", integer_bits.mulhi, 2, WIDE_INTEGERS)
+    _define("mul24", integer_bits.mul24, 2, _WORDS)
+    _define("hadd", integer_bits.hadd, 2, _WORDS)
+    _define("rhadd", integer_bits.rhadd, 2, _WORDS)
+    _define("byte_perm", integer_bits.byte_perm, 3, _WORDS)
+    _define("double2loint", partial(integer_bits.word_of, position=0), 1, (dtypes.float64,))
+    _define("double2hiint", partial(integer_bits.word_of, position=1), 1, (dtypes.float64,))
+    _define("hiloint2double", _double_of_words, 2, _WORDS)
+    FUNCTIONS["sad"] = builtin(sad)
 
 
 def _define_conversions() -> None:
@@ -157,6 +176,9 @@ def _define_conversions() -> None:
             _define(f"{whole}2{real}_rn", partial(arith.cast, dtype=floating), 1, (integer,))
             for suffix, (op, _) in _MODES.items():
                 _define(f"{real}2{whole}_{suffix}", partial(_rounded, op, integer), 1, (floating,))
+            for suffix, rounding in _DIRECTIONS.items():
+                convert = partial(directed.from_integer, dtype=floating, rounding=rounding)
+                _define(f"{whole}2{real}_{suffix}", convert, 1, (integer,))
     for suffix, (_, rounding) in _MODES.items():
         narrow = partial(arith.narrow, dtype=dtypes.float32, rounding=rounding)
         _define(f"double2float_{suffix}", narrow, 1, (dtypes.float64,))
@@ -168,11 +190,12 @@ def _define_conversions() -> None:
 
 
 _define_arithmetic()
+_define_compounds()
+_define_integers()
 _define_conversions()
 globals().update(FUNCTIONS)
 __all__ = list(FUNCTIONS)
 
 
 def __getattr__(name: str) -> object:
-    directed = [f"{stem}_{mode}" for stem in _MISSING_DIRECTED for mode in ("rz", "rd", "ru")]
-    return missing.attribute("libdevice", name, [*_MISSING, *directed])
+    return missing.attribute("libdevice", name, _MISSING)
