@@ -64,7 +64,9 @@ static LogicalResult verifyCombiner(const Collective &collective, ArrayRef<Type>
     bool isBranch = name == "scf.if" || isa<GuardOp>(member);
     if (!isBranch && (member->getNumRegions() != 0 || !isMemoryEffectFree(member) ||
                       llvm::any_of(member->getOperandTypes(), llvm::IsaPred<RankedTensorType>)))
-      return emitError(member->getLoc(), "a combiner may hold only scalar arithmetic and branches");
+      return emitError(
+          member->getLoc(),
+          "this is not supported here: a combiner may hold only scalar arithmetic and branches");
     return WalkResult::advance();
   });
   return failure(walked.wasInterrupted());
