@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import statistics
 import sys
@@ -123,6 +124,29 @@ def sample_ms(
     each_ms = wall_times_us(lambda: sample(trial_runs), 1)[0] / 1e3 / trial_runs
     sample(warmup_runs or int(warmup_ms / each_ms))
     return sample(runs or max(int(total_ms / each_ms), 1))
+
+
+def sample_replays_ms(work: Callable[[], object], each_ms: float, replays: int = 10) -> list[float]:
+    """The mean time of a call in each replay of a CUDA graph that lasts about `each_ms`.
+
+    If PyTorch has not started CUDA, a plain loop stands in for the graph.
+    """
+    work()  # compiles
+    torch = sys.modules.get("torch")
+    cuda = torch.cuda if torch and torch.cuda.is_initialized() else None
+
+    def repeat(count: int) -> None:
+        for _ in range(count):
+            work()
+
+    def times_ms(count: int, repeats: int) -> list[float]:
+        calls = functools.partial(repeat, count)
+        times = replay_times_us(calls, repeats, 0) if cuda else wall_times_us(calls, repeats)
+        return [time / 1e3 / count for time in times]
+
+    # No launch is shorter than a microsecond, so a graph of nothing does not grow without end.
+    estimate_ms = max(min(times_ms(5, 2)), 1e-3)
+    return times_ms(max(int(each_ms / estimate_ms), 1), replays)
 
 
 def _event_times_ms(

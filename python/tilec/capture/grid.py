@@ -24,6 +24,7 @@ class GridKernel:
 
     def __init__(self, language: Language, function: Function, rank: int) -> None:
         self.function = function
+        self.name = function.name
         self.interpreter = Interpreter(language)
         self.builder = self.interpreter.builder
         self.builder.location = self._location = function.locate(function.node)
@@ -74,7 +75,7 @@ class GridKernel:
                     self.interpreter.trace(self.function, bound)
                 builder.location = self._location
                 create_grid(self._block, self._extents, threads)
-            builder.function("tile.kernel", self.function.name, self._prologue, self._names)
+            builder.function("tile.kernel", self.name, self._prologue, self._names)
         return print_module(builder.module)
 
 

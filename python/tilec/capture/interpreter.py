@@ -150,7 +150,7 @@ class Interpreter(Evaluator):
             return self.visit(node.body)
         with self.flow.guards_closed(frame):
             if self._block(node.body):
-                self._return(None)
+                self._return(DEAD if self.language.may_omit_result else None)
         self.builder.location = frame.caller or self.builder.location
         result = self.flow.read(frame.result)
         return None if result is DEAD else result

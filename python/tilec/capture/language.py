@@ -75,6 +75,9 @@ class Language:
     returns_results = True
     """Whether the traced function itself, and not only a helper, may return a value."""
 
+    may_omit_result = False
+    """Whether a helper that returns a value on one path may reach its end on another."""
+
     recursion_error: type[TileError] = KernelSyntaxError
     """What helpers that nest too deeply raise."""
 

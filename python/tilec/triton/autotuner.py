@@ -8,8 +8,10 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tilec import _native, arrays, dispatch
+from tilec.capture.missing import Missing
 from tilec.errors import TileError, at_caller
 from tilec.kernel import Kernel
+from tilec.triton import host
 from tilec.triton.decorator import JITFunction
 from tilec.triton.descriptors import TensorDescriptor
 from tilec.triton.wrappers import Wrapper
@@ -30,15 +32,20 @@ class Config:
         num_ctas: int = 1,
         maxnreg: int | None = None,
         pre_hook: Callable[[dict[str, Any]], object] | None = None,
+        ir_override: str | None = None,
         *,
         num_cpu_threads: int = 0,
     ) -> None:
+        if ir_override is not None:
+            Missing("ir_override")()
         self.kwargs = kwargs
         self.num_warps = num_warps
         self.num_stages = num_stages
         self.num_ctas = num_ctas
         self.maxnreg = maxnreg
         self.pre_hook = pre_hook
+        self.ir_override = ir_override
+        self.num_cpu_threads = num_cpu_threads
 
     def all_kwargs(self) -> dict[str, Any]:
         found = dict(self.kwargs)
@@ -63,24 +70,46 @@ class Autotuner(Wrapper):
     def __init__(
         self,
         fn: JITFunction | Wrapper,
+        arg_names: Sequence[str] | None,
         configs: Sequence[Config],
         key: Sequence[str],
-        prune_configs_by: Mapping[str, Any] | None = None,
+        reset_to_zero: Sequence[str] | None = None,
+        restore_value: Sequence[str] | None = None,
         pre_hook: Callable[..., object] | None = None,
         post_hook: Callable[..., object] | None = None,
+        prune_configs_by: Mapping[str, Any] | None = None,
+        warmup: float | None = None,
+        rep: float | None = None,
+        use_cuda_graph: bool = False,
+        do_bench: Callable[..., object] | None = None,
+        cache_results: bool = False,
     ) -> None:
         super().__init__(fn)
         self.configs = list(configs or [Config({})])
         self.keys = key
+        self.base_fn: Callable[..., object] = fn
+        while isinstance(self.base_fn, (JITFunction, Wrapper)):
+            self.base_fn = self.base_fn.fn
         self.pre_hook = pre_hook
         self.post_hook = post_hook
+        pruning = prune_configs_by or {}
+        self.early_config_prune = pruning.get("early_config_prune")
+        self.perf_model = pruning.get("perf_model")
+        self.configs_top_k = pruning.get("top_k", 1.0)
+        self.nargs: dict[str, Any] | None = None
+        """While configs are pruned, the call's positional arguments by name."""
+        # These are only kept to be read.
+        self.reset_to_zero = list(reset_to_zero or ())
+        self.restore_value = list(restore_value or ())
+        self.num_warmups, self.num_reps, self.use_cuda_graph = warmup, rep, use_cuda_graph
+        self.do_bench = do_bench or host.do_bench
+        self.cache_results = cache_results
         self.cache: dict[Hashable, Config] = {}
         self.configs_timings: dict[Config, list[float]] = {}
         """Of the last search: the median, 20th and 80th percentile, in milliseconds."""
         self._keys_by_shortcut: dict[Hashable, Hashable] = {}
         """A shortcut is quicker to make than a key, but depends on how the call is spelled."""
         self._key_positions = [(n, self.arg_names.index(n)) for n in key if n in self.arg_names]
-        self._pruning = prune_configs_by or {}
         self._lock = dispatch.ForkSafeLock()
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
@@ -159,17 +188,25 @@ class Autotuner(Wrapper):
             return best
 
     def _pruned(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Config]:
-        configs = self.configs
-        if prune := self._pruning.get("early_config_prune"):
-            configs = list(prune(configs, self._named(args, {}), **kwargs))
-        if model := self._pruning.get("perf_model"):
-            count = self._pruning.get("top_k", 1.0)
+        with self._lock.current():
+            self.nargs = self._named(args, {})
+            try:
+                return self.prune_configs(kwargs)
+            finally:
+                self.nargs = None
+
+    def prune_configs(self, kwargs: Mapping[str, Any]) -> list[Config]:
+        configs, nargs = self.configs, self.nargs or {}
+        if prune := self.early_config_prune:
+            configs = list(prune(configs, nargs, **kwargs))
+        if model := self.perf_model:
+            count = self.configs_top_k
             if isinstance(count, float) and 0 < count <= 1:
                 count = max(int(len(self.configs) * count), 1)
             if not isinstance(count, int) or count < 1:
                 raise at_caller(f"`top_k` must be a count or a fraction up to 1.0, not {count!r}")
             if len(configs) > count:
-                named = self._named(args, kwargs)
+                named = {**nargs, **kwargs}
                 configs = sorted(configs, key=lambda c: model(**named, **c.all_kwargs()))[:count]
         return configs
 
@@ -247,9 +284,11 @@ def autotune(
     warmup: float | None = None,
     rep: float | None = None,
     use_cuda_graph: bool = False,
-    do_bench: object = None,
+    do_bench: Callable[..., object] | None = None,
     cache_results: bool = False,
 ) -> Callable[..., Any]:
     """Trials run on copies, so nothing needs resetting or restoring. tilec has one way to time, and
     always keeps results, so the options after the hooks have no effect either."""
-    return lambda fn: Autotuner(fn, configs, key, prune_configs_by, pre_hook, post_hook)
+    hooks = reset_to_zero, restore_value, pre_hook, post_hook, prune_configs_by
+    timing = warmup, rep, use_cuda_graph, do_bench, cache_results
+    return lambda fn: Autotuner(fn, None, configs, key, *hooks, *timing)

@@ -11,17 +11,45 @@ from typing import Any
 from tilec.capture.values import with_children
 
 
+class constexpr_type:
+    """Each constant has a type of its own."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, constexpr_type):
+            return NotImplemented
+        return bool(self.value == other.value)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __repr__(self) -> str:
+        return f"constexpr_type[{self.value}]"
+
+
 class constexpr:
     """Annotates a compile-time parameter or name, and wraps a global that kernels may read."""
 
     def __init__(self, value: object) -> None:
         self.value: Any = value.value if isinstance(value, constexpr) else value
 
-    def __class_getitem__(cls, item: object) -> type[constexpr]:
+    def __class_getitem__(cls, item: object) -> Any:
         return cls
 
     def __repr__(self) -> str:
         return f"constexpr[{self.value}]"
+
+    @property
+    def type(self) -> constexpr_type:
+        return constexpr_type(self.value)
+
+    def logical_and(self, other: object) -> constexpr:
+        return constexpr(self.value and other)
+
+    def logical_or(self, other: object) -> constexpr:
+        return constexpr(self.value or other)
 
     def __hash__(self) -> int:
         return hash(self.value)
@@ -59,6 +87,8 @@ def _define_operators() -> None:
 
 
 _define_operators()
+
+CONSTEXPR_0 = constexpr(0)
 
 
 def unwrap(value: Any) -> Any:

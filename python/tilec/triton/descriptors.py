@@ -72,5 +72,9 @@ class TensorDescriptor(tuple[Any, ...]):
         setattr(self.settings, name, value)
 
 
+class NullAllocator:
+    """What `set_allocator` is given to take an allocator back."""
+
+
 def set_allocator(allocator: object) -> None:
     """Triton keeps a kernel's descriptors in memory from this. tilec's need none."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -9,10 +10,10 @@ from typing import Any, ClassVar
 
 from tilec import dtypes
 from tilec.capture import ir, missing
-from tilec.capture.values import describe
+from tilec.capture.values import RuntimeValue, children, describe
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, UnsupportedError
-from tilec.triton.constants import unwrap
+from tilec.triton.constants import constexpr_type, unwrap
 
 # Each float's bits in all, bits of fraction, and exponent bias.
 _FLOATS = {
@@ -50,6 +51,16 @@ class dtype(metaclass=_Interned):
     UINT_TYPES: ClassVar = ["int1", *(f"u{name}" for name in SINT_TYPES)]
     FP_TYPES: ClassVar = list(_FLOATS)
     STANDARD_FP_TYPES: ClassVar = [name for name in _FLOATS if not name.startswith("fp8")]
+    OTHER_TYPES: ClassVar = ["void"]
+
+    class SIGNEDNESS(enum.Enum):
+        SIGNED = 0
+        UNSIGNED = 1
+
+    class KIND(enum.Enum):
+        BOOLEAN = 0
+        INTEGRAL = 1
+        FLOATING = 2
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -58,6 +69,7 @@ class dtype(metaclass=_Interned):
             self.primitive_bitwidth, self.fp_mantissa_width, self.exponent_bias = _FLOATS[name]
         elif name in _INTEGERS:
             self.primitive_bitwidth = self.int_bitwidth = _INTEGERS[name]
+            self.int_signedness = self.SIGNEDNESS(int(self.is_int_unsigned()))
         elif name != "void":
             raise ValueError(f"{name!r} names no Triton dtype")
         self.itemsize = self.primitive_bitwidth // 8
@@ -78,6 +90,25 @@ class dtype(metaclass=_Interned):
     @property
     def scalar(self) -> dtype:
         return self
+
+    @property
+    def cache_key_part(self) -> str:
+        return self.name
+
+    @staticmethod
+    def is_dtype(type_str: object) -> bool:
+        return type_str in (*_FLOATS, *_INTEGERS, "void")
+
+    def kind(self) -> dtype.KIND:
+        if not self.is_int() and not self.is_floating():
+            raise KernelTypeError(f"{self} is not a type of numbers, so it has no kind")
+        return self.KIND(2 if self.is_floating() else int(not self.is_bool()))
+
+    def with_element_ty(self, element_ty: dtype) -> dtype:
+        return element_ty
+
+    def is_void(self) -> bool:
+        return self.name == "void"
 
     def is_floating(self) -> bool:
         return self.name in _FLOATS
@@ -151,6 +182,44 @@ class block_type(dtype):
     def get_block_shapes(self) -> tuple[int, ...]:
         return self.shape
 
+    def with_element_ty(self, element_ty: dtype) -> dtype:
+        return block_type(element_ty, self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.numel * self.element_ty.itemsize
+
+
+class tuple_type:
+    def __init__(self, types: Sequence[object], fields: Sequence[str] | None = None) -> None:
+        self.types, self.fields = list(types), fields and list(fields)
+
+    def __getitem__(self, index: int) -> object:
+        return self.types[index]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, constexpr_type):  # A tuple of constants is a constant too.
+            other = type_of(unwrap(other.value))
+        return isinstance(other, tuple_type) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.types))
+
+    def __repr__(self) -> str:
+        return f"[{','.join(map(str, self.types))}]"
+
+
+def type_of(value: Any) -> object:
+    """What `value.type` is in a kernel, where constants and tuples are plain Python."""
+    if isinstance(value, tuple):
+        return tuple_type([type_of(member) for member in value], getattr(value, "_fields", None))
+    if isinstance(value, RuntimeValue) and hasattr(value, "type"):
+        return value.type
+    members = children(value)
+    if members is not None:
+        return tuple_type([type_of(member) for member in members], list(value.__dataclass_fields__))
+    return constexpr_type(value)
+
 
 class const:
     """Annotates a pointer parameter that the kernel may not store through."""
@@ -196,11 +265,24 @@ _SPELLINGS = {
     **{type.name: type for type in BY_NAME.values()},
     **{name[0] + str(bits): BY_NAME[name] for name, bits in _INTEGERS.items()},
     **dict.fromkeys(("bool", "u1"), BY_NAME["int1"]),
+    **{name: BY_NAME[own] for name, own in _RENAMED.items()},
     "int": BY_NAME["int32"],
     "half": BY_NAME["float16"],
     "float": BY_NAME["float32"],
     "double": BY_NAME["float64"],
 }
+
+
+def signature_name(type: dtype) -> str:
+    """How a signature spells a type, such as "i32" or "*fp16"."""
+    if isinstance(type, pointer_type):
+        return f"*{'k' if type.const else ''}{signature_name(type.element_ty)}"
+    if not type.is_int():
+        return type.name
+    return f"{'i' if type.is_int_signed() else 'u'}{type.int_bitwidth}"
+
+
+type_canonicalisation_dict = {text: signature_name(type) for text, type in _SPELLINGS.items()}
 
 
 def str_to_ty(name: str, c: object = None) -> dtype:

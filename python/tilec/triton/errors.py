@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from tilec.errors import KernelError, TileError, UnsupportedError
+from tilec.errors import KernelError, TileError, TuningError, UnsupportedError
 
 TritonError = TileError
 CompilationError = KernelError
+AutotunerError = TuningError
 UnsupportedLanguageConstruct = UnsupportedError
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -12,8 +13,6 @@ from typing import Any, NamedTuple, NoReturn
 import tilec
 from tilec.capture.source import caller_location
 from tilec.errors import UnsupportedError
-from tilec.triton.dtypes import dtype as Type
-from tilec.triton.dtypes import to_element
 
 backends: dict[str, object] = {}
 """With a "cpu" key here, `torch.compile` would send CPU tensors to Triton's compiler."""
@@ -50,10 +49,17 @@ class _Driver:
         major, minor = importlib.import_module("torch").cuda.get_device_capability(device)
         return GPUTarget("cuda", 10 * major + minor, 32)
 
-    def architecture(self) -> str:
-        """The GPU that resources are reported for."""
-        target = self.get_current_target()
-        return "sm_90a" if target.arch in (0, 90) else f"sm_{target.arch}"
+    def get_current_stream(self, device: int | None = None) -> int:
+        """The CUstream of PyTorch's current stream, or 0 with no GPU."""
+        if self.get_active_torch_device().type == "cpu":
+            return 0
+        return int(self.get_device_interface().current_stream(device).cuda_stream)
+
+    def get_device_interface(self) -> Any:
+        return getattr(importlib.import_module("torch"), self.get_active_torch_device().type)
+
+    def get_benchmarker(self) -> Callable[..., object]:
+        return do_bench
 
     def _properties(self, device: int | None = None) -> dict[str, int]:
         """With no GPU, the cores of the CPU and the limits of sm_90a."""
@@ -101,9 +107,15 @@ def make_backend(target: object) -> NoReturn:
     )
 
 
-def reinterpret(tensor: Any, dtype: Type) -> Any:
-    """A PyTorch tensor's memory as another dtype. Where Triton wraps the tensor, this is a view."""
-    return tensor.view(to_element(dtype).as_torch())
+def digest(text: str) -> str:
+    import hashlib  # It is slow to import.
+
+    return hashlib.sha256(f"{triton_key()}\n{text}".encode(errors="surrogateescape")).hexdigest()
+
+
+def _drop_gradients(tensors: Sequence[Any] | None) -> None:
+    for tensor in tensors or ():
+        tensor.grad = None
 
 
 def do_bench(
@@ -113,16 +125,32 @@ def do_bench(
     grad_to_none: Sequence[Any] | None = None,
     quantiles: Sequence[float] | None = None,
     return_mode: str = "mean",
+    measure_time_with_hooks: bool = False,
 ) -> float | list[float]:
-    """Milliseconds, as `tilec.testing.sample_ms` finds them."""
+    """Milliseconds, as `tilec.testing.sample_ms` finds them. The last option has no effect."""
     from tilec import testing  # It is slow to import.
 
-    def drop_gradients() -> None:
-        for tensor in grad_to_none or ():
-            tensor.grad = None
+    summarize = testing.summary(return_mode, quantiles)
+    before = functools.partial(_drop_gradients, grad_to_none)
+    return summarize(testing.sample_ms(fn, warmup, rep, before=before))
+
+
+def do_bench_cudagraph(
+    fn: Callable[[], object],
+    rep: float = 20,
+    grad_to_none: Sequence[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> float | list[float]:
+    """Milliseconds a call, as `tilec.testing.sample_replays_ms` finds them."""
+    from tilec import testing
+
+    def work() -> None:
+        _drop_gradients(grad_to_none)
+        fn()
 
     summarize = testing.summary(return_mode, quantiles)
-    return summarize(testing.sample_ms(fn, warmup, rep, before=drop_gradients))
+    return summarize(testing.sample_replays_ms(work, rep))
 
 
 def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: str = "") -> None:

@@ -16,23 +16,19 @@ from tilec.capture.missing import Missing, words
 
 _PACKAGE = "tilec.triton"
 
-MISSING_IN_PACKAGE = words(
-    """
-    AsyncCompileMode FutureKernel MockTensor TensorWrapper aggregate compile must_use_result
-    """
-)
+MISSING_IN_PACKAGE = words("AsyncCompileMode FutureKernel")
 
 MISSING_IN_LANGUAGE = words(
     """
-    inline_asm_elementwise map_elementwise
-    tensor_descriptor_type aggregate_replace constexpr_type slice tuple_type
+    inline_asm_elementwise
+    tensor_descriptor_type
     """
 )
 
 
 class _Module(NamedTuple):
     offers: str = ""
-    """Names in tilec's files, as `file:name`."""
+    """Names in tilec's files, as `file:name`, or as `file:name=other` if it differs there."""
     lacks: str = ""
     mirrors: str | None = None
     """A file all of whose names it has."""
@@ -44,17 +40,24 @@ _MODULES = {
     "backends": _Module("host:backends"),
     "backends.compiler": _Module("host:GPUTarget", "BaseBackend"),
     "compiler": _Module(
-        "compiled:CompiledKernel errors:CompilationError host:make_backend", "ASTSource compile"
+        "compiled:CompiledKernel errors:CompilationError host:make_backend sources:ASTSource "
+        "sources:compile",
+        "IRSource",
     ),
     "compiler.compiler": _Module(mirrors="compiler"),
     "compiler.errors": _Module(mirrors="errors"),
     "language.core": _Module(
-        "dtypes:get_int_dtype", "builtin extern extern_elementwise", mirrors="language"
+        "dtypes:get_int_dtype constants:CONSTEXPR_0 constants:_unwrap_if_constexpr=unwrap "
+        "aggregates:_aggregate=aggregate tensors:builtin=users_builtin "
+        "tensors:extern=users_builtin tensors:must_use_result",
+        "extern_elementwise",
+        mirrors="language",
     ),
     "language.extra": _Module(),
     "language.extra.cuda": _Module(
-        "language.extras:gdc_launch_dependents language.extras:gdc_wait",
-        "globaltimer num_threads num_warps smid",
+        "language.extras:gdc_launch_dependents language.extras:gdc_wait "
+        "language.extras:num_threads language.extras:num_warps",
+        "globaltimer smid",
     ),
     "language.extra.cpu": _Module("language.extras:vnni_decode"),
     "language.extra.cuda.libdevice": _Module(mirrors="language.libdevice"),
@@ -68,9 +71,9 @@ _MODULES = {
     "runtime": _Module(
         "decorator:JITFunction decorator:KernelInterface errors:OutOfResources autotuner:Autotuner "
         "autotuner:Config autotuner:autotune wrappers:Heuristics wrappers:heuristics "
-        "host:reinterpret",
-        "MockTensor TensorWrapper",
+        "stand_ins:reinterpret stand_ins:MockTensor stand_ins:TensorWrapper errors:InterpreterError"
     ),
+    "runtime._allocation": _Module("descriptors:NullAllocator descriptors:set_allocator"),
     "runtime.autotuner": _Module(mirrors="runtime"),
     "runtime.cache": _Module("host:triton_key", "CacheManager FileCacheManager get_cache_manager"),
     "runtime.driver": _Module(
@@ -79,11 +82,15 @@ _MODULES = {
     "runtime.errors": _Module(mirrors="errors"),
     "runtime.interpreter": _Module(lacks="InterpretedFunction"),
     "runtime.jit": _Module(
-        "constants:ConstexprFunction constants:constexpr_function decorator:jit", mirrors="runtime"
+        "constants:ConstexprFunction constants:constexpr_function decorator:jit "
+        "decorator:KernelParam dtypes:type_canonicalisation_dict",
+        mirrors="runtime",
     ),
     "testing": _Module(
-        "host:assert_close host:do_bench reports:Benchmark reports:Mark reports:perf_report",
-        "do_bench_cudagraph",
+        "host:assert_close host:do_bench host:do_bench_cudagraph reports:Benchmark reports:Mark "
+        "reports:perf_report",
+        "cuda_memcheck do_bench_cudagraph_proton do_bench_proton get_dram_gbps get_max_simd_tflops "
+        "get_max_tensorcore_tflops nvsmi set_gpu_clock",
     ),
     "tools": _Module(),
     "tools.tensor_descriptor": _Module("descriptors:TensorDescriptor"),
@@ -131,11 +138,15 @@ class Finder:
     def exec_module(self, module: ModuleType) -> None:
         path = module.__name__.removeprefix(_PACKAGE + ".")
         offers, lacks, mirrors = _MODULES[path]
-        files = {name: file for file, name in (entry.split(":") for entry in offers.split())}
+        places = {}
+        for entry in offers.split():
+            file, _, names = entry.partition(":")
+            name, _, other = names.partition("=")
+            places[name] = file, other or name
 
         def lookup(name: str) -> object:
-            if name in files:
-                return getattr(_import(files[name]), name)
+            if name in places:
+                return getattr(_import(places[name][0]), places[name][1])
             is_public = name == "__all__" or not name.startswith("_")
             if mirrors and is_public and hasattr(_import(mirrors), name):
                 return getattr(_import(mirrors), name)

@@ -18,6 +18,7 @@ from tilec.capture.language import STORED, Exit, Language, Thunk, extremum
 from tilec.capture.values import RuntimeValue, describe, with_children
 from tilec.errors import KernelSyntaxError, KernelTypeError, UnsupportedError
 from tilec.triton.constants import ConstexprFunction, constexpr, unwrap
+from tilec.triton.dtypes import type_of
 from tilec.triton.language import elementwise, hints, ranges
 from tilec.triton.tensors import as_tensor, tensor, truth
 from tilec.watches import Watches
@@ -58,6 +59,7 @@ class Triton(Language):
     name = "Triton"
     asserts_while_tracing = False
     returns_results = False
+    may_omit_result = True
 
     def __init__(
         self,
@@ -68,15 +70,19 @@ class Triton(Language):
         sanitize_overflow: bool,
         enable_fp_fusion: bool,
         stages: int,
+        warps: int,
     ) -> None:
         self.kernel = GridKernel(self, function, grid_rank)
         self.debug = debug
         self.sanitize_overflow = sanitize_overflow
         self.enable_fp_fusion = enable_fp_fusion
         self.stages = stages
+        self.warps = warps
         self.watches = Watches()
         self._declared: set[tuple[Frame, str]] = set()
         """The names that `name: tl.constexpr` has declared, and that await their value."""
+        self._last_call: tuple[Any, object] = (None, None)
+        """The callee that returned last, and its result."""
 
     # Syntax and names
 
@@ -92,6 +98,7 @@ class Triton(Language):
         is_allowed = (
             isinstance(value, (constexpr, ModuleType))
             or _is_ours(value)
+            or any(hasattr(value, mark) for mark in ("__triton_builtin__", "__aggregate_fields__"))
             or (isinstance(value, type) and hasattr(value, "_fields"))
         )
         if not is_allowed and not is_switched_on("TRITON_ALLOW_NON_CONSTEXPR_GLOBALS"):
@@ -111,6 +118,8 @@ class Triton(Language):
     def attribute(self, owner: object, name: str) -> object:
         if name == "value" and not hasattr(owner, name):
             return owner  # In Triton, each constant in a kernel is a `constexpr` object.
+        if name == "type" and not hasattr(owner, name) and not isinstance(owner, ModuleType):
+            return type_of(owner)
         if name == "value" and isinstance(owner, tensor):
             raise KernelTypeError(f"only a constant has `.value`, not {describe(owner)}")
         value = getattr(owner, name)
@@ -145,11 +154,17 @@ class Triton(Language):
 
     def discard(self, value: object) -> None:
         missing.reject(value)
+        callee, result = self._last_call
+        if result is value and (reason := getattr(callee, "_must_use_result", False)):
+            why = f". {reason}" if isinstance(reason, str) else ""
+            raise KernelSyntaxError(f"the result of `{callee.__name__}` is not being used{why}")
 
     def call(self, callee: Any, args: Sequence[object], kwargs: Mapping[str, object]) -> object:
         if isinstance(callee, ConstexprFunction) or not _is_ours(callee):
             self.watches.native(callee)
-        return unwrap(callee(*args, **kwargs))
+        result = unwrap(callee(*args, **kwargs))
+        self._last_call = callee, result
+        return result
 
     def argument(self, helper: Function, name: str, value: object) -> object:
         return unwrap(value)  # A default may be a `constexpr`.

@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 from tilec import dtypes
 from tilec.capture import arith, debug, indexing, interpreter, memory, tiles
 from tilec.capture.ir import Value
+from tilec.capture.missing import Missing
 from tilec.capture.source import caller_location
 from tilec.errors import KernelTypeError
 from tilec.triton import promotion
@@ -20,6 +21,9 @@ from tilec.triton.promotion import Operand, is_pointer
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+
+_HANDLES = ("_semantic", "_generator")
+"""The keywords by which Triton's built-ins hand its compiler to each other."""
 
 
 class tensor(indexing.IndexableTile):
@@ -78,6 +82,9 @@ class ConstPointer(tensor):
 
     __slots__ = ()
 
+    def type_key(self) -> object:
+        return f"const {self.value.type}"  # So that no branch or loop can drop the `const`.
+
 
 def builtin(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Marks a function that only a kernel can call."""
@@ -90,15 +97,49 @@ def builtin(function: Callable[_P, _R]) -> Callable[_P, _R]:
                 "Call it in a jit function, and launch that with `kernel[grid](...)`",
                 caller_location(),
             )
+        for name in _HANDLES:
+            kwargs.pop(name, None)
         return function(*args, **kwargs)
 
+    vars(checked)["__triton_builtin__"] = True
     return checked
+
+
+def with_handles(function: Callable[..., _R]) -> Callable[..., _R]:
+    """Gives a user's function the handles that it names. It can only pass them on."""
+    function = getattr(function, "fn", function)  # It may be a `constexpr_function`.
+    code = function.__code__
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    handles = {name: Missing(name) for name in _HANDLES if name in parameters}
+
+    @functools.wraps(function)
+    def call(*args: object, **kwargs: object) -> _R:
+        running = interpreter.active()
+        if watches := running and getattr(running.language, "watches", None):
+            watches.native(function)
+        return function(*args, **{**kwargs, **handles})
+
+    return call
+
+
+def users_builtin(function: Callable[..., _R]) -> Callable[..., _R]:
+    """`tl.core.builtin`: plain Python that a kernel may call on tensors."""
+    return builtin(with_handles(function))
+
+
+def must_use_result(x: Any, s: object = True) -> Any:
+    """Makes it an error to drop a function's result. A string, given first or second, says why."""
+    if isinstance(x, str):
+        return lambda function: must_use_result(function, x)
+    x._must_use_result = s
+    return x
 
 
 def method(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """A built-in that is also a method of `tensor`."""
-    setattr(tensor, function.__name__, function)
-    return builtin(function)
+    checked = builtin(function)
+    setattr(tensor, function.__name__, checked)
+    return checked
 
 
 def as_tensor(value: object) -> tensor:

@@ -14,7 +14,7 @@ from tilec.errors import ArgumentError, KernelError, KernelSyntaxError, TileErro
 from tilec.triton import promotion
 from tilec.triton.constants import constexpr, unwrap
 from tilec.triton.descriptors import TensorDescriptor
-from tilec.triton.dtypes import const, dtype, parse, to_element
+from tilec.triton.dtypes import const, dtype, from_element, parse, signature_name, to_element
 from tilec.triton.language.blocks import tensor_descriptor
 from tilec.triton.rules import Triton
 from tilec.triton.tensors import ConstPointer, tensor
@@ -26,6 +26,11 @@ class Annotation(NamedTuple):
     is_constexpr: bool
     is_const: bool
     type: dtype | None
+
+    def spelling(self) -> str:
+        if self.type is not None:
+            return signature_name(self.type)
+        return "constexpr" if self.is_constexpr else "const" if self.is_const else ""
 
 
 def read_annotation(function: PythonFunction, name: str) -> Annotation:
@@ -42,6 +47,32 @@ def read_annotation(function: PythonFunction, name: str) -> Annotation:
     declared = None if text.startswith(("torch.", "numpy.")) else parse(text)
     is_const = annotation is const or text.endswith(".const")
     return Annotation(False, is_const or bool(declared and declared.is_const()), declared)
+
+
+class Specialization(NamedTuple):
+    """What the `repr` option of `jit` makes a kernel's name from."""
+
+    signature: dict[str, object]
+    constants: dict[str, object]
+
+
+def specialization(
+    classes: Mapping[str, dispatch.Class], annotations: Mapping[str, Annotation]
+) -> Specialization:
+    def spell(kind: dispatch.Class) -> object:
+        if isinstance(kind, tuple):
+            return tuple(map(spell, kind))
+        if isinstance(kind, dispatch.Constant):
+            return "constexpr"
+        return "*" * isinstance(kind, dispatch.Array) + signature_name(from_element(kind.dtype))
+
+    return Specialization(
+        {
+            name: annotations[name].spelling() if annotations[name].type else spell(kind)
+            for name, kind in classes.items()
+        },
+        {name: kind.value for name, kind in classes.items() if isinstance(kind, dispatch.Constant)},
+    )
 
 
 def trace(

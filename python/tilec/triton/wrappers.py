@@ -13,6 +13,8 @@ from tilec.triton.decorator import JITFunction, KernelInterface, refuse_call
 
 
 class Wrapper(KernelInterface, Inspectable):
+    """Subclasses take `arg_names` as Triton's do, but use those of `fn`."""
+
     def __init__(self, fn: JITFunction | Wrapper) -> None:
         if not isinstance(fn, (JITFunction, Wrapper)):
             raise KernelTypeError("this decorator goes above `@triton.jit`", caller_location())
@@ -40,7 +42,10 @@ class Heuristics(Wrapper):
     """Computes some arguments from the others, at each launch."""
 
     def __init__(
-        self, fn: JITFunction | Wrapper, values: Mapping[str, Callable[[dict[str, Any]], object]]
+        self,
+        fn: JITFunction | Wrapper,
+        arg_names: Sequence[str] | None,
+        values: Mapping[str, Callable[[dict[str, Any]], object]],
     ) -> None:
         super().__init__(fn)
         self.values = values
@@ -56,4 +61,4 @@ class Heuristics(Wrapper):
 
 
 def heuristics(values: Mapping[str, Callable[[dict[str, Any]], object]]) -> Callable[..., Any]:
-    return lambda fn: Heuristics(fn, values)
+    return lambda fn: Heuristics(fn, None, values)

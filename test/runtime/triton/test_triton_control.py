@@ -5,6 +5,7 @@ import types
 
 import pytest
 import torch
+from triton_helpers import assert_same, evaluate
 
 import tilec.triton as triton
 import tilec.triton.language as tl
@@ -280,3 +281,19 @@ def test_a_changed_name_compiles_anew(monkeypatch):
     helper = power
     assert run() == 2101
     assert (run(tl.constexpr(1)), run(tl.constexpr(2))) == (2102, 2103)
+
+
+def test_a_helper_may_lack_a_return_on_a_path_that_is_not_taken(target):
+    @triton.jit
+    def pick(x, n):
+        if n > 0:
+            return x + 1
+        if n <= 0:
+            return x - 1
+
+    @triton.jit
+    def both(x):
+        return pick(x, tl.sum(x)), pick(x, -tl.sum(x))
+
+    x = torch.arange(4)
+    assert_same(evaluate(target, both, x, rows=2, dtype=x.dtype), torch.stack([x + 1, x - 1]))

@@ -111,7 +111,11 @@ BAD_BODIES = [
     (UnsupportedError, "no `return` inside", "for i in range(n):\n  if i > 2:\n    return"),
     (UnsupportedError, "chained", "0 < n < 2"),
     (UnsupportedError, "nested functions", "g = lambda: 1"),
-    (UnsupportedError, "`tl.map_elementwise` is not supported", "tl.map_elementwise(f, f)"),
+    (KernelTypeError, "const pointer", "(p if n > 0 else q) + 1"),
+    (KernelTypeError, "must be a jit function", "tl.map_elementwise(f, f)"),
+    (KernelTypeError, "`pack` must divide", "tl.map_elementwise(first, r, pack=3)"),
+    (KernelTypeError, "give 2 scalars", "tl.map_elementwise(first, r, r, pack=2)"),
+    (UnsupportedError, "a tile is not", "tl.map_elementwise(tl.join, r, r)"),
     (KernelTypeError, "expected a block_pointer", "tl.advance(p, 1)"),
     (UnsupportedError, "`libdevice.j0` is not supported", "libdevice.j0(f)"),
     (UnsupportedError, "smid` is not supported", "tl.extra.cuda.smid()"),
@@ -190,7 +194,7 @@ X = torch.zeros(1, dtype=torch.int32)
         (ArgumentError, "`p`|'p'", lambda: kernel[(1,)]()),
         (ArgumentError, "grid", lambda: kernel[(1, 1, 1, 1)](X)),
         (ArgumentError, "`p`|'p'", lambda: TUNED[(1,)]()),
-        (UnsupportedError, "cudagraph` is not", lambda: triton.testing.do_bench_cudagraph(int)),
+        (UnsupportedError, "proton` is not", lambda: triton.testing.do_bench_proton(int)),
     ],
 )
 def test_bad_call(kind, message, call):

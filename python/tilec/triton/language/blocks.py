@@ -19,7 +19,7 @@ from tilec.triton import promotion
 from tilec.triton.dtypes import block_type, pointer_type
 from tilec.triton.dtypes import dtype as Type
 from tilec.triton.language import access
-from tilec.triton.tensors import as_tensor, builtin, tensor
+from tilec.triton.tensors import as_tensor, builtin, must_use_result, tensor
 
 __all__ = [
     "advance",
@@ -236,6 +236,9 @@ def make_block_ptr(
 @builtin
 def advance(base: object, offsets: object) -> block_pointer:
     return _expect(block_pointer, base).advance(offsets)
+
+
+must_use_result(advance, "It moves no pointer, but gives a new one.")
 
 
 @builtin

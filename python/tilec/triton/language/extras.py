@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tilec.capture.values import describe
 from tilec.errors import KernelTypeError
-from tilec.triton import host
+from tilec.triton import host, rules
 from tilec.triton.language.operations import permute, reshape
 from tilec.triton.tensors import as_tensor, builtin, tensor
 
@@ -17,6 +17,17 @@ def gdc_wait() -> None:
 @builtin
 def gdc_launch_dependents() -> None:
     """Permits an overlap, of which tilec makes no use."""
+
+
+@builtin
+def num_warps() -> int:
+    """As the launch gave it, whatever the schedule makes of that."""
+    return rules.current().warps
+
+
+@builtin
+def num_threads() -> int:
+    return 32 * num_warps()
 
 
 @builtin
