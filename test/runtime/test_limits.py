@@ -132,7 +132,7 @@ tile.kernel @huge(%x: memref<524288xf32>) {
 
 
 def test_a_huge_tile_on_one_warp_is_refused():
-    with pytest.raises(CompileError, match=r":8:12: error: .*16384.*4096"):
+    with pytest.raises(CompileError, match=r":8:12: error: .*16384.*2048"):
         huge_row("exact").ptx(arch="sm_90a")
 
 

@@ -15,15 +15,18 @@ namespace mlir::tile {
 
 namespace {
 
+/// A layout is unrolled, and LLVM's time grows with the square of its masked accesses. This many
+/// take seconds.
+constexpr int64_t kMaxRegisters = kMaxThreadElements / 2;
+
 LogicalResult checkLayout(Operation *op, LayoutAttr layout, GroupOp group) {
   if (!layout)
     return op->emitOpError("has no layout; run tile-infer-layouts and tile-assign-layouts first");
   if (layout.getValue().getNumThreads() > group.getThreads())
     return op->emitOpError("has a layout for more threads than its group has");
-  if (int64_t registers = layout.getValue().getNumRegisters(); registers > kMaxThreadElements)
-    return emitError(op->getLoc())
-           << "this tile gives each of " << group.getSize() << " threads " << registers
-           << " elements, and the limit is " << kMaxThreadElements;
+  if (int64_t registers = layout.getValue().getNumRegisters(); registers > kMaxRegisters)
+    return emitError(op->getLoc()) << "this tile gives each of " << group.getSize() << " threads "
+                                   << registers << " elements, and the limit is " << kMaxRegisters;
   return success();
 }
 
