@@ -174,6 +174,8 @@ def bit_not(a: Value) -> Value:
 
 
 def negate(a: Value) -> Value:
+    if (known := known_infinity(a)) is not None:  # So that a padding of it can be checked.
+        return like(-known, a)
     if a.dtype.is_float:
         return current().value("arith.negf", (a,), a.type)
     return sub(like(0, a), a)
@@ -220,6 +222,17 @@ def infinity(dtype: DType) -> Value:
     if floats.is_float8(dtype):
         return bitcast(current().constant(0x7C, Type(dtypes.uint8)), dtype)
     return current().constant(math.inf, Type(dtype))
+
+
+def known_infinity(a: Value | int | float) -> float | None:
+    """The infinity that a literal or a constant is, or None."""
+    if not isinstance(a, Value):
+        return a if isinstance(a, float) and math.isinf(a) else None
+    if a.constant is None or not a.dtype.is_float or floats.is_float8(a.dtype):
+        return None
+    # A constant keeps the number that it was made from, which may have overflowed.
+    bits = floats.encode(a.constant, a.dtype)
+    return next((x for x in (math.inf, -math.inf) if floats.encode(x, a.dtype) == bits), None)
 
 
 def is_infinite(a: Value) -> Value:

@@ -6,16 +6,37 @@ Shapes are broadcast here.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tilec import dtypes
-from tilec.capture import arith, tiles
+from tilec.capture import arith, floats, tiles
 from tilec.capture.builder import current
 from tilec.capture.ir import INDEX, Attribute, DenseArray, MemRefType, Number, Pointer, Type, Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError
 
 _SPACES = ("fragment", "shared", "local")  # In the order of the dialect's enum.
+
+Fill = Value | int | float
+
+
+def _cast(fill: Fill, dtype: DType) -> Value:
+    return arith.cast(fill, dtype) if isinstance(fill, Value) else tiles.full(fill, dtype)
+
+
+def padding(fill: Fill, dtype: DType, convert: Callable[[Fill, DType], Value] = _cast) -> Value:
+    """The fill that a load declares, in the memory's dtype.
+
+    An infinity stays one, where a conversion would saturate it to a number that data can equal.
+    """
+    known = arith.known_infinity(fill)
+    if known is None or not (dtype.is_integer or floats.is_float8(dtype)):
+        return convert(fill, dtype)
+    if not floats.has_infinity(dtype):
+        raise KernelTypeError(f"{known} cannot be converted to {dtype}, which has no infinity")
+    value = arith.infinity(dtype) if known > 0 else arith.negate(arith.infinity(dtype))
+    return tiles.broadcast(value, tiles.shape_of(fill)) if isinstance(fill, Value) else value
+
 
 # Pointers
 

@@ -6,11 +6,12 @@ it can prove.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
 from tilec import dtypes
-from tilec.capture import arith, atomics, floats, memory, tiles
+from tilec.capture import arith, atomics, memory, tiles
 from tilec.capture.ir import Value
 from tilec.cutile import ordering
 from tilec.cutile.context import builtin, tracing
@@ -113,7 +114,8 @@ def gather(
     """The elements at `indices`, one tile for each axis. Negative ones are outside the array."""
     places = as_indices(indices, as_array(array).ndim, "array")
     check_hints(check_bounds, latency)
-    fill = widen(operand(padding_value), array.value.dtype, "`padding_value`")
+    implicitly = functools.partial(widen, what="`padding_value`")
+    fill = memory.padding(operand(padding_value), array.value.dtype, implicitly)
     return Tile(memory.gather(array.value, places, _mask(mask), fill))
 
 
@@ -191,12 +193,7 @@ def elements(origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape) -> list
 def padding(mode: PaddingMode, dtype: dtypes.DType) -> Value:
     if mode in _FLOAT_PADDINGS and not dtype.is_float:
         raise TileTypeError(f"{mode} is for floats, but the array holds {dtype}")
-    fill = _FLOAT_PADDINGS.get(mode, 0)
-    if math.isinf(fill) and floats.is_float8(dtype):
-        if not floats.has_infinity(dtype):
-            raise TileTypeError(f"{mode} cannot pad {dtype}, which has no infinity")
-        return arith.infinity(dtype) if fill > 0 else arith.negate(arith.infinity(dtype))
-    return tiles.full(fill, dtype)
+    return memory.padding(_FLOAT_PADDINGS.get(mode, 0), dtype)
 
 
 def _mask(mask: object) -> Value:

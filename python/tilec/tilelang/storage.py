@@ -391,4 +391,6 @@ def annotate_safe_value(safe_value_map: Mapping[object, object]) -> None:
             raise KernelSyntaxError(
                 f"annotate `{tensor.name}` before the kernel's first load of it"
             )
-        scope.safe_values[tensor] = convert(operand(value), tensor.spec.element)
+        fill = operand(value)
+        bare = fill.value if isinstance(fill, Scalar) else fill
+        scope.safe_values[tensor] = memory.padding(bare, tensor.spec.element)

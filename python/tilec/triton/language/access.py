@@ -108,7 +108,8 @@ def load(
         raise KernelTypeError("`other` cannot be given without `mask`")
     _check_choice("cache_modifier", cache_modifier, (".ca", ".cg", ".cs", ".cv"))
     _check_choice("eviction_policy", eviction_policy, _EVICTION_POLICIES)
-    live, fill = _mask(mask), None if other is None else convert(operand(other), dtype.pointee)
+    live = _mask(mask)
+    fill = None if other is None else memory.padding(operand(other), dtype.pointee, convert)
     if not tiles.shape_of(address):
         _check_fits((), mask=live, other=fill)
     if volatile:
