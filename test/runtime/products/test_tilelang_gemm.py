@@ -174,7 +174,7 @@ def test_short_loops_with_constant_counts(target, k, stages):
     check_gemm(target, gemm(k, stages), k)
 
 
-def pipelined(trip, stages=3):
+def pipelined(trip, stages):
     """Runs `trip` four times. The tiles start as the last of `a` and `b`, and outlive the loop."""
 
     @T.macro
@@ -232,11 +232,13 @@ def write_what_the_next_trip_loads(a, b, k, left, right, total):
     ],
     ids=lambda each: getattr(each, "__name__", ""),
 )
-def test_pipelining_keeps_the_order(each_generation, trip, pairs):
+@pytest.mark.parametrize(("schedule", "stages"), [("auto", 3), ("exact", 2), ("exact", 5)])
+def test_pipelining_keeps_the_order(each_generation, monkeypatch, schedule, stages, trip, pairs):
+    monkeypatch.setenv("TILEC_SCHEDULE", schedule)
     a, b = integers(each_generation, 5, 64, 32), integers(each_generation, 5, 32, 64)
     a[0::2, 0, 0], a[1::2, 0, 0] = -1, 1
     expected = sum(product(a[int(i)], b[int(j)]) for i, j in pairs.split()) + 77
-    assert_exact(run(pipelined(trip), a, b, poisoned(each_generation, 64, 64)), expected)
+    assert_exact(run(pipelined(trip, stages), a, b, poisoned(each_generation, 64, 64)), expected)
 
 
 def test_a_vector_staged_before_the_loop_outlives_it(each_generation):
