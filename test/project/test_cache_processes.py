@@ -15,9 +15,10 @@ ROOT = Path(__file__).resolve().parents[2]
 NOBODY = 65534
 
 PRELUDE = """
-import os, pathlib, resource, signal, sys
+import linecache, os, pathlib, resource, signal, sys
 import numpy as np
 import tilec
+from adds import ADDS
 from fake_cuda_arrays import Interface
 
 ADD = pathlib.Path("examples/vector_add.mlir").read_text()
@@ -32,8 +33,27 @@ def add_on_gpu():
     x = Interface(None)
     tilec.compile(ADD)(x, x, x)
 
+def add_in(language):
+    a, c = np.arange(300, dtype=np.float16), np.zeros(300, np.float16)
+    ADDS[language]()(a, a, c)
+    assert (c == 2 * a).all()
+
+def add_in_each_language():
+    for language in ADDS:
+        add_in(language)
+
+def add_in_each_language_on_gpu():
+    for make in ADDS.values():
+        x = Interface(None)
+        x.shape = (8,)
+        make()(x, x, x)
+
 def drop_privileges():
-    # Root may write anywhere. The folder is entered first, as its parents are closed to others.
+    # Root may write anywhere. Others may not reach the sources or the folder, so those come first.
+    os.environ["TILEC_CACHE_SIZE"] = "0"
+    add_in_each_language()
+    del os.environ["TILEC_CACHE_SIZE"]
+    linecache.checkcache = lambda file: None
     os.chdir(os.environ["HOME"])
     if os.getuid() == 0:
         os.setuid(65534)
@@ -63,7 +83,7 @@ def python(tmp_path, folder):
             "TILEC_PTXAS": "",
             "LD_LIBRARY_PATH": ROOT / "build/test/mock",
             "MOCK_CUDA_TRACE": "1",
-            "PYTHONPATH": Path(__file__).parent / "Inputs",
+            "PYTHONPATH": f"{ROOT}/test/project/Inputs:{ROOT}/test/runtime",
             "OPENBLAS_NUM_THREADS": "1",
             **variables,
         }
@@ -121,8 +141,9 @@ def test_another_order_in_a_new_process_only_hits(run, folder):
 def test_a_reinstalled_build_hits_and_another_build_misses(run, tmp_path):
     loaded = re.search(r"/\S*/libTile\.so", Path("/proc/self/maps").read_text())[0]
     copy = Path(shutil.copy(loaded, tmp_path))
-    code = f"add()\nassert {str(copy)!r} in open('/proc/self/maps').read()"
-    run("add()")
+    work = "add()\nadd_in_each_language()"
+    code = f"{work}\nassert {str(copy)!r} in open('/proc/self/maps').read()"
+    run(work)
     assert run(code, LD_LIBRARY_PATH=tmp_path).misses == 0
 
     build_id = bytes.fromhex(_native.build_id())
@@ -134,9 +155,10 @@ def test_a_reinstalled_build_hits_and_another_build_misses(run, tmp_path):
 
 
 def test_another_gpu_gets_its_own_code(run):
-    assert "sm_90a on 0" in run("add_on_gpu()", MOCK_CUDA_DEVICES="90").stdout
-    other = run("add_on_gpu()", MOCK_CUDA_DEVICES="80")
-    assert "sm_80 on 0" in other.stdout and other.misses == 2, "the PTX and the cubin"
+    code = "add_on_gpu()\nadd_in_each_language_on_gpu()"
+    assert run(code, MOCK_CUDA_DEVICES="90").stdout.count("sm_90a on 0") == 4
+    other = run(code, MOCK_CUDA_DEVICES="80")
+    assert other.stdout.count("sm_80 on 0") == 4 and other.misses == 8, "each PTX and cubin"
 
 
 def test_a_cubin_is_kept_for_each_assembler(run, tmp_path):
@@ -176,6 +198,20 @@ add()"""
     assert run("add()").misses == 1
     assert run("add()\ntilec.cache.clear()").misses == 0
     assert not any(folder.iterdir())
+
+
+def test_each_language_recovers_from_a_killed_writer(run, folder):
+    outcome = run("""
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+for language in ADDS:
+    if os.fork() == 0:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+        add_in(language)
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGXFSZ
+add_in_each_language()""")
+    assert (outcome.hits, outcome.misses, outcome.warnings) == (0, len(entries(folder)), [])
 
 
 @pytest.mark.parametrize("call", ["add()", "add_on_gpu()"])
@@ -228,6 +264,7 @@ for index in range(12):
     if (child := os.fork()) == 0:
         for _ in range(2):
             add(target="sim:sm_90a" if index % 3 == 0 else "cpu")
+        add_in_each_language()
         os._exit(0)
     children.add(child)
 sweeps = 0
@@ -264,7 +301,7 @@ def test_the_default_folder(run, tmp_path):
 def test_an_unwritable_cache_warns_once(run, tmp_path, setup, settings, cause):
     tmp_path.chmod(0o755)
     (tmp_path / "read-only").mkdir(mode=0o555)
-    [warning] = run(f"{setup}\nadd(64)\nadd(256)", **settings).warnings
+    [warning] = run(f"{setup}\nadd(64)\nadd_in_each_language()", **settings).warnings
     assert cause in warning and "TILEC_CACHE_DIR" in warning
     assert not any(tmp_path.rglob("tilec-*"))
 
@@ -288,12 +325,13 @@ def test_another_users_entries_are_not_run(run, folder):
 
 
 def test_a_read_only_warm_cache_hits_in_silence(run, folder):
-    run("add()")
+    work = "add()\nadd_in_each_language()"
+    run(work)
     for path in [folder, *folder.iterdir()]:
         path.chmod(0o555)
-    code = "drop_privileges()\nassert not os.access('.', os.W_OK)\nadd()"
+    code = f"drop_privileges()\nassert not os.access('.', os.W_OK)\n{work}"
     warm = run(code, HOME=folder, TILEC_CACHE_DIR=".")
-    assert (warm.hits, warm.misses, warm.warnings) == (2, 0, [])
+    assert (warm.hits, len(entries(folder)), warm.warnings) == (8, 8, [])
 
 
 def test_a_bad_size_warns_once_and_the_default_holds(run):

@@ -101,13 +101,16 @@ def test_huge_grids(run):
         for grid in (1, 70000, 1), (1, 1, 70000), (65600, 65500, 1), (4, 0, 4):
             fails(mark, out, grid)
     """)
-    outcomes = re.findall(r"grid (\d+)x(\d+)x(\d+)|error: (.*)", log)
-    assert len(outcomes) == 3
-    for x, y, z, error in outcomes:
+    outcomes = re.findall(r"grid (\d+)x(\d+)x(\d+) threads (\d+)|error: (.*)", log)
+    for (*grid, threads, error), blocks in zip(
+        outcomes, (70000, 70000, 65600 * 65500), strict=True
+    ):
         if error:
             assert "axis" in error and "limit" in error
         else:
-            assert int(x) < 2**31 and int(y) < 2**16 and int(z) < 2**16
+            x, y, z = map(int, grid)
+            assert x < 2**31 and y < 2**16 and z < 2**16
+            assert x * y * z * int(threads) >= blocks  # A merged block has a thread at least.
 
 
 def test_host_work_never_starts_the_driver_and_survives_a_fork(run):
@@ -130,6 +133,17 @@ def test_host_work_never_starts_the_driver_and_survives_a_fork(run):
         add_in_child()
     """)
     assert log.count("init") == 1 and launches(log) == [(1, 0)]
+
+
+@pytest.mark.parametrize("devices", ["", "90"])
+def test_compiling_for_a_named_gpu_never_starts_the_driver(run, devices):
+    code = """
+        import small_kernels
+        scale = getattr(small_kernels, f"{sys.argv[1]}_scale")(2)
+        assert ".target sm_80" in scale.ask("ptx", np.ones(8, np.float32), arch="sm_80")
+        assert "libcuda" not in open("/proc/self/maps").read()
+    """
+    assert run(code, devices=devices) == ""
 
 
 @pytest.mark.parametrize(
