@@ -24,7 +24,7 @@ class Missing:
         raise UnsupportedError(f"`{self.__name}` is not supported by tilec", caller_location())
 
     __call__ = __getitem__ = __iter__ = __bool__ = __enter__ = __exit__ = __mro_entries__ = _fail
-    __fspath__ = _fail
+    __fspath__ = __instancecheck__ = _fail
 
     def __getattr__(self, name: str) -> Missing:
         if name.startswith("_"):

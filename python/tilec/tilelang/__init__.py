@@ -90,6 +90,8 @@ sys.meta_path.append(
         },
         contents={
             **dict.fromkeys(("tvm.tir", "tvm.tirx"), tir.NAMES),
+            "tvm.target": {"Target": devices.Target},
+            "tvm.te": {"var": language.dynamic, "size_var": language.dynamic},
             "carver.arch.driver": devices.DRIVER,
             "contrib.nvcc": devices.NVCC,
         },

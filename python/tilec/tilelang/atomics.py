@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from tilec.capture import arith
+import math
+import warnings
+
+from tilec.capture import arith, builder
 from tilec.capture.atomics import ORDERS
 from tilec.capture.ir import Value
 from tilec.errors import KernelTypeError, UnsupportedError
 from tilec.tilelang import copies, rules, sweeps
 from tilec.tilelang.buffers import check_block_wide
 from tilec.tilelang.regions import Region, as_value
-from tilec.tilelang.scalars import Scalar, convert, operand
+from tilec.tilelang.scalars import Scalar, convert, kernel_scope, operand
 from tilec.tilelang.storage import Element, Loaded, Tensor
 
 
@@ -19,6 +22,26 @@ def _order(what: str, given: object, *forbidden: str) -> str:
     if order not in allowed:
         raise KernelTypeError(f"{what} takes the orders {', '.join(allowed)}, not {given!r}")
     return str(order)
+
+
+def _warn_if_once_a_block() -> None:
+    """Whether the kernel is written for one thread shows only at its end."""
+    scope, place = kernel_scope(), builder.current().location
+    launch = scope.launch
+    if scope.in_parallel or launch is None or place is None:
+        return
+
+    def check() -> None:
+        if launch.thread is None and (count := math.prod(launch.threads)) > 1:
+            warnings.warn_explicit(
+                f"this adds once for the block, but in TileLang once for each of its {count} "
+                "threads; put it in a `T.Parallel`, or under a test of the thread's index",
+                UserWarning,
+                place.file,
+                place.line,
+            )
+
+    scope.final_checks.append(check)
 
 
 def _update(kind: str, target: Element, value: object, order: str) -> Scalar:
@@ -41,6 +64,8 @@ def _combine(
     order, target = _order(what, memory_order), copies.place(what, dst)
     has_source = isinstance(value, (Tensor, Region))
     if isinstance(target, Element) and not has_source:
+        if kind == "add":
+            _warn_if_once_a_block()
         old = _update(kind, target, value, order)
         return old if return_prev else None
 
@@ -108,6 +133,7 @@ def _add_run(count: int, dst: object, value: object) -> tuple[Scalar, ...]:
         return [Element(first.tensor, [*row, column]) for column in columns]
 
     values = [source.emitted() for source in run(value)]
+    _warn_if_once_a_block()
     return tuple(_update("add", t, v, "relaxed") for t, v in zip(run(dst), values, strict=True))
 
 

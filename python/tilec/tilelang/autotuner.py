@@ -276,6 +276,8 @@ class TunedFunction(Inspectable):
         self._lock = dispatch.ForkSafeLock()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.pop("__return_kernel", False):
+            return self.compile(*args, **kwargs)
         choice = self._choose(args, kwargs)
         made = choice.function(*args, **kwargs, **choice.keywords)
         return _labelled(made, choice) if isinstance(made, JITKernel) else made

@@ -32,7 +32,9 @@ class Buffer(Tensor):
         super().__init__("", spec, emit.location)
         self.space = space
         if not all(isinstance(size, int) for size in spec.shape):
-            raise KernelTypeError(f"a buffer's shape must be constant, not {show(spec.shape)}")
+            raise KernelTypeError(
+                f"a buffer's shape must be constant, so {show(spec.shape)} is not supported"
+            )
         if not 1 <= math.prod(map(int, spec.shape)) <= MAX_ELEMENTS:
             raise KernelTypeError(
                 f"a buffer holds 1 to {MAX_ELEMENTS} elements, not {show(spec.shape)}"
@@ -71,13 +73,15 @@ class LocalBuffer(Buffer):
     def store(self, indices: Sequence[Value], value: Value) -> None:
         if self._is_block_wide and kernel_scope().in_parallel:
             raise KernelSyntaxError(
-                f"`T.Parallel` cannot write `{self.name}`, a local buffer from outside the loop; "
-                "allocate it inside the loop, or as a fragment"
+                f"`T.Parallel` cannot write `{self.name}`: a local buffer from outside the loop is "
+                "not supported there; allocate it inside the loop, or as a fragment"
             )
         super().store(indices, value)
 
     def update(self, kind: str, indices: Sequence[Value], value: Value | None, order: str) -> Value:
-        raise KernelTypeError(f"`{self.name}` is a local buffer, so it has no atomics")
+        raise UnsupportedError(
+            f"`{self.name}` is a local buffer, so atomics on it are not supported"
+        )
 
 
 def temporary(shape: Sequence[int], element: DType, name: str) -> Buffer:

@@ -56,6 +56,18 @@ def dynamic(name: str, dtype: object = "int32") -> Any:
     return _each_name(name, lambda part: Symbol(part, element, is_size=True))
 
 
+class _VarType(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, Symbol)
+
+    def __call__(cls, name: str, dtype: object = "int32") -> Any:
+        return dynamic(name, dtype)
+
+
+class Var(metaclass=_VarType):
+    """TVM's class of a dynamic size, by which scripts tell one from a constant."""
+
+
 def const(name: str, dtype: object = "int32") -> Any:
     """Sizes that are read from the arrays before tracing, so each value gets its own kernel."""
     language = rules.current("`T.const`")

@@ -173,10 +173,16 @@ class JITFunction(dispatch.Dispatcher):
                 "which is neither an array nor a number"
             )
 
+        passed = [p.name for p in kernel.inputs if call.arguments[p.name] is not None]
+
+        def run_with_nones(*values: object, **options: object) -> object:
+            given = dict(zip(passed, values, strict=True))
+            return kernel.run(*(given.get(p.name) for p in kernel.inputs), **options)
+
         return dispatch.Entry(
-            kernel.run,
+            kernel.run if len(passed) == len(kernel.inputs) else run_with_nones,
             watches=watches,
-            leaves=[leaf_of(parameter.name) for parameter in kernel.inputs],
+            leaves=[leaf_of(name) for name in passed],
             sizes=[
                 dispatch.Size(leaf_of(source.parameter.name), source.axis, source.is_stride)
                 for source in self._const_sources(*self._sort(args, kwargs)).values()

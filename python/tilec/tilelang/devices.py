@@ -9,9 +9,24 @@ from typing import Any
 
 from tilec import arrays
 from tilec.errors import at_caller
+from tilec.tilelang import missing
 from tilec.tilelang.launch import target_name
 
 _SHIFTS = {"bytes": 0, "kb": 10, "mb": 20}
+
+
+class Target(str):
+    """`tvm.target.Target`, as a value for `target=`. It is tilec's name for the target."""
+
+    __slots__ = ()
+
+    def __new__(cls, target: object, host: object = None) -> Target:
+        return super().__new__(cls, target_name(target) or "auto")
+
+    def __getattr__(self, name: str) -> Any:
+        return missing.attribute("Target", name, ("arch", "attrs", "host", "kind", "with_host"))
+
+    __enter__ = __exit__ = missing.Missing("with Target(...)")
 
 
 def get_cuda_device_properties(device_id: int = 0) -> Any:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.capture.missing import words
+from tilec.capture.missing import attribute, words
 
 LAYOUT_MAKERS = words(
     """
     make_swizzled_layout make_volta_swizzled_layout make_wgmma_swizzled_layout
     make_tcgen05mma_swizzled_layout make_full_bank_swizzled_layout make_half_bank_swizzled_layout
     make_quarter_bank_swizzled_layout make_linear_layout make_mma_swizzle_layout
-    make_fully_replicated_layout_fragment
+    make_fully_replicated_layout_fragment make_gemm_fragment_8x8
+    make_gemm_fragment_8x8_transposed
     """
 )
 """Each gives a `Layout`, for `T.annotate_layout`."""
+
+_LAYOUT_BUILDERS = words("condense_rep_var expand inverse repeat replicate reshape")
+_LAYOUT_QUERIES = words("index is_equal thread")
 
 
 def ignore(*args: object, **kwargs: object) -> None:
@@ -26,6 +30,11 @@ class Layout:
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         pass
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _LAYOUT_BUILDERS:
+            return Layout
+        return attribute("layout", name, _LAYOUT_QUERIES, prefixes=("get_", "map_"))
 
 
 class _PassConfigKey(str):

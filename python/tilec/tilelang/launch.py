@@ -151,7 +151,11 @@ class JITKernel(Inspectable, Sources):
         source = print_module(fast_math.relaxed(func.module) if is_fast else func.module)
         self.compiled = kernel.compile(source, entry=func.name, target=self.target)
         """The `tilec.Kernel`, which takes every argument."""
-        self.run: Callable[..., Any] = self._run_with_outputs if self._outputs else self.compiled
+        self._unused = [
+            i for i, p in enumerate(self.inputs) if isinstance(p, Tensor) and not p.is_accessed
+        ]
+        needs_python = self._outputs or self._unused
+        self.run: Callable[..., Any] = self._run_with_outputs if needs_python else self.compiled
 
     # Unlike a method, this puts no Python between the caller and a kernel that has no outputs.
     __call__: Callable[..., Any] = property(operator.attrgetter("run"))  # type: ignore[assignment]
@@ -171,6 +175,8 @@ class JITKernel(Inspectable, Sources):
                 f"`{self.prim_func.name}` takes {len(self.inputs)} arguments "
                 f"({', '.join(p.name for p in self.inputs)}) but got {len(args)}"
             )
+        if any(args[position] is None for position in self._unused):
+            args = self._with_stand_ins(args, target)
         values = {}
         for key, source, solve, position in self._symbols:
             value = read_source(source, args[position])
@@ -189,6 +195,32 @@ class JITKernel(Inspectable, Sources):
                     f"the output {output.name} would have the shape {tuple(shape)}", output.location
                 )
             arguments.insert(position, arrays.empty(shape, output.spec.element, like, target))
+        return arguments
+
+    def _with_stand_ins(self, args: Sequence[object], target: str | None) -> list[object]:
+        """A tensor that the kernel never accesses may be None, and gets an uninitialized one."""
+        absent = [position for position in self._unused if args[position] is None]
+        given = {p: args[i] for i, p in enumerate(self.inputs) if i not in absent}
+        values = {}
+        for key, (_, source, solve) in bind_symbols(list(given)).items():
+            value = read_source(source, given[source.parameter])
+            values[key] = solve(value) if solve else value
+        like = next((value for p, value in given.items() if isinstance(p, Tensor)), None)
+        arguments = list(args)
+        for position in absent:
+            tensor = self.inputs[position]
+            assert isinstance(tensor, Tensor)
+            symbols = [
+                s for size in tensor.shape if isinstance(size, Symbolic) for s in size.symbols
+            ]
+            if tensor.spec.strides or any(symbol.key not in values for symbol in symbols):
+                raise UnsupportedError(
+                    f"None is not supported for {tensor.name}, since it has strides or a size "
+                    "that no other argument gives",
+                    tensor.location,
+                )
+            shape = [s if isinstance(s, int) else s.evaluate(values) for s in tensor.shape]
+            arguments[position] = arrays.empty(shape, tensor.spec.element, like, target)
         return arguments
 
     def _resolve(

@@ -42,10 +42,12 @@ LANGUAGE_NAMES = words(
     SparseTensorCoreIntrinEmitter
 
     Add Assert Broadcast BufferLoad Call Div EQ Else FloorDiv FloorMod GE GT If IterVar LE LT Let
-    LetStmt Max Min Mod Mul NE Ramp Range Reduce Shuffle SizeVar StringImm Sub Then Var While Any
+    LetStmt Max Min Mod Mul NE Ramp Range Reduce Shuffle StringImm Sub Then While Any
     axis bind block block_attr broadcast buffer buffer_store init isnullptr iter_var let
     lookup_param prefetch ramp reads ret sblock sblock_attr undef var void where writes
-    start_profile_intrinsic end_profile_intrinsic
+    start_profile_intrinsic end_profile_intrinsic CommReducer ProducerLoad Ptr allocate_const arg
+    func_name func_ret handle_add_byte_offset index_map sblock_alloc_buffer target thread_return
+    type_annotation
     """
 )
 
@@ -110,7 +112,9 @@ _PACKAGES = ("autotuner", "language", "profiler", "testing")
 
 _SUBMODULES = (
     *(f"language.{name}" for name in LANGUAGE_MODULES),
-    *words("autotuner.capture autotuner.param autotuner.tuner profiler.bench"),
+    *words(
+        "autotuner.capture autotuner.grouped_compile autotuner.param autotuner.tuner profiler.bench"
+    ),
 )
 
 _DIALECTS = ("cpu.language", "cuda.language")

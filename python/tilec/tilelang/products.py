@@ -21,6 +21,21 @@ class GemmWarpPolicy(enum.IntEnum):
     FullRow = 1
     FullCol = 2
 
+    def is_square(self) -> bool:
+        return self is GemmWarpPolicy.Square
+
+    def is_full_row(self) -> bool:
+        return self is GemmWarpPolicy.FullRow
+
+    def is_full_col(self) -> bool:
+        return self is GemmWarpPolicy.FullCol
+
+    @classmethod
+    def from_warp_partition(cls, m_warp: int, n_warp: int) -> GemmWarpPolicy:
+        if (m_warp > 1) == (n_warp > 1):
+            return cls.Square
+        return cls.FullRow if m_warp > 1 else cls.FullCol
+
 
 def _matrix(given: object, role: str) -> tuple[Region, list[int]]:
     """A region whose leading extents are 1, and its last two."""

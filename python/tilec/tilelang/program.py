@@ -163,7 +163,10 @@ class Program:
     def finish(self, result: object, location: Location) -> PrimFunc:
         """`result` is what the function returned, and `location` its `def`."""
         if not self._kernels:
-            raise KernelSyntaxError(f"`{self.name}` has no `with T.Kernel(...)`", location)
+            raise KernelSyntaxError(
+                f"`{self.name}` has no `with T.Kernel(...)`, and host code alone is not supported",
+                location,
+            )
         parameters, outputs = self.parameters, self._returned(result)
         with self.builder.ambient():
             first, *others = self._kernels

@@ -353,7 +353,9 @@ def in_kernel() -> bool:
 
 def kernel_scope(what: str = "code that depends on a run-time value") -> KernelScope:
     if _ambient.scope is None:
-        raise KernelSyntaxError(f"{what} must be inside `with T.Kernel(...)`")
+        raise KernelSyntaxError(
+            f"{what} must be inside `with T.Kernel(...)`; on the host it is not supported"
+        )
     return _ambient.scope
 
 

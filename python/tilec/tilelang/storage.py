@@ -162,6 +162,7 @@ class Tensor:
         self.location = location
         self.shape = spec.shape
         self.dtype = dtype(spec.element)
+        self.is_accessed = False
 
     @property
     def strides(self) -> Sequence[Size]:
@@ -188,6 +189,7 @@ class Tensor:
         memrefs = kernel_scope(f"an access to `{self.name}`").memrefs
         if self not in memrefs:
             raise KernelSyntaxError(f"`{self.name}` belongs to another function")
+        self.is_accessed = True
         return memrefs[self]
 
     @property

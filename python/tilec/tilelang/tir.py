@@ -18,9 +18,9 @@ NAMES: dict[str, Any] = {
     **{
         name: getattr(language, name)
         for name in words("""
-        And Cast FloatImm IntImm Not Or PrimExpr PrimFunc Select abs bitwise_and bitwise_not
-        bitwise_or bitwise_xor ceildiv floordiv floormod if_then_else infinity max max_value min
-        min_value reinterpret shift_left shift_right truncdiv truncmod
+        And Cast FloatImm IntImm Not Or PrimExpr PrimFunc Select SizeVar Var abs bitwise_and
+        bitwise_not bitwise_or bitwise_xor ceildiv floordiv floormod if_then_else infinity max
+        max_value min min_value reinterpret shift_left shift_right truncdiv truncmod
         """)
     },
     "const": _const,

@@ -15,6 +15,7 @@ def set_schedule(default_settings, monkeypatch, schedule):
     monkeypatch.setenv("TILEC_SCHEDULE", schedule)
 
 
+@pytest.mark.filterwarnings("ignore:this adds once for the block")
 def test_256_threads_add_five_elements_once(target):
     @tilelang.jit
     def kernel(X: T.Tensor((3, 5), "float32")):
@@ -37,6 +38,21 @@ def test_256_threads_add_five_elements_once(target):
     same(run(target, kernel, x), [x.sum(0), 64 * x.sum(0), [0, 6, 6, 6, 6], [1, 1, 1, 0, 0]])
 
 
+@pytest.mark.parametrize(("threads", "asks", "total"), [(4, False, 1), (4, True, 4), (1, False, 1)])
+def test_a_warning_tells_where_tilelang_would_add_more_often(recwarn, threads, asks, total):
+    @tilelang.jit
+    def kernel(Count: T.Tensor((1,), "int32")):
+        with T.Kernel(1, threads=threads):
+            T.atomic_add(Count[0], 1)
+            if asks:
+                T.get_thread_binding()
+
+    kernel(count := np.zeros(1, np.int32))
+    assert count[0] == total
+    told = [warning.filename for warning in recwarn if "once for the block" in str(warning.message)]
+    assert told == [__file__] * (total != threads)
+
+
 def test_a_point_beside_a_region_is_an_origin(target):
     @tilelang.jit
     def kernel(X: T.Tensor((16,), "int32")):
@@ -52,6 +68,7 @@ def test_a_point_beside_a_region_is_an_origin(target):
     same(run(target, kernel, x), [x[4:12], [x[4]] * 8])
 
 
+@pytest.mark.filterwarnings("ignore:this adds once for the block")
 def test_every_use_sees_one_returned_value(target):
     @tilelang.jit
     def kernel(Count: T.Tensor((6,), "int32")):
@@ -91,6 +108,7 @@ def test_histogram_is_cleared_updated_and_read_in_a_loop(target, allocate):
     same(run(target, kernel, keys), [np.bincount(row, minlength=26)[23::-1] for row in keys])
 
 
+@pytest.mark.filterwarnings("ignore:this adds once for the block")
 def test_the_other_atomics(target):
     @tilelang.jit
     def kernel(X: T.Tensor((3, 8), "uint32"), H: T.Tensor((3, 8), "float16")):

@@ -172,7 +172,7 @@ BAD_BODIES += [
         (KernelTypeError, "not 'release'", "T.atomic_load(A[0], 'release') #!"),
         (KernelTypeError, "not 'acquire'", "T.atomic_store(A[0], 1, 'acquire') #!"),
         (KernelTypeError, "no atomic or of float32", "T.atomic_or(A[0], 1) #!"),
-        (KernelTypeError, "has no atomics", LOCAL + "T.atomic_add(L[0], 1) #!"),
+        (UnsupportedError, "atomics on it are not", LOCAL + "T.atomic_add(L[0], 1) #!"),
         (KernelTypeError, "element of a reducer", "T.reducer_update(S[0], 1) #!"),
         (KernelTypeError, "into a buffer of shape (8)", OPEN + "T.finalize_reducer(R) #!"),
         (KernelTypeError, "has `op='sum'`", IN_PLACE + EACH + "R[i] = T.max(R[i], S[i]) #!"),

@@ -189,3 +189,35 @@ def test_the_members_of_buffers():
 
     a = np.arange(6, dtype=np.int32).reshape(2, 3)
     assert gather(a).tolist() == a.T.ravel().tolist()
+
+
+def test_a_tensor_that_is_never_accessed_may_be_none():
+    @tilelang.jit
+    def add(bias, A, has_bias):
+        n = T.dynamic("n")
+        bias: T.Tensor((n,), T.int32)
+        A: T.Tensor((n,), T.int32)
+        with T.Kernel(n) as i:
+            A[i] += bias[i] if has_bias else 1
+
+    a = np.arange(3, dtype=np.int32)
+    add(None, a, False)
+    add.compile(has_bias=False)(None, a)
+    assert a.tolist() == [2, 3, 4]
+    with pytest.raises(ArgumentError, match="bias"):
+        add(None, a, True)
+
+
+def test_a_target_object_names_the_architecture():
+    target = tilelang.tvm.target.Target({"kind": "cuda", "arch": "sm_80"}, host="llvm")
+    kernel = tilelang.compile(constant.get_tir(1), target=target)
+    assert ".target sm_80" in kernel.get_kernel_source()
+    with pytest.raises(UnsupportedError, match="not supported"), target:
+        pass
+
+
+def test_a_dynamic_size_is_a_var():
+    sizes = [T.dynamic("n"), T.Var("m", "int64"), tilelang.tvm.te.var("k"), 4, T.dynamic("n") + 1]
+    assert [isinstance(size, T.Var) for size in sizes] == [True, True, True, False, False]
+    with pytest.raises(UnsupportedError, match="BufferLoad` is not supported"):
+        isinstance(4, T.BufferLoad)

@@ -52,6 +52,7 @@ def test_a_workspace_inside_a_kernel_is_refused():
         T.prim_func(main)
 
 
+@pytest.mark.filterwarnings("ignore:this adds once for the block")
 def test_tensors_at_addresses_from_a_table(target):
     @tilelang.jit
     def move(table: T.Tensor((2,), T.ptr), A: T.Tensor((2, 4), T.int32)):

@@ -56,7 +56,8 @@ def with_tilelang(configs):
             T.copy(x[0], tile)
             for i in T.Parallel(block):
                 x[i] = tile[i] + 1
-            T.atomic_add(count[0], 1)
+            for i in T.Parallel(1):
+                T.atomic_add(count[i], 1)
             mark[0] = favorite
             mark[1] = idle
 

@@ -60,6 +60,7 @@ _NAMES: dict[str, _Any] = {
     "const": _constructs.const,
     "dynamic": _constructs.dynamic,
     "symbolic": _constructs.dynamic,
+    **dict.fromkeys(("Var", "SizeVar"), _constructs.Var),
     "empty": _constructs.empty,
     **dict.fromkeys(("alloc_global", "alloc_buffer"), _constructs.alloc_global),
     "ptr": _missing.POINTER,
