@@ -1,11 +1,21 @@
 #include "tile/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Analysis/Accesses.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::tile {
+
+/// The array whose own address `op` makes a pointer of, if it does.
+static Value getPointedArray(Operation *op) {
+  auto integer =
+      isa<CastPointerOp>(op) ? op->getOperand(0).getDefiningOp<arith::IndexCastOp>() : nullptr;
+  auto address =
+      integer ? integer.getIn().getDefiningOp<memref::ExtractAlignedPointerAsIndexOp>() : nullptr;
+  return address ? address.getSource() : Value();
+}
 
 /// The values that `value` may be, give or take an offset. None if it does not come from others.
 static SmallVector<Value, 2> getSources(Value value) {
@@ -15,6 +25,8 @@ static SmallVector<Value, 2> getSources(Value value) {
   auto yielded = [&](unsigned region, unsigned operand) {
     return op->getRegion(region).front().back().getOperand(operand);
   };
+  if (Value array = getPointedArray(op))
+    return {array};
   if (isa<OffsetOp, CastPointerOp, BroadcastOp, ReshapeOp, PermuteOp, TakeOp>(op))
     return {op->getOperand(0)};
   if (isa<arith::SelectOp>(op))

@@ -228,7 +228,9 @@ void Arguments::readView(nb::handle view) {
   auto strides = nb::cast<std::optional<std::vector<int64_t>>>(view.attr("byte_strides"));
   if (strides && strides->size() != sizes.size())
     throw nb::cast_error();
-  TileDType dtype = dtypeFromName(nb::str(view.attr("dtype")).c_str());
+  std::string name = nb::str(view.attr("dtype")).c_str();
+  bool isCoded = origins[position].isCoded = name == kCodedName;
+  TileDType dtype = isCoded ? TILE_DTYPE_UINT8 : dtypeFromName(name);
 
   int32_t device = 0;
   if (auto named = nb::cast<std::optional<int32_t>>(view.attr("device"))) {
@@ -281,11 +283,12 @@ void Arguments::setTensor(const dlpack::Tensor &tensor, bool isReadOnly) {
   if (!isHost && type != dlpack::CUDA && type != dlpack::CUDAManaged)
     reject("is neither in host memory nor on a CUDA device; its DLPack device type is " +
            std::to_string(type));
+  bool isCoded = origins[position].isCoded = isCodedDType(tensor.dtype);
   setArray({.data = static_cast<char *>(tensor.data) + tensor.byte_offset,
             .sizes = tensor.shape,
             .strides = tensor.strides,
             .rank = tensor.ndim,
-            .dtype = dtypeFromDLPack(tensor.dtype),
+            .dtype = isCoded ? TILE_DTYPE_UINT8 : dtypeFromDLPack(tensor.dtype),
             .device = isHost ? TILE_DEVICE_HOST : tensor.device.device_id,
             .flags = isReadOnly ? TILE_ARRAY_READ_ONLY : 0},
            /*strideUnit=*/1);

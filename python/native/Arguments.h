@@ -54,6 +54,10 @@ public:
   nb::handle getValue(size_t index) const { return origins[index].value; }
   /// Whether an integer argument was a bool.
   bool isBool(size_t index) const { return origins[index].isBool; }
+  /// Whether an array of bytes was one of `kCodedName`.
+  bool isCoded(size_t index) const { return origins[index].isCoded; }
+  /// Makes a value live as long as this does.
+  nb::handle keep(nb::object value) { return temporaries.emplace_back(std::move(value)); }
 
   /// Whether the value's type has any array protocol.
   static bool mayBeArray(nb::handle value);
@@ -62,6 +66,7 @@ private:
   struct Origin {
     nb::handle value;
     bool isBool = false;
+    bool isCoded = false;
     /// It has only `__dlpack__`, which must be told the stream.
     bool isWaiting = false;
   };

@@ -11,7 +11,14 @@
 namespace tile::python {
 
 /// `tilec.dispatch.Key`.
-enum KeyFlag : unsigned { kKeyConstant = 1, kKeyRank = 2, kKeyShape = 4, kKeyOne = 8 };
+enum KeyFlag : unsigned {
+  kKeyConstant = 1,
+  kKeyRank = 2,
+  kKeyShape = 4,
+  kKeyOne = 8,
+  kKeyList = 16,
+  kKeyCoded = 32
+};
 
 /// A function's parameters, then its options. Each has a slot, which never moves.
 struct Signature {

@@ -1,5 +1,7 @@
 #include "CallKey.h"
 
+#include "DTypes.h"
+
 #include <bit>
 #include <cstdlib>
 
@@ -7,7 +9,7 @@ namespace tile::python {
 namespace {
 
 /// Each value's words open with one of these or with an address, which is never this small.
-enum Tag : uint64_t { kLeaf, kInteger, kFloat, kNumbered, kTuple, kOption, kEndOfValues };
+enum Tag : uint64_t { kLeaf, kInteger, kFloat, kNumbered, kTuple, kList, kOption, kEndOfValues };
 
 constexpr size_t kUsualWordCount = 96;
 
@@ -137,6 +139,11 @@ CallKey::CallKey(nb::handle dispatcher, ConstantTable &constants, const BoundCal
 void CallKey::addValue(nb::handle value, size_t slot) {
   if (PyTuple_Check(value.ptr()))
     return addTuple(value, [&](nb::handle element) { addValue(element, slot); });
+  if (PyList_Check(value.ptr()) && (signature.slots[slot].key & kKeyList)) {
+    // Reading an array may run Python, which could change the list.
+    add(kList);
+    return addValue(leaves.keep(nb::tuple(value)), slot);
+  }
   bool isConstant = value.is_none() || ((signature.slots[slot].key & kKeyOne) && isOne(value));
   bool isLeaf = !isConstant && leaves.add(value);
   elements.push_back({slot, isLeaf});
@@ -154,11 +161,12 @@ void CallKey::addLeaves() {
     const TileArgument &argument = leaves.get()[leaf];
     bool isArray = argument.kind == TILE_ARGUMENT_ARRAY;
     TileDType dtype = getDType(leaf);
-    if (dtype == TILE_DTYPE_OTHER)
+    bool isCoded = leaves.isCoded(leaf);
+    if (dtype == TILE_DTYPE_OTHER || (isCoded && !(signature.slots[element.slot].key & kKeyCoded)))
       reject(element.slot, nb::str("has the dtype {}, which tilec does not support")
                                .format(nb::getattr(leaves.getValue(leaf), "dtype", nb::str("?"))));
     ++leaf;
-    add(2 * dtype + isArray);
+    add(4 * dtype + 2 * isCoded + isArray);
     unsigned key = isArray ? signature.slots[element.slot].key : 0;
     if (key & (kKeyRank | kKeyShape))
       add(argument.array.rank);
@@ -193,7 +201,8 @@ nb::list CallKey::describeElements() const {
       continue;
     }
     const TileArgument &argument = leaves.get()[leaf];
-    const char *dtype = tileDTypeGetName(getDType(leaf++));
+    const char *dtype = leaves.isCoded(leaf) ? kCodedName : tileDTypeGetName(getDType(leaf));
+    ++leaf;
     if (argument.kind != TILE_ARGUMENT_ARRAY) {
       described.append(dtype);
       continue;

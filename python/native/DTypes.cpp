@@ -40,6 +40,10 @@ TileDType find(Code code, size_t bits) {
 
 } // namespace
 
+bool isCodedDType(nanobind::dlpack::dtype dtype) {
+  return dtype.lanes == 1 && dtype.bits == 8 && Code(dtype.code) == Code::Float8_E8M0FNU;
+}
+
 TileDType dtypeFromDLPack(nanobind::dlpack::dtype dtype) {
   return dtype.lanes == 1 ? find(Code(dtype.code), dtype.bits) : TILE_DTYPE_OTHER;
 }

@@ -10,6 +10,10 @@
 
 namespace tile::python {
 
+/// The float that is only an exponent. Kernels take an array of it as one of bytes.
+constexpr const char *kCodedName = "float8_e8m0fnu";
+bool isCodedDType(nanobind::dlpack::dtype dtype);
+
 TileDType dtypeFromDLPack(nanobind::dlpack::dtype dtype);
 
 /// From the buffer protocol, whose formats are those of Python's `struct`.

@@ -54,8 +54,13 @@ PyObject *callOnGrid(PyObject *selfAndGrid, PyObject *const *values, Py_ssize_t 
 }
 
 /// `launch(stream, grid, kernel, kernel_args)`
-PyObject *callOnStream(PyObject *, PyObject *const *values, Py_ssize_t count) {
+PyObject *callOnStream(PyObject *, PyObject *const *values, Py_ssize_t count, PyObject *keywords) {
   return guardCall([&] {
+    if (keywords)
+      forEach(keywords, [](nb::handle keyword) {
+        if (PyUnicode_CompareWithASCIIString(keyword.ptr(), "programmatic_dependent_launch") != 0)
+          rejectCall("`launch` has no keyword `{}`", keyword);
+      });
     if (count != 4)
       rejectCall("`launch` takes a stream, a grid, a kernel and a tuple of arguments, but got {} "
                  "values",
@@ -65,7 +70,8 @@ PyObject *callOnStream(PyObject *, PyObject *const *values, Py_ssize_t count) {
       rejectCall("`launch` takes a function that is decorated as a kernel, not {!r}", kernel);
     BoundCall call(get(kernel).getSignature());
     bind(call, values[3], nullptr);
-    call.setGrid(values[1]);
+    bool hasNoAxes = PyTuple_Check(values[1]) && PyTuple_Size(values[1]) == 0;
+    call.setGrid(hasNoAxes ? nb::make_tuple(1) : nb::borrow(values[1]));
     get(kernel).launch(call, readStream(values[0]));
     return nb::none();
   });
@@ -172,8 +178,9 @@ void bindDispatcher(nb::module_ &module) {
   addMethods(dispatcherType);
   module.attr("Dispatcher") = nb::handle(dispatcherType);
 
-  static PyMethodDef launch = {"launch", asMethod(callOnStream), METH_FASTCALL,
-                               "launch(stream, grid, kernel, kernel_args, /)\n--\n\n"
+  static PyMethodDef launch = {"launch", asMethod(callOnStream), METH_FASTCALL | METH_KEYWORDS,
+                               "launch(stream, grid, kernel, kernel_args, /, *, "
+                               "programmatic_dependent_launch=False)\n--\n\n"
                                "Launches a kernel on a grid of up to three axes."};
   module.attr("launch") = own(PyCFunction_NewEx(&launch, nullptr, module.attr("__name__").ptr()));
 }

@@ -100,5 +100,11 @@ class Dispatcher:
     def forget(self) -> None: ...
 
 def launch(
-    stream: object, grid: Sequence[Any], kernel: Dispatcher, kernel_args: Sequence[Any], /
+    stream: object,
+    grid: Sequence[Any],
+    kernel: Dispatcher,
+    kernel_args: Sequence[Any],
+    /,
+    *,
+    programmatic_dependent_launch: bool = False,
 ) -> None: ...

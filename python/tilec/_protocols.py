@@ -172,5 +172,6 @@ def _dtype_name(value: Any, typestr: str) -> str:
     if kind in _KINDS and (kind, size) != ("f", "1"):
         return f"{_KINDS[kind]}{8 * int(size)}"
     # bfloat16 and the 8-bit floats have no letters of their own, so only the array's dtype tells.
-    dtype = dtypes.find(getattr(value, "dtype", None))
+    spec = getattr(value, "dtype", None)
+    dtype = dtypes.find(spec) or dtypes.CODED.get(dtypes.library_name(spec))
     return dtype.name if dtype else typestr

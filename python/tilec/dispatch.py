@@ -29,6 +29,7 @@ __all__ = [
     "Entry",
     "ForkSafeLock",
     "Key",
+    "List",
     "Parameter",
     "Scalar",
     "Size",
@@ -60,6 +61,10 @@ class Key(enum.IntFlag):
     """Also an array's rank and sizes."""
     ONE = 8
     """An integer that equals 1 is a constant."""
+    LIST = 16
+    """A list is taken apart as a tuple is."""
+    CODED = 32
+    """An array may hold float8_e8m0fnu."""
 
 
 class Parameter(NamedTuple):
@@ -113,6 +118,12 @@ class Constant:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+class List(tuple["Class", ...]):
+    """The classes of a list's elements."""
+
+    __slots__ = ()
 
 
 Class = Array | Scalar | Constant | tuple["Class", ...]
@@ -280,6 +291,8 @@ def _classify(value: Any, key: Key, elements: Iterator[_Element]) -> Class:
     if isinstance(value, tuple):
         classes = [_classify(element, key, elements) for element in value]
         return tuple.__new__(type(value) if hasattr(value, "_fields") else tuple, classes)
+    if isinstance(value, list) and key & Key.LIST:
+        return List(_classify(element, key, elements) for element in value)
     element = next(elements)
     if element is None:
         return Constant(value)
@@ -287,7 +300,7 @@ def _classify(value: Any, key: Key, elements: Iterator[_Element]) -> Class:
         return Scalar(dtypes.BY_NAME[element])
     dtype, shape = element
     return Array(
-        dtypes.BY_NAME[dtype],
+        dtypes.BY_NAME.get(dtype) or dtypes.CODED[dtype],
         len(shape) if key & (Key.RANK | Key.SHAPE) else None,
         shape if key & Key.SHAPE else None,
     )
@@ -313,4 +326,7 @@ class ForkSafeLock:
 
 launch = _native.launch
 """`launch(stream, grid, kernel, kernel_args, /)`, which is cuTile's. The stream is an integer, one
-of PyTorch, CuPy, Numba or `cuda.core`, or None for the arrays' own. Host arrays ignore it."""
+of PyTorch, CuPy, Numba or `cuda.core`, or None for the arrays' own. Host arrays ignore it.
+
+The keyword `programmatic_dependent_launch` has no effect: a kernel starts once the last has ended.
+"""

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from tilec.errors import KernelTypeError
 
-Kind = Literal["bool", "int", "uint", "float", "pointer"]
+Kind = Literal["bool", "int", "uint", "float", "code", "pointer"]
 
 BY_NAME: dict[str, DType] = {}
-"""Every dtype, under the name that NumPy and PyTorch give it."""
+"""The dtypes that every language has, under the names that NumPy and PyTorch give them."""
 
 
 class DType:
@@ -82,6 +82,12 @@ float64 = _define("float64", "float", 64, "f64")
 tfloat32 = DType("tfloat32", "float", 32, "f32")
 """A float32 of which only 10 bits of the fraction count. No array holds it."""
 
+float8_e8m0fnu = DType("float8_e8m0fnu", "code", 8, "i8")
+float8_e5m3fnu = DType("float8_e5m3fnu", "code", 8, "i8")
+float4_e2m1fn = DType("float4_e2m1fn", "code", 4, "i8")
+CODED = {dtype.name: dtype for dtype in (float8_e8m0fnu, float8_e5m3fnu, float4_e2m1fn)}
+"""Floats with no arithmetic, whose codes the compiler sees as bytes. Arrays may hold the first."""
+
 index = DType("index", "int", 64, "index")
 """Sizes and positions inside a kernel, whose arithmetic is exact. No array holds it."""
 
@@ -94,11 +100,16 @@ def find(spec: object) -> DType | None:
         return BY_NAME.get(spec)
     if spec is builtins.bool:
         return bool_
+    return BY_NAME.get(library_name(spec))
+
+
+def library_name(spec: object) -> str:
+    """The name of a dtype or scalar type of NumPy, CuPy or PyTorch. Anything else has none."""
     library = (spec if isinstance(spec, type) else type(spec)).__module__.partition(".")[0]
     if library not in ("torch", "numpy", "ml_dtypes"):
-        return None
+        return ""
     name = spec.__name__ if isinstance(spec, type) else str(spec)
-    return BY_NAME.get(name.removeprefix("torch.").rstrip("_"))
+    return name.removeprefix("torch.").rstrip("_")
 
 
 def of(spec: object) -> DType:

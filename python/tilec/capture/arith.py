@@ -70,7 +70,7 @@ def _compute(
 
 def _by_kind(what: str, a: Value, b: Value, signed: str, unsigned: str, floating: str) -> Value:
     name = floating if a.dtype.is_float else signed if a.dtype.is_signed else unsigned
-    if not name or a.type != b.type:
+    if not name or a.type != b.type or a.dtype.kind == "code":
         raise KernelTypeError(f"{what} does not take {a.type} and {b.type}")
     return _compute(f"arith.{name}", (a, b))
 
@@ -189,7 +189,7 @@ def absolute(a: Value) -> Value:
 
 def compare(predicate: str, a: Value, b: Value) -> Value:
     """`predicate` is one of `COMPARISONS`."""
-    if a.type != b.type:
+    if a.type != b.type or a.dtype.kind == "code":
         raise KernelTypeError(f"{a.type} cannot be compared with {b.type}")
     number = _PREDICATES[predicate][2 if a.dtype.is_float else 0 if a.dtype.is_signed else 1]
     name = "arith.cmpf" if a.dtype.is_float else "arith.cmpi"
@@ -264,6 +264,10 @@ def cast(a: Value, dtype: DType) -> Value:
     source = a.dtype
     if source is dtype:
         return a
+    if "code" in (source.kind, dtype.kind):
+        from tilec.capture import codes  # That module imports this one.
+
+        return cast(codes.decode(a), dtype) if source.kind == "code" else codes.encode(a, dtype)
     if dtype is dtypes.tfloat32:  # Tensor cores would drop the spare bits, and not round.
         return bitcast(_round_tfloat32(cast(a, dtypes.float32)), dtype)
     if source is dtypes.tfloat32:
@@ -305,7 +309,8 @@ def _round_tfloat32(a: Value) -> Value:
 
 def truncate_to_tfloat32(a: Value, *, add_half: bool) -> Value:
     """Rounds toward zero, or with `add_half` to the nearest, with ties away from zero."""
-    full = cast(a, dtypes.float32)
+    is_wide = a.dtype is dtypes.float64
+    full = narrow(a, dtypes.float32, "toward_zero") if is_wide else cast(a, dtypes.float32)
     bits = bitcast(full, dtypes.uint32)
     kept = bit_and(add(bits, like(0x1000 if add_half else 0, bits)), like(0xFFFFE000, bits))
     return bitcast(select(is_nan(full), full, bitcast(kept, dtypes.float32)), dtypes.tfloat32)

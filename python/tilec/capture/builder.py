@@ -146,6 +146,8 @@ class Builder:
         for argument, argument_name in zip(body.arguments, argument_names, strict=True):
             own = argument.dtype
             dtype, stored = (own.pointee, own.stored) if isinstance(own, Pointer) else (own, own)
+            if dtype.kind == "code":
+                dtype = stored = dtypes.uint8
             unsigned = {"tile.dtype": dtype.name} if stored.kind == "uint" else {}
             attributes.append({"tile.name": argument_name, **unsigned})
         properties: dict[str, Attribute] = {

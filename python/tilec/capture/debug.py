@@ -152,7 +152,7 @@ def _ir_value(value: object) -> Value:
     parts = value.printed() if isinstance(value, RuntimeValue) else [value]
     if len(parts) != 1 or not isinstance(parts[0], Value) or isinstance(parts[0].type, MemRefType):
         raise KernelTypeError(f"expected a scalar or a tile, not {describe(value)}")
-    return parts[0]
+    return arith.cast(parts[0], dtypes.float32) if parts[0].dtype.kind == "code" else parts[0]
 
 
 def _format_as_python(field: Field) -> _Formatted:

@@ -64,3 +64,14 @@ def encode(value: int | float, dtype: DType) -> int:
     # The leading one, and a carry out of the fraction, add themselves to the exponent field.
     magnitude = ((exponent + bias - 1) << fraction) + significand
     return sign | (min(magnitude, infinity) if has_infinity(dtype) else magnitude)
+
+
+def rounded(value: int | float, dtype: DType) -> float:
+    """The number that `encode` gives the bits of."""
+    fraction, bias = _format(dtype)
+    sign, magnitude = divmod(encode(value, dtype), 1 << (dtype.bits - 1))
+    field, significand = divmod(magnitude, 1 << fraction)
+    if magnitude > encode(largest(dtype), dtype):
+        return math.nan if significand else -math.inf if sign else math.inf
+    size = math.ldexp(significand + (bool(field) << fraction), max(field, 1) - bias - fraction)
+    return -size if sign else size

@@ -19,7 +19,14 @@ from tilec.capture.builder import Builder
 from tilec.capture.ir import BOOL, Block, MemRefType, Type, Value
 from tilec.capture.language import Language, Thunk
 from tilec.capture.values import RuntimeValue, children, describe, is_same, map_parts, with_children
-from tilec.errors import Diagnostic, KernelSyntaxError, KernelTypeError, Location
+from tilec.errors import (
+    Diagnostic,
+    KernelSyntaxError,
+    KernelTypeError,
+    Location,
+    TileError,
+    UnsupportedError,
+)
 
 if TYPE_CHECKING:
     from tilec.capture.function import Function
@@ -44,13 +51,16 @@ class Mark:
 class Undefined(Mark):
     """Makes reading the cell an error."""
 
-    def __init__(self, reason: str, origin: Location | None) -> None:
+    def __init__(
+        self, reason: str, origin: Location | None, error: type[TileError] = KernelSyntaxError
+    ) -> None:
+        self.error = error
         self.reason = reason
         self.origin = origin
 
     def on_read(self, cell: Cell, location: Location | None) -> None:
         note = Diagnostic("note", "because of this", self.origin)
-        raise KernelSyntaxError(f"{cell.label} {self.reason}", location, [note])
+        raise self.error(f"{cell.label} {self.reason}", location, [note])
 
 
 class State(NamedTuple):
@@ -307,8 +317,11 @@ class _Join:
         else:
             try:
                 return State(self.values(*values), marks)
-            except KernelTypeError as error:
+            except (KernelTypeError, UnsupportedError) as error:
                 reason = f"depends on a run-time `if`, but {error.message}"
+                is_mismatch = isinstance(error, KernelTypeError)
+                kind = self.flow.language.mismatch_error if is_mismatch else UnsupportedError
+                return State(DEAD, (*marks, Undefined(reason, self.builder.location, kind)))
         return State(DEAD, (*marks, Undefined(reason, self.builder.location)))
 
     def emit(self, *, speculate: bool) -> None:

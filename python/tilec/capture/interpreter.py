@@ -119,8 +119,8 @@ class Interpreter(Evaluator):
         """Traces a call of a helper in place."""
         if self._depth == _MAX_CALL_DEPTH:
             raise self.language.recursion_error(
-                f"helpers nest more than {_MAX_CALL_DEPTH} deep; they are inlined, so a recursion "
-                "must end on a constant"
+                f"helpers that nest more than {_MAX_CALL_DEPTH} deep are not supported; they are "
+                "inlined, so a recursion must end on a constant"
             )
         self._calls += 1
         if self._calls > _MAX_CALLS:
@@ -149,7 +149,7 @@ class Interpreter(Evaluator):
         if isinstance(node, ast.Lambda):
             return self.visit(node.body)
         with self.flow.guards_closed(frame):
-            if self._block(node.body):
+            if self.run_block(node.body):
                 self._return(DEAD if self.language.may_omit_result else None)
         self.builder.location = frame.caller or self.builder.location
         result = self.flow.read(frame.result)
@@ -158,7 +158,7 @@ class Interpreter(Evaluator):
     def define(self, node: source.FunctionNode) -> object:
         return Closure(self, node)
 
-    def _block(self, statements: Sequence[ast.stmt]) -> bool:
+    def run_block(self, statements: Sequence[ast.stmt]) -> bool:
         """Runs statements. Returns whether the one after them can be reached."""
         for statement in statements:
             try:
@@ -276,25 +276,27 @@ class Interpreter(Evaluator):
         self.point_at(node.test)
         condition = self.language.condition(test)
         if isinstance(condition, bool):
-            self._block(node.body if condition else node.orelse)
+            self.run_block(node.body if condition else node.orelse)
             return
         self.point_at(node)
         self.flow.branch(
             self.frame,
             condition,
-            partial(self._block, node.body),
-            partial(self._block, node.orelse),
+            partial(self.run_block, node.body),
+            partial(self.run_block, node.orelse),
         )
+
+    def enter_all(self, items: Sequence[ast.withitem], stack: ExitStack) -> None:
+        for item in items:
+            value = stack.enter_context(self.language.enter(self.visit(item.context_expr)))
+            if item.optional_vars is not None:
+                self.assign(item.optional_vars, value)
 
     def _visit_With(self, node: ast.With) -> None:
         with ExitStack() as stack:
-            for item in node.items:
-                context = self.language.enter(self.visit(item.context_expr))
-                value = stack.enter_context(context)
-                if item.optional_vars is not None:
-                    self.assign(item.optional_vars, value)
+            self.enter_all(node.items, stack)
             with self.flow.guards_closed(self.frame):
-                self._block(node.body)
+                self.run_block(node.body)
             self.point_at(node)
 
     def _tracer(self, node: ast.For | ast.While, loop: Loop | None) -> LoopTracer:
@@ -312,7 +314,7 @@ class Interpreter(Evaluator):
     def _visit_For(self, node: ast.For) -> None:
         def body(item: object) -> None:
             self.assign(node.target, item)
-            self._block(node.body)
+            self.run_block(node.body)
 
         if node.orelse:
             raise UnsupportedError("`else` on a loop is not supported in a kernel")
@@ -337,8 +339,16 @@ class Interpreter(Evaluator):
     def _visit_While(self, node: ast.While) -> None:
         if node.orelse:
             raise UnsupportedError("`else` on a loop is not supported in a kernel")
+        read_later = {
+            each.id
+            for each in ast.walk(self.frame.function.node)
+            if isinstance(each, ast.Name) and each.lineno > (node.end_lineno or 0)
+        }
+        results = [name for name in dict.fromkeys(assigned_names([node])) if name in read_later]
         self._tracer(node, None).conditional(
-            partial(self.visit, node.test), partial(self._block, node.body)
+            partial(self.visit, node.test),
+            partial(self.run_block, node.body),
+            list(map(self.scope.cell, results)),
         )
 
     def _visit_Break(self, node: ast.Break) -> None:
@@ -359,7 +369,7 @@ class Interpreter(Evaluator):
                 raise UnsupportedError(f"a run-time `{kind}` is not supported in an unrolled loop")
             innermost.constant_exit = kind
         elif kind == "break":
-            innermost.has_break = True
+            innermost.note_break(self.flow)
             self._end_loops([innermost], kind)
         self.flow.write(frame.alive, False)
 

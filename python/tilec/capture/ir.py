@@ -25,7 +25,7 @@ class Pointer(DType):
         return pointer_to, (self.pointee,)
 
 
-_POINTERS = {dtype: Pointer(dtype) for dtype in dtypes.BY_NAME.values()}
+_POINTERS = {dtype: Pointer(dtype) for dtype in (*dtypes.BY_NAME.values(), dtypes.float8_e8m0fnu)}
 
 
 def pointer_to(pointee: DType) -> Pointer:

@@ -81,6 +81,9 @@ class Language:
     recursion_error: type[TileError] = KernelSyntaxError
     """What helpers that nest too deeply raise."""
 
+    mismatch_error: type[TileError] = KernelSyntaxError
+    """What reading a name raises if the paths to it give it different types."""
+
     interpreter: Interpreter
 
     # Syntax and names

@@ -10,7 +10,7 @@ from tilec import dtypes, observers
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, TileError
 
-KINDS = {"bool": 0, "int": 1, "uint": 1, "float": 2}
+KINDS = {"bool": 0, "int": 1, "uint": 1, "float": 2, "code": 2}
 """A weak literal takes the dtype of the other operand, unless its own kind is higher here."""
 
 

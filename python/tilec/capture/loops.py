@@ -14,6 +14,7 @@ from typing import NamedTuple
 from tilec.capture import arith
 from tilec.capture.flow import (
     DEAD,
+    UNBOUND,
     Cell,
     Flow,
     Frame,
@@ -76,6 +77,16 @@ class OpenLoop:
         self.has_break = False
         self.constant_exit: str | None = None
         """The `break` or `continue` that ended this pass over an unrolled body."""
+        self.left: dict[Cell, Cell] = {}
+        """If only `break` ends it: for each name that is read later, what it is at the `break`."""
+
+    def note_break(self, flow: Flow) -> None:
+        self.has_break = True
+        for cell, left in self.left.items():
+            value, marks = cell.state
+            # A carried tile would be yielded twice by each branch on the way out.
+            is_needed = not cell.loops or isinstance(value, int | float)
+            flow.write(left, value if is_needed else UNBOUND, marks)
 
 
 def assigned_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
@@ -219,6 +230,15 @@ class LoopTracer:
             slot = self._new_slot(flow.placeholder(part.type), region.block, self.builder.block)
             slot.next = part
             return slot.result
+
+        for cell, left in self.open_loop.left.items():
+            state = region.after.get(left, left.state)
+            if state.value is DEAD or state.value is UNBOUND or state.undefined:
+                continue
+            # What goes round the loop has its last value already, but not as a constant.
+            if isinstance(state.value, int | float) or cell not in self.watched:
+                marks = tuple(mark for mark in state.marks if mark is not self.mark)
+                flow.write(cell, map_parts(state.value, carry_out), marks)
 
         returned = region.after[frame.returned].value
         if returned is not False:
@@ -370,8 +390,11 @@ class LoopTracer:
             self.builder.create("tile.yield")
         self.builder.create("tile.parallel", loop.extents, regions=[region.block])
 
-    def conditional(self, test: Thunk, body: Thunk) -> None:
-        """A `while`. The test is traced apart, with slots of its own, and placed afterwards."""
+    def conditional(self, test: Thunk, body: Thunk, results: Sequence[Cell]) -> None:
+        """A `while`. The test is traced apart, with slots of its own, and placed afterwards.
+
+        `results` are the names that it assigns and later code reads.
+        """
         flow, builder = self.flow, self.builder
         head = self._begin()
         head_slots, self.slots = self.slots, {}
@@ -387,6 +410,8 @@ class LoopTracer:
             return
         if condition is True:
             flow.language.endless_loop()
+            for cell in results if flow.language.merges_names else ():
+                self.open_loop.left[cell] = Cell("result", cell.label, len(flow.regions), DEAD)
 
         region = self._begin()
         twins = dict(zip(self.slots.values(), head_slots.values(), strict=True))

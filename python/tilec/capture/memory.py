@@ -11,7 +11,17 @@ from collections.abc import Callable, Sequence
 from tilec import dtypes
 from tilec.capture import arith, floats, tiles
 from tilec.capture.builder import current
-from tilec.capture.ir import INDEX, Attribute, DenseArray, MemRefType, Number, Pointer, Type, Value
+from tilec.capture.ir import (
+    INDEX,
+    Attribute,
+    DenseArray,
+    MemRefType,
+    Number,
+    Pointer,
+    Type,
+    Value,
+    pointer_to,
+)
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError
 
@@ -122,6 +132,12 @@ def strides(array: Value) -> list[Value]:
     rank = rank_of(array)
     types = [MemRefType(array.dtype, ()), *[INDEX] * (1 + 2 * rank)]
     return current().create("memref.extract_strided_metadata", (array,), types)[2 + rank :]
+
+
+def first_element(array: Value) -> Value:
+    """A pointer to it."""
+    address = current().value("memref.extract_aligned_pointer_as_index", (array,), INDEX)
+    return cast_pointer(arith.cast(address, dtypes.int64), pointer_to(array.dtype))
 
 
 def read(array: Value, origin: Sequence[Value], shape: Sequence[int], fill: Value) -> Value:

@@ -70,6 +70,17 @@ def dot(a: Value, b: Value, addend: Value, *, tf32: bool = False, promote: bool 
     return tiles.reshape(result, shape)
 
 
+def apply_scales(values: Value, scales: Value, dtype: DType) -> Value:
+    """An operand of a block-scaled product, whose last axis has a scale for each equal group."""
+    shape, groups = tiles.shape_of(values), tiles.shape_of(scales)
+    if not groups or groups[:-1] != shape[:-1] or shape[-1] % groups[-1]:
+        raise KernelTypeError(f"{scales.type} cannot scale groups of {shape} along K")
+    grouped = tiles.reshape(arith.cast(values, dtypes.float32), (*groups, -1))
+    factors = tiles.expand_dims(arith.cast(scales, dtypes.float32), -1)
+    scaled = arith.mul(*tiles.broadcast_all(grouped, factors))
+    return arith.cast(tiles.reshape(scaled, shape), dtype)
+
+
 def gemm(a: Matrix, b: Matrix, accumulator: Value, depth: int, *, tf32: bool = False) -> None:
     """Adds `a @ b` to a whole buffer of two axes, which is neither of theirs."""
     segments = (1, len(a.origin), 1, len(b.origin), 1)

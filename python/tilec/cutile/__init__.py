@@ -3,10 +3,19 @@
 import importlib
 from typing import Any
 
-from tilec.capture.missing import attribute
-from tilec.cutile import missing
-from tilec.cutile.access import bid, gather, load, num_blocks, num_tiles, scatter, store
+from tilec.cutile.access import (
+    bid,
+    gather,
+    grid_dependency_control_launch_dependents,
+    grid_dependency_control_wait,
+    load,
+    num_blocks,
+    num_tiles,
+    scatter,
+    store,
+)
 from tilec.cutile.advanced_indexing import Slice, load_advanced_indexing, store_advanced_indexing
+from tilec.cutile.arrays import Array
 from tilec.cutile.atomics import (
     atomic_add,
     atomic_and,
@@ -103,6 +112,7 @@ from tilec.cutile.options import (
     Constant,
     ConstantAnnotation,
     IndexedWithInt64,
+    ListAnnotation,
     MemoryOrder,
     MemoryScope,
     PaddingMode,
@@ -111,7 +121,7 @@ from tilec.cutile.options import (
     compiler_timeout,
 )
 from tilec.cutile.printing import assert_, print, printf
-from tilec.cutile.products import matmul, mma
+from tilec.cutile.products import matmul, mma, mma_scaled
 from tilec.cutile.reductions import (
     argmax,
     argmin,
@@ -136,9 +146,11 @@ from tilec.cutile.shapes import (
     full,
     insert,
     ones,
+    pack_to_bytes,
     permute,
     reshape,
     transpose,
+    unpack_from_bytes,
     zeros,
 )
 from tilec.cutile.static import (
@@ -148,7 +160,7 @@ from tilec.cutile.static import (
     static_eval,
     static_iter,
 )
-from tilec.cutile.values import Array, Tile
+from tilec.cutile.values import Tile
 from tilec.cutile.views import TiledView
 from tilec.dispatch import launch
 
@@ -160,6 +172,7 @@ __all__ = [
     "ConstantAnnotation",
     "DType",
     "IndexedWithInt64",
+    "ListAnnotation",
     "MemoryOrder",
     "MemoryScope",
     "PaddingMode",
@@ -239,6 +252,8 @@ __all__ = [
     "gather",
     "greater",
     "greater_equal",
+    "grid_dependency_control_launch_dependents",
+    "grid_dependency_control_wait",
     "insert",
     "int8",
     "int16",
@@ -259,6 +274,7 @@ __all__ = [
     "min",
     "minimum",
     "mma",
+    "mma_scaled",
     "mod",
     "mul",
     "negative",
@@ -266,6 +282,7 @@ __all__ = [
     "num_blocks",
     "num_tiles",
     "ones",
+    "pack_to_bytes",
     "permute",
     "pow",
     "print",
@@ -295,6 +312,7 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unpack_from_bytes",
     "where",
     "zeros",
 ]
@@ -306,6 +324,6 @@ Scalar = int | float | Tile
 
 
 def __getattr__(name: str) -> Any:
-    if name in missing.MODULES:
+    if name in ("compilation", "jax", "tune"):
         return importlib.import_module(f"{__name__}.{name}")
-    return attribute("ct", name, missing.PACKAGE_NAMES)
+    raise AttributeError(f"`ct` has no attribute `{name}`")

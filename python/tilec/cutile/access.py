@@ -11,14 +11,15 @@ import math
 from collections.abc import Sequence
 
 from tilec import dtypes
-from tilec.capture import arith, atomics, memory, tiles
+from tilec.capture import arith, memory, tiles
 from tilec.capture.ir import Value
 from tilec.cutile import ordering
+from tilec.cutile.arrays import Array, as_array
 from tilec.cutile.context import builtin, tracing
 from tilec.cutile.errors import TileTypeError, TileValueError
 from tilec.cutile.options import MemoryOrder, MemoryScope, PaddingMode, expect
-from tilec.cutile.promotion import as_indices, operand, widen
-from tilec.cutile.values import Array, Tile, as_array, as_tile
+from tilec.cutile.promotion import as_indices, convert, operand, widen
+from tilec.cutile.values import Tile, as_tile
 
 _FLOAT_PADDINGS = {
     PaddingMode.NEG_ZERO: -0.0,
@@ -37,11 +38,21 @@ def num_blocks(axis: int) -> Tile:
 
 
 @builtin
+def grid_dependency_control_wait() -> None:
+    """Has nothing to wait for, since a kernel starts only once the one before it has ended."""
+
+
+@builtin
+def grid_dependency_control_launch_dependents() -> None:
+    """Only permits the next kernel an early start, which tilec never gives it."""
+
+
+@builtin
 def num_tiles(array: Array, /, axis: int, shape: object, order: object = "C") -> Tile:
     """How many tiles of `shape` cover an axis, which is counted after `order`."""
     axes, sizes = _axes(as_array(array), order), tile_sizes(array, shape)
     axis = tiles.normalize_axis(tiles.constant_int(axis, "`axis`"), array.ndim)
-    return array.num_tiles(axes[axis], sizes[axis] if sizes else 1)
+    return Tile(array.storage.count(axes[axis], sizes[axis] if sizes else 1))
 
 
 @builtin
@@ -63,12 +74,12 @@ def load(
     axes, sizes = _axes(as_array(array), order), tile_sizes(array, shape)
     check_hints(check_bounds, latency, allow_tma)
     atomic = ordering.of_access("load", MemoryOrder.ACQUIRE, memory_order, memory_scope)
-    fill = padding(expect(padding_mode, PaddingMode, "padding_mode"), array.value.dtype)
+    fill = padding(expect(padding_mode, PaddingMode, "padding_mode"), array.storage.dtype)
     origin = origin_of(array, index, sizes, axes)
     if atomic:
         places = elements(origin, sizes, axes)
-        found = atomics.update("load", array.value, places, order=atomic.order, scope=atomic.scope)
-        return Tile(array.where_inside(places, found, fill) if sizes else found)
+        found = array.storage.update("load", places, atomic)
+        return Tile(where_inside(array, places, found, fill) if sizes else found)
     return read(array, origin, sizes, axes, fill)
 
 
@@ -90,12 +101,11 @@ def store(
     axes = _axes(as_array(array), order)
     check_hints(check_bounds, latency, allow_tma)
     atomic = ordering.of_access("store", MemoryOrder.RELEASE, memory_order, memory_scope)
-    value = widen(operand(tile), array.value.dtype, "the stored tile")
+    value = widen(operand(tile), array.storage.dtype, "the stored tile")
     sizes = tile_sizes(array, tiles.shape_of(value))
     origin = origin_of(array, index, sizes, axes)
     if atomic:
-        places, (order, scope) = elements(origin, sizes, axes), atomic
-        atomics.update("exchange", array.value, places, value, order=order, scope=scope)
+        array.storage.update("exchange", elements(origin, sizes, axes), atomic, value=value)
     else:
         write(array, origin, value, axes)
 
@@ -114,9 +124,8 @@ def gather(
     """The elements at `indices`, one tile for each axis. Negative ones are outside the array."""
     places = as_indices(indices, as_array(array).ndim, "array")
     check_hints(check_bounds, latency)
-    implicitly = functools.partial(widen, what="`padding_value`")
-    fill = memory.padding(operand(padding_value), array.value.dtype, implicitly)
-    return Tile(memory.gather(array.value, places, _mask(mask), fill))
+    fill = padding_of(padding_value, array.storage.dtype)
+    return Tile(array.storage.gather(places, as_mask(mask), fill))
 
 
 @builtin
@@ -133,22 +142,27 @@ def scatter(
     """The reverse of `gather`. What is masked, or lies outside the array, is dropped."""
     places = as_indices(indices, as_array(array).ndim, "array")
     check_hints(check_bounds, latency)
-    stored = widen(operand(value), array.value.dtype, "the scattered value")
-    memory.scatter(array.value, places, stored, _mask(mask))
+    stored = widen(operand(value), array.storage.dtype, "the scattered value")
+    array.storage.scatter(places, stored, as_mask(mask))
 
 
 def read(
     array: Array, origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape, fill: Value
 ) -> Tile:
     if not sizes:
-        return Tile(memory.read_element(array.value, origin))
+        return Tile(array.storage.read(origin, (), fill))
     extents = [sizes[k] for k in _inverse(axes)]
-    return Tile(tiles.permute(memory.read(array.value, origin, extents, fill), axes))
+    return Tile(tiles.permute(array.storage.read(origin, extents, fill), axes))
 
 
 def write(array: Array, origin: list[Value], value: Value, axes: tiles.Shape) -> None:
     stored = tiles.permute(value, _inverse(axes)) if tiles.shape_of(value) else value
-    memory.write(array.value, origin, stored)
+    array.storage.write(origin, stored)
+
+
+def where_inside(array: Array, indices: list[Value], value: Value, fill: Value) -> Value:
+    """`value` where the indices name an element, and `fill` elsewhere."""
+    return arith.select(*tiles.broadcast_all(array.storage.contains(indices), value, fill))
 
 
 def _axes(array: Array, order: object) -> tiles.Shape:
@@ -168,7 +182,7 @@ def tile_sizes(array: Array, shape: object) -> tiles.Shape:
     sizes = tiles.constant_shape(shape)
     if sizes and len(sizes) != array.ndim:
         raise TileTypeError(f"a tile of shape {sizes} does not fit a {array.ndim}-D array")
-    tiles.tile_type(array.value.dtype, sizes)
+    tiles.tile_type(array.storage.dtype, sizes)
     return sizes
 
 
@@ -191,12 +205,19 @@ def elements(origin: list[Value], sizes: tiles.Shape, axes: tiles.Shape) -> list
 
 
 def padding(mode: PaddingMode, dtype: dtypes.DType) -> Value:
+    if mode is PaddingMode.NAN and dtype.kind == "code":
+        return convert(math.nan, dtype)
     if mode in _FLOAT_PADDINGS and not dtype.is_float:
         raise TileTypeError(f"{mode} is for floats, but the array holds {dtype}")
     return memory.padding(_FLOAT_PADDINGS.get(mode, 0), dtype)
 
 
-def _mask(mask: object) -> Value:
+def padding_of(padding_value: object, dtype: dtypes.DType) -> Value:
+    implicitly = functools.partial(widen, what="`padding_value`")
+    return memory.padding(operand(padding_value), dtype, implicitly)
+
+
+def as_mask(mask: object) -> Value:
     value = as_tile(True if mask is None else mask).value
     if value.dtype is not dtypes.bool_:
         raise TileTypeError(f"`mask` must be bool_, not {value.dtype}")

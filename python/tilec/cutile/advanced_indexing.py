@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from tilec import dtypes
-from tilec.capture import arith, memory, tiles
+from tilec.capture import arith, tiles
 from tilec.capture.ir import Value
 from tilec.cutile import access
+from tilec.cutile.arrays import Array, as_array
 from tilec.cutile.context import builtin
 from tilec.cutile.errors import TileTypeError
 from tilec.cutile.options import PaddingMode, expect
 from tilec.cutile.promotion import as_indices, operand, widen
-from tilec.cutile.values import Array, Tile, as_array
+from tilec.cutile.storage import everywhere
+from tilec.cutile.values import Tile
 
 
 class Slice:
@@ -37,7 +38,7 @@ def _places(array: Array, indices: object) -> list[Value]:
         else item.shape[0]
         for item in items
     )
-    tiles.tile_type(array.value.dtype, shape)
+    tiles.tile_type(array.storage.dtype, shape)
 
     def along(axis: int) -> Value:
         if ranks[axis]:
@@ -62,8 +63,8 @@ def load_advanced_indexing(
     """The indices count elements."""
     places = _places(array, indices)
     access.check_hints(True, latency, allow_tma)
-    fill = access.padding(expect(padding_mode, PaddingMode, "padding_mode"), array.value.dtype)
-    return Tile(memory.gather(array.value, places, tiles.full(True, dtypes.bool_), fill))
+    fill = access.padding(expect(padding_mode, PaddingMode, "padding_mode"), array.storage.dtype)
+    return Tile(array.storage.gather(places, everywhere(), fill))
 
 
 @builtin
@@ -79,7 +80,7 @@ def store_advanced_indexing(
     """The reverse of `load_advanced_indexing`. What lies outside the array is dropped."""
     places = _places(array, indices)
     access.check_hints(True, latency, allow_tma)
-    value = widen(operand(tile), array.value.dtype, "the stored tile")
+    value = widen(operand(tile), array.storage.dtype, "the stored tile")
     if (given := tiles.shape_of(value)) != (shape := tiles.shape_of(places[0])):
         raise TileTypeError(f"the indices name a tile of shape {shape}, not {given}")
-    memory.scatter(array.value, places, value, tiles.full(True, dtypes.bool_))
+    array.storage.scatter(places, value, everywhere())

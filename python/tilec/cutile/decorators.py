@@ -17,6 +17,8 @@ from tilec.cutile.options import check_kernel_hints
 from tilec.cutile.rules import CuTile
 from tilec.cutile.signature import Signature, is_constant
 
+_RUN_TIME_KEY = dispatch.Key.RANK | dispatch.Key.LIST | dispatch.Key.CODED
+
 
 class kernel(dispatch.Dispatcher):
     """Makes a function the body of each block of a grid. `ct.launch` runs it.
@@ -66,7 +68,7 @@ class kernel(dispatch.Dispatcher):
 
         def key_of(name: str) -> dispatch.Key:
             constant = is_constant(function.annotation(name))
-            return dispatch.Key.CONSTANT if constant else dispatch.Key.RANK
+            return dispatch.Key.CONSTANT if constant else _RUN_TIME_KEY
 
         return dispatch.parameters_of(function.python, key_of)
 

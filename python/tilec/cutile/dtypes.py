@@ -7,7 +7,7 @@ from typing import Any
 from tilec import dtypes as core
 from tilec.capture.values import describe
 from tilec.cutile.context import tracing
-from tilec.cutile.errors import TileTypeError, TileUnsupportedFeatureError
+from tilec.cutile.errors import TileTypeError
 
 _BY_NAME: dict[str, DType] = {}
 
@@ -42,8 +42,6 @@ float16, bfloat16 = DType("float16", 16), DType("bfloat16", 16)
 float32, float64 = DType("float32", 32), DType("float64", 64)
 tfloat32 = DType("tfloat32", 32)
 float8_e4m3fn, float8_e5m2 = DType("float8_e4m3fn", 8), DType("float8_e5m2", 8)
-
-# No tile can have these yet, but a kernel may compare a dtype with them.
 float8_e8m0fnu, float8_e5m3fnu = DType("float8_e8m0fnu", 8), DType("float8_e5m3fnu", 8)
 float4_e2m1fn = DType("float4_e2m1fn", 4)
 
@@ -55,6 +53,7 @@ def wrap(dtype: core.DType) -> DType:
 def adopt(value: object) -> object:
     """cuTile's dtype for one of NumPy, CuPy or PyTorch. Any other value stays as it is."""
     dtype = None if isinstance(value, str) or value is bool else core.find(value)
+    dtype = dtype or core.CODED.get(core.library_name(value))
     return value if dtype is None else wrap(dtype)
 
 
@@ -63,7 +62,6 @@ def element(spec: object) -> core.DType:
     dtype = adopt(spec)
     if not isinstance(dtype, DType):
         raise TileTypeError(f"expected a dtype such as `ct.float32`, but got {describe(spec)}")
-    found = core.tfloat32 if dtype is tfloat32 else core.BY_NAME.get(dtype.name.rstrip("_"))
-    if found is None:
-        raise TileUnsupportedFeatureError(f"`ct.{dtype}` is not supported by tilec")
-    return found
+    if dtype is tfloat32:
+        return core.tfloat32
+    return core.CODED.get(dtype.name) or core.BY_NAME[dtype.name.rstrip("_")]

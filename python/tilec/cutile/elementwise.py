@@ -7,15 +7,13 @@ from typing import Any
 
 from tilec.cutile import operators
 from tilec.cutile.context import builtin
-from tilec.cutile.errors import TileTypeError, TileUnsupportedFeatureError
+from tilec.cutile.errors import TileTypeError
 from tilec.cutile.options import RoundingMode, expect
 from tilec.cutile.promotion import operand
 from tilec.cutile.values import Tile, wrap
 
-_NEAREST = (RoundingMode.RN,)
+IEEE_MODES = (RoundingMode.RN, RoundingMode.RZ, RoundingMode.RM, RoundingMode.RP)
 _ANY_ACCURACY = (RoundingMode.FULL, RoundingMode.APPROX)
-
-_DIRECTED = (RoundingMode.RZ, RoundingMode.RM, RoundingMode.RP)
 
 
 def _define(
@@ -56,8 +54,6 @@ def check_rounding(
     if mode is None:
         return
     expect(mode, RoundingMode, "rounding_mode")
-    if mode in _DIRECTED and RoundingMode.RN in modes:
-        raise TileUnsupportedFeatureError(f"`ct.{name}` with {mode} is not supported by tilec")
     if mode not in modes:
         raise TileTypeError(f"`ct.{name}` does not take {mode}")
     if isinstance(result, Tile) and not result.value.dtype.is_float:
@@ -66,10 +62,10 @@ def check_rounding(
 
 _FLUSH = ("flush_to_zero",)
 
-add = _define("add", modes=_NEAREST, flags=_FLUSH)
-sub = _define("sub", modes=_NEAREST, flags=_FLUSH)
-mul = _define("mul", modes=_NEAREST, flags=_FLUSH)
-truediv = _define("truediv", modes=_NEAREST + _ANY_ACCURACY, flags=_FLUSH)
+add = _define("add", modes=IEEE_MODES, flags=_FLUSH)
+sub = _define("sub", modes=IEEE_MODES, flags=_FLUSH)
+mul = _define("mul", modes=IEEE_MODES, flags=_FLUSH)
+truediv = _define("truediv", modes=IEEE_MODES + _ANY_ACCURACY, flags=_FLUSH)
 floordiv = _define("floordiv")
 mod = _define("mod")
 pow = _define("pow")
@@ -100,7 +96,7 @@ exp = _define("exp", arity=1, modes=_ANY_ACCURACY)
 exp2 = _define("exp2", arity=1, flags=_FLUSH)
 log = _define("log", arity=1)
 log2 = _define("log2", arity=1)
-sqrt = _define("sqrt", arity=1, modes=(*_NEAREST, RoundingMode.APPROX), flags=_FLUSH)
+sqrt = _define("sqrt", arity=1, modes=(*IEEE_MODES, RoundingMode.APPROX), flags=_FLUSH)
 rsqrt = _define("rsqrt", arity=1, flags=_FLUSH)
 sin = _define("sin", arity=1)
 cos = _define("cos", arity=1)

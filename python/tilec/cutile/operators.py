@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tilec import dtypes
-from tilec.capture import arith, tiles
+from tilec.capture import arith, directed, tiles
 from tilec.capture.builder import current
 from tilec.capture.ir import EnumAttr, Value
 from tilec.cutile.errors import TileTypeError, TileValueError
-from tilec.cutile.options import RoundingMode
+from tilec.cutile.options import DIRECTIONS, RoundingMode
 from tilec.cutile.promotion import Number, Operand, common_dtype, convert, dtype_of, known, strong
 from tilec.dtypes import DType
 
@@ -114,13 +114,21 @@ _APPROXIMATIONS: dict[tuple[str, RoundingMode], Callable[..., Value]] = {
     },
 }
 
+_DIRECTED: dict[str, Callable[..., Value]] = {
+    "add": directed.add,
+    "sub": directed.sub,
+    "mul": directed.mul,
+    "truediv": directed.div,
+    "sqrt": directed.sqrt,
+}
+
 _SYMBOLS = {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "invert": "~"}
 
 
 def _compute_dtype(name: str, operands: tuple[Operand, ...]) -> DType:
     if len(operands) == 1:
         dtype = dtype_of(operands[0])
-        if name in _FLOAT_FUNCTIONS and not dtype.is_float:
+        if name in _FLOAT_FUNCTIONS and dtype.kind in _BOOL + _INTEGER:
             return dtypes.float32
         return dtypes.int32 if name in ("neg", "pos") and dtype is dtypes.bool_ else dtype
     a, b = operands
@@ -189,6 +197,13 @@ def apply(
     emit = operation.emit
     if dtype is dtypes.float32 and isinstance(mode, RoundingMode):
         emit = _APPROXIMATIONS.get((name, mode), emit)
+    if (
+        dtype.is_float
+        and isinstance(mode, RoundingMode)
+        and mode in DIRECTIONS
+        and name in _DIRECTED
+    ):
+        emit = directed.of_any_float(_DIRECTED[name], DIRECTIONS[mode])
     return flush(emit(*map(flush, values))) if flush_to_zero else emit(*values)
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import enum
+from collections.abc import Mapping
 from typing import Annotated, Any, Generic, TypeVar
 
+from tilec.capture.arith import Rounding
 from tilec.capture.values import describe
 from tilec.cutile import dtypes
 from tilec.cutile.errors import TileTypeError
@@ -33,6 +35,13 @@ class RoundingMode(enum.Enum):
     FULL = "full"
     APPROX = "approx"
     RZI = "nearest_int_to_zero"
+
+
+DIRECTIONS: Mapping[object, Rounding] = {
+    RoundingMode.RZ: "toward_zero",
+    RoundingMode.RM: "down",
+    RoundingMode.RP: "up",
+}
 
 
 class MemoryOrder(enum.Enum):
@@ -80,6 +89,23 @@ class ArrayAnnotation:
         self.index_dtype = index_dtype
         self.static_shape_dims = static_shape_dims
         self.static_stride_dims = static_stride_dims
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ArrayAnnotation) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+
+class ListAnnotation:
+    """The annotation of each array in a list."""
+
+    def __init__(self, *, element: object) -> None:
+        marks = getattr(element, "__metadata__", (element,))
+        found = [mark for mark in marks if isinstance(mark, ArrayAnnotation)]
+        if len(found) != 1:
+            raise TypeError(f"`element` must be or hold one `ArrayAnnotation`, unlike {element!r}")
+        self.element = found[0]
 
 
 class Int64Annotation:

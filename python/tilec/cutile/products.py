@@ -1,4 +1,4 @@
-"""`ct.mma` and `ct.matmul`."""
+"""`ct.mma`, `ct.mma_scaled` and `ct.matmul`."""
 
 from __future__ import annotations
 
@@ -8,9 +8,18 @@ from tilec.capture.ir import Value
 from tilec.cutile.context import builtin
 from tilec.cutile.errors import TileTypeError
 from tilec.cutile.promotion import common_dtype, operand, strong
-from tilec.cutile.values import Tile
+from tilec.cutile.values import Tile, as_tile
 
 _BYTES = (dtypes.int8, dtypes.uint8)
+
+# By the dtypes of an operand and its scales, how many elements may share a scale.
+_SCALED_GROUPS = {
+    (dtypes.float8_e4m3fn, dtypes.float8_e8m0fnu): (32,),
+    (dtypes.float8_e5m2, dtypes.float8_e8m0fnu): (32,),
+    (dtypes.float4_e2m1fn, dtypes.float8_e8m0fnu): (16, 32),
+    (dtypes.float4_e2m1fn, dtypes.float8_e4m3fn): (16,),
+    (dtypes.float4_e2m1fn, dtypes.float8_e5m3fnu): (16, 32),
+}
 
 
 def _with_one_batch(a: Value, b: Value) -> list[Value]:
@@ -41,6 +50,33 @@ def mma(x: object, y: object, /, acc: object, *, use_fast_acc: bool = False) -> 
     if use_fast_acc and not is_float8:
         raise TileTypeError(f"`use_fast_acc` is for 8-bit floats, not {a.dtype}")
     return Tile(_dot(a, b, strong(operand(acc)), promote=is_float8 and not use_fast_acc))
+
+
+def _scaled(values: Tile, scales: Tile) -> Tile:
+    """Along the last axis. bfloat16 has the bits for any of these products, and float32's range."""
+    sizes = _SCALED_GROUPS.get((values.value.dtype, scales.value.dtype))
+    if sizes is None:
+        raise TileTypeError(f"`ct.mma_scaled` cannot scale {values.dtype} by {scales.dtype}")
+    result = products.apply_scales(values.value, scales.value, dtypes.bfloat16)
+    if (size := values.shape[-1] // scales.shape[-1]) not in sizes:
+        listed = " or ".join(map(str, sizes))
+        raise TileTypeError(f"{scales.dtype} scales groups of {listed} {values.dtype}, not {size}")
+    return Tile(result)
+
+
+@builtin
+def mma_scaled(x: object, x_scale: object, y: object, y_scale: object, /, acc: object) -> Tile:
+    """As `mma`, with a scale for each group of elements along the depth."""
+    a, a_scale, b, b_scale = given = [as_tile(each) for each in (x, x_scale, y, y_scale)]
+    if any(each.ndim not in (2, 3) for each in given):
+        raise TileTypeError("`ct.mma_scaled` takes tiles of 2 or 3 axes")
+    if (a.dtype, a_scale.dtype) != (b.dtype, b_scale.dtype):
+        raise TileTypeError(
+            f"`ct.mma_scaled` needs operands and scales of one dtype each, not {a.dtype} by "
+            f"{a_scale.dtype} and {b.dtype} by {b_scale.dtype}"
+        )
+    columns = _scaled(b.transpose(-1, -2), b_scale.transpose(-1, -2))
+    return mma(_scaled(a, a_scale), columns.transpose(-1, -2), acc)
 
 
 @builtin

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec import dtypes
-from tilec.capture import arith, literals, tiles
+from tilec.capture import arith, codes, literals, tiles
 from tilec.capture.ir import Value
 from tilec.capture.literals import KINDS
 from tilec.capture.values import describe
@@ -31,7 +31,11 @@ def operand(value: Any) -> Operand:
 
 def known(value: Operand) -> int | None:
     """The number in a typed scalar that is a constant integer or bool."""
-    if not isinstance(value, Value) or value.dtype.is_float or tiles.shape_of(value):
+    if (
+        not isinstance(value, Value)
+        or KINDS[value.dtype.kind] > KINDS["int"]
+        or tiles.shape_of(value)
+    ):
         return None
     if value.constant is None:
         return None
@@ -49,8 +53,12 @@ def convert(value: Operand, dtype: DType) -> Value:
     """An explicit conversion. A number is rounded once, straight to the dtype."""
     if isinstance(value, Value):
         number = known(value)
-        return arith.cast(value, dtype) if number is None else tiles.full(number, dtype)
-    return tiles.full(value, dtype)
+        return arith.cast(value, dtype) if number is None else convert(number, dtype)
+    if dtype.kind != "code":
+        return tiles.full(value, dtype)
+    if not codes.represents(value, dtype):
+        raise TileValueError(f"{dtype} cannot represent {value}")
+    return codes.encode(tiles.full(value, dtypes.float64), dtype)
 
 
 def strong(value: Operand) -> Value:
@@ -95,7 +103,7 @@ def common_dtype(a: Operand, b: Operand, *, at_least_float: bool = False) -> DTy
         dtype = _promote(first, second)
     if dtype is None:
         raise TileTypeError(f"{first} and {second} have no common dtype; convert one with `astype`")
-    return dtypes.float32 if at_least_float and not dtype.is_float else dtype
+    return dtypes.float32 if at_least_float and KINDS[dtype.kind] < KINDS["float"] else dtype
 
 
 def widen(value: Operand, dtype: DType, what: str, holder: str = "array") -> Value:

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tilec import dtypes
-from tilec.capture import arith, collectives, combiners, tiles
+from tilec.capture import arith, collectives, combiners, directed, tiles
 from tilec.capture.combiners import Combiner
 from tilec.capture.ir import Value
 from tilec.capture.values import describe
 from tilec.cutile.context import builtin, tracing
-from tilec.cutile.elementwise import check_rounding
+from tilec.cutile.elementwise import IEEE_MODES, check_rounding
 from tilec.cutile.errors import TileTypeError
 from tilec.cutile.operators import flush
-from tilec.cutile.options import RoundingMode, expect
+from tilec.cutile.options import DIRECTIONS, RoundingMode, expect
 from tilec.cutile.promotion import operand, widen
 from tilec.cutile.values import Tile, as_tile
 
@@ -33,7 +33,10 @@ def _prepare(
 ) -> tuple[Value, Combiner]:
     """The source and the combiner of a built-in function, with its options applied."""
     source = _numbers(x)
-    check_rounding(name, rounding_mode, (RoundingMode.RN,), Tile(source))
+    check_rounding(name, rounding_mode, IEEE_MODES, Tile(source))
+    if rounding := DIRECTIONS.get(rounding_mode):
+        operation = directed.add if combiner is combiners.SUM else directed.mul
+        combiner = combiners.commutative(directed.of_any_float(operation, rounding))
     if not expect(flush_to_zero, bool, "flush_to_zero"):
         return source, combiner
     return flush(source), combiners.commutative(lambda a, b: flush(*combiner.combine([a], [b])))

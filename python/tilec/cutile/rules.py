@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ast
 import builtins
+import dataclasses
+import enum
 import functools
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -16,22 +19,27 @@ from tilec.capture import arith, tiles
 from tilec.capture.expressions import OPERATORS
 from tilec.capture.flow import Frame
 from tilec.capture.function import Function, PythonFunction
+from tilec.capture.generators import YIELD_RULE, GeneratorContext, generator_of
 from tilec.capture.grid import GridKernel
+from tilec.capture.interpreter import Closure
 from tilec.capture.ir import Value
 from tilec.capture.language import Exit, Language
 from tilec.capture.loops import Counted, Loop, Unrolled, assigned_names
 from tilec.capture.values import RuntimeValue, describe
 from tilec.cutile import dtypes, elementwise, printing, products, shapes
+from tilec.cutile.arrays import Array, ArrayList, Handle
 from tilec.cutile.context import LANGUAGE
 from tilec.cutile.errors import (
     TileRecursionError,
     TileStaticEvalError,
     TileSyntaxError,
     TileTypeError,
+    TileUnsupportedFeatureError,
+    TileValueError,
 )
 from tilec.cutile.promotion import Operand, convert, dtype_of, known, operand
 from tilec.cutile.static import StaticItems
-from tilec.cutile.values import Array, Tile, as_tile
+from tilec.cutile.values import Tile, as_tile
 from tilec.watches import Watches, is_library
 
 _NOT_IN_THE_LANGUAGE: Mapping[type[ast.AST], str] = {
@@ -79,13 +87,17 @@ _BUILTINS: Mapping[int, object] = {
 
 _TUPLE_TESTS = {OPERATORS[syntax]: syntax for syntax in (ast.Eq, ast.NotEq, ast.In, ast.NotIn)}
 
-_RUN_TIME_MODULES = ("tilec.cutile.access", "tilec.cutile.atomics", "tilec.cutile.printing")
+_RUN_TIME_MODULES = tuple(
+    f"tilec.cutile.{name}"
+    for name in ("access", "advanced_indexing", "atomics", "printing", "raw_memory")
+)
 
 
 class CuTile(Language):
     name = LANGUAGE
     returns_results = False
     recursion_error = TileRecursionError
+    mismatch_error = TileTypeError
 
     scope_rule = "has no value after it; copy it to a name that is assigned before the loop"
 
@@ -103,6 +115,8 @@ class CuTile(Language):
         if self.static_keyword is None:
             if type(node) in _NOT_IN_THE_LANGUAGE:
                 raise TileSyntaxError(f"a cuTile kernel has no {_NOT_IN_THE_LANGUAGE[type(node)]}")
+            if isinstance(node, ast.Yield):
+                raise TileTypeError(YIELD_RULE)
         elif isinstance(node, ast.NamedExpr):
             raise TileSyntaxError(f"`{self.static_keyword}` cannot assign")
 
@@ -113,10 +127,10 @@ class CuTile(Language):
         if name in self._locals[function]:
             raise TileSyntaxError(f"`{name}` is a local name, and is read before it is assigned")
         self.watches.name(function.holder(name), name, value)
-        return self._from_python(value)
+        return self._from_variable(value)
 
     def attribute(self, owner: object, name: str) -> object:
-        if isinstance(owner, (Tile, Array)):
+        if isinstance(owner, (Tile, Handle)):
             return getattr(owner, name)
         if isinstance(owner, (int, float)) and not hasattr(owner, name):  # A number is a scalar.
             if name == "astype":
@@ -127,7 +141,17 @@ class CuTile(Language):
             return self.call(member.fget, [owner], {})
         value = getattr(owner, name)
         self.watches.attribute(owner, name, value)
-        return self._from_python(value)
+        return self._from_variable(value)
+
+    def _from_variable(self, value: Any) -> object:
+        """A scalar of NumPy keeps its dtype here, unlike an argument or the result of a call."""
+        if self.static_keyword:
+            return value
+        if type(value) is tuple:
+            return tuple(map(self._from_variable, value))
+        if _is_numpy_scalar(value) and (dtype := core.find(value.dtype)):
+            return Tile(convert(value.item(), dtype))
+        return constant(value)
 
     def _from_python(self, value: object) -> object:
         return value if self.static_keyword else constant(value)
@@ -168,7 +192,9 @@ class CuTile(Language):
     def store(self, target: Any, key: object, value: object) -> None:
         if isinstance(target, Array):
             raise TileTypeError("an array cannot be assigned to; use `ct.store` or `ct.scatter`")
-        raise TileTypeError(f"{describe(target)} is immutable in a kernel")
+        if not (method := _own_method(target, "__setitem__")):
+            raise TileTypeError(f"{describe(target)} is immutable in a kernel")
+        self.call(method, [target, key, value], {})
 
     # Calls
 
@@ -182,14 +208,26 @@ class CuTile(Language):
             return self.call(callee.__func__, [callee.__self__, *args], kwargs)
         elif isinstance(callee, functools.partial):
             return self.call(callee.func, [*callee.args, *args], {**callee.keywords, **kwargs})
+        elif generator := generator_of(callee):
+            return GeneratorContext(self._helper(generator), args, kwargs)
         elif isinstance(callee, FunctionType) and not is_library(callee):
-            if callee not in self._helpers:
-                self._helpers[callee] = PythonFunction(callee)
-            return self.interpreter.inline(self._helpers[callee], args, kwargs)
+            return self.interpreter.inline(self._helper(callee), args, kwargs)
+        elif method := _own_method(callee, "__call__"):
+            return self.call(method, [callee, *args], kwargs)
+        elif isinstance(callee, enum.EnumMeta) and len(args) == 1:
+            return _member(callee, args[0])
+        elif callee is dataclasses.replace and args:
+            for name in kwargs.keys() - getattr(args[0], "__dataclass_fields__", ()):
+                raise TileTypeError(f"{describe(args[0])} has no field `{name}`")
         else:
             callee = _BUILTINS.get(id(callee), callee)
         self.watches.native(callee)
         return self._from_python(callee(*args, **kwargs))
+
+    def _helper(self, function: FunctionType) -> PythonFunction:
+        if function not in self._helpers:
+            self._helpers[function] = PythonFunction(function)
+        return self._helpers[function]
 
     def convert_scalar(self, value: object, dtype: dtypes.DType) -> Tile:
         """`dtype(value)`."""
@@ -218,6 +256,14 @@ class CuTile(Language):
         return Tile(arith.bit_not(arith.cast(as_tile(value).value, core.bool_)))
 
     def meet(self, value: object, other: object) -> RuntimeValue | None:
+        if isinstance(value, Handle):
+            return value.mergeable()
+        if value is not other and any(
+            isinstance(value, kind) and isinstance(other, kind) for kind in (Closure, ArrayList)
+        ):
+            raise TileUnsupportedFeatureError(
+                "choosing between functions, or between lists, at run time is not supported"
+            )
         return as_tile(value) if isinstance(value, (Tile, int, float)) else None
 
     def loop(self, iterable: object) -> Loop:
@@ -234,6 +280,13 @@ class CuTile(Language):
             raise TileTypeError("this needs constant items; use `ct.static_iter(range(...))`")
         return map(self._from_python, iterable)
 
+    def enter(self, context: object) -> AbstractContextManager[object]:
+        if not isinstance(context, GeneratorContext):
+            raise TileTypeError(
+                f"`with` takes a call of a `contextlib.contextmanager`, not {describe(context)}"
+            )
+        return context.enter(self.interpreter)
+
     def exit(self, kind: Exit, frame: Frame) -> None:
         if kind == "return":
             if any(open_loop.loop is not None for open_loop in frame.loops):
@@ -242,10 +295,27 @@ class CuTile(Language):
             raise TileSyntaxError(f"a loop over `ct.static_iter` cannot `{kind}`")
 
 
+def _member(kind: Any, value: object) -> object:
+    number = operator.index(value) if isinstance(value, Tile) else value
+    try:
+        return kind(number)
+    except ValueError as error:
+        raise TileValueError(str(error)) from None
+
+
+def _own_method(value: object, name: str) -> FunctionType | None:
+    """A method that the user has given a dataclass."""
+    kind = type(value)
+    method = getattr(kind, name, None) if hasattr(kind, "__dataclass_fields__") else None
+    return method if isinstance(method, FunctionType) and not is_library(method) else None
+
+
 def constant(value: Any) -> object:
     """A Python object as a kernel sees it: NumPy's scalars are numbers, and dtypes are cuTile's."""
     if type(value) is tuple:
         return tuple(map(constant, value))
-    if arrays.framework_of(value) == "numpy" and getattr(value, "shape", None) == ():
-        return value.item()
-    return dtypes.adopt(value)
+    return value.item() if _is_numpy_scalar(value) else dtypes.adopt(value)
+
+
+def _is_numpy_scalar(value: object) -> bool:
+    return arrays.framework_of(value) == "numpy" and getattr(value, "shape", None) == ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tilec import dtypes as core
-from tilec.capture import arith, rearrange, tiles
+from tilec.capture import arith, packing, rearrange, tiles
 from tilec.capture.ir import Value
 from tilec.capture.values import describe
 from tilec.cutile import dtypes
@@ -42,8 +42,8 @@ def ones(shape: object, dtype: object) -> Tile:
 def arange(size: object, /, *, dtype: object, start: object = 0, step: object = 1) -> Tile:
     """`size` values from `start`, `step` apart."""
     element = dtypes.element(dtype)
-    if element is core.bool_:
-        raise TileTypeError("`ct.arange` cannot count in bool_")
+    if element.kind in ("bool", "code"):
+        raise TileTypeError(f"`ct.arange` cannot count in {dtypes.wrap(element)}")
     counter = core.int64 if element.bits == 64 else core.int32
     result = arith.cast(tiles.iota(tiles.constant_int(size, "`size`"), counter), element)
     stride, first = scalar(step, dtype, "`step`"), scalar(start, dtype, "`start`")
@@ -128,3 +128,23 @@ def bitcast(x: object, /, dtype: object) -> Tile:
     if core.bool_ in (value.dtype, element):
         raise TileTypeError("`ct.bitcast` does not take or give bool_; use `astype`")
     return Tile(arith.bitcast(value, element))
+
+
+@builtin
+def pack_to_bytes(x: object, /) -> Tile:
+    """The bits of the elements, in row-major order, as a 1-D tile of uint8."""
+    value = as_tile(x).value
+    if value.dtype is core.bool_:
+        raise TileTypeError("`ct.pack_to_bytes` does not take bool_; use `astype`")
+    return Tile(packing.to_bytes(tiles.reshape(value, (-1,))))
+
+
+@builtin
+def unpack_from_bytes(x: object, /, dtype: object) -> Tile:
+    """The reverse of `pack_to_bytes`, as a 1-D tile."""
+    value, element = as_tile(x).value, dtypes.element(dtype)
+    if value.dtype is not core.uint8 or len(tiles.shape_of(value)) != 1:
+        raise TileTypeError(f"`ct.unpack_from_bytes` takes a 1-D tile of uint8, not {value.type}")
+    if element is core.bool_:
+        raise TileTypeError("`ct.unpack_from_bytes` does not give bool_; use `astype`")
+    return Tile(packing.from_bytes(value, element))

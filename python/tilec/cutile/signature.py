@@ -7,13 +7,20 @@ from typing import Annotated, Any, get_args, get_origin
 
 from tilec import arrays, dispatch
 from tilec import dtypes as core
-from tilec.capture import memory
 from tilec.capture.grid import GridKernel
 from tilec.capture.ir import Type
+from tilec.capture.values import describe
 from tilec.cutile import dtypes
-from tilec.cutile.options import ArrayAnnotation, ConstantAnnotation, Int64Annotation
+from tilec.cutile.arrays import Array, ArrayList
+from tilec.cutile.options import (
+    ArrayAnnotation,
+    ConstantAnnotation,
+    Int64Annotation,
+    ListAnnotation,
+)
 from tilec.cutile.rules import constant
-from tilec.cutile.values import Array, Tile
+from tilec.cutile.storage import Argument
+from tilec.cutile.values import Tile
 from tilec.errors import at_caller
 from tilec.watches import Watches
 
@@ -50,8 +57,17 @@ class Signature:
         """The sizes, strides and integers that annotations ask to compile in."""
 
     def declare(self, name: str, kind: dispatch.Class, annotation: object, given: Any) -> object:
+        marks = _split(annotation)[1]
+        if isinstance(kind, dispatch.List):
+            lists = [mark.element for mark in marks if isinstance(mark, ListAnnotation)]
+            return self._list(name, kind, lists[0] if lists else ArrayAnnotation(), given)
         if isinstance(kind, tuple):
             members = _members(annotation) or [None]
+            declared = get_args(_split(annotation)[0])
+            if _members(annotation) and ... not in declared and len(members) != len(kind):
+                raise at_caller(
+                    f"`{name}` has {len(kind)} items, but its annotation has {len(members)}"
+                )
             annotations = members if len(members) == len(kind) else members[:1] * len(kind)
             items = [
                 self.declare(f"{name}[{position}]", *member)
@@ -62,7 +78,6 @@ class Signature:
             self._watches.argument(kind.value)
             return constant(kind.value)
         self._leaf += 1
-        marks = _split(annotation)[1]
         if isinstance(kind, dispatch.Array):
             options = [mark for mark in marks if isinstance(mark, ArrayAnnotation)]
             return self._array(name, kind, options[0] if options else ArrayAnnotation(), given)
@@ -81,8 +96,29 @@ class Signature:
             return int(given)
         return argument
 
+    def _list(
+        self, name: str, kinds: dispatch.List, options: ArrayAnnotation, given: list[object]
+    ) -> ArrayList:
+        items: list[Array] = []
+        for position, (kind, item) in enumerate(zip(kinds, given, strict=True)):
+            if not isinstance(kind, dispatch.Array):
+                raise at_caller(f"`{name}` is a list, so it takes arrays, not {describe(item)}")
+            self._leaf += 1
+            items.append(self._array(f"{name}[{position}]", kind, options, item, is_listed=True))
+        types = dict.fromkeys(item.type_key() for item in items)
+        if len(types) != 1:
+            found = "; ".join(types) or "none"
+            raise at_caller(f"`{name}` needs arrays of one type, but has: {found}")
+        return ArrayList(items)
+
     def _array(
-        self, name: str, kind: dispatch.Array, options: ArrayAnnotation, given: object
+        self,
+        name: str,
+        kind: dispatch.Array,
+        options: ArrayAnnotation,
+        given: object,
+        *,
+        is_listed: bool = False,
     ) -> Array:
         rank = kind.rank or 0
 
@@ -99,11 +135,11 @@ class Signature:
                 found[axis % rank] = (info.strides if is_stride else info.shape)[axis]
             return found
 
-        return Array(
-            self._kernel,
-            name,
-            self._kernel.argument(name, memory.strided_array(kind.dtype, rank)),
-            dtypes.element(options.index_dtype),
-            compile_in(options.static_shape_dims, is_stride=False),
-            compile_in(options.static_stride_dims, is_stride=True),
+        storage = Argument(
+            self._kernel, name, kind.dtype, rank, dtypes.element(options.index_dtype)
         )
+        strides = compile_in(options.static_stride_dims, is_stride=True)
+        storage.known_strides |= strides
+        if is_listed and rank:  # A pointer's accesses are wide only where its stride is known.
+            storage.known_strides |= compile_in([-1], is_stride=True)
+        return Array(storage, compile_in(options.static_shape_dims, is_stride=False), strides)

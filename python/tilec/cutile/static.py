@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from tilec.capture import debug, tiles
 from tilec.capture.language import Lazy, Thunk
-from tilec.capture.values import RuntimeValue, children, describe
+from tilec.capture.values import children, describe
+from tilec.cutile.arrays import ArrayList, Handle
 from tilec.cutile.context import builtin, tracing
 from tilec.cutile.errors import (
     TileError,
@@ -17,7 +18,7 @@ from tilec.cutile.errors import (
     TileTypeError,
 )
 from tilec.cutile.promotion import known
-from tilec.cutile.values import Array, Tile, as_tile
+from tilec.cutile.values import Tile, as_tile
 
 _T = TypeVar("_T")
 
@@ -71,14 +72,15 @@ def static_assert(condition: Thunk, message: Thunk | None = None, /) -> None:
         given = "a run-time " * isinstance(holds, Tile) + describe(holds)
         raise TileTypeError(f"`ct.static_assert` needs a constant bool, not {given}")
     if not holds:
-        text = message and _evaluate("ct.static_assert", message)
+        shown = message and _evaluate("ct.static_assert", message)
+        text = "" if shown is None else str(shown)
         raise TileStaticAssertionError("Static assertion failed" + (f": {text}" if text else ""))
 
 
 def _is_constant(value: object) -> bool:
-    if isinstance(value, RuntimeValue):
+    if isinstance(value, Tile):
         return all(part.constant is not None for part in value.parts())
-    is_dynamic = isinstance(value, (Array, debug.Text))
+    is_dynamic = isinstance(value, (Handle, ArrayList, debug.Text))
     return not is_dynamic and all(map(_is_constant, children(value) or ()))
 
 

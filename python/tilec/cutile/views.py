@@ -5,23 +5,23 @@ from __future__ import annotations
 from tilec.capture import tiles
 from tilec.capture.ir import Value
 from tilec.cutile import access, atomics
+from tilec.cutile.arrays import Array, Handle
 from tilec.cutile.context import builtin
 from tilec.cutile.errors import TileTypeError
 from tilec.cutile.options import MemoryOrder, PaddingMode, expect
 from tilec.cutile.promotion import operand, widen
-from tilec.cutile.values import Array, Tile
+from tilec.cutile.values import Tile
 
 
-class TiledView:
+class TiledView(Handle):
     """Its indices count tiles, whose first elements are `traversal_steps` apart."""
 
     def __init__(
         self, array: Array, tile_shape: object, padding_mode: PaddingMode, traversal_steps: object
     ) -> None:
-        self._array = array
+        super().__init__(array.storage)
         self._axes = tuple(range(array.ndim))
         self._padding_mode = expect(padding_mode, PaddingMode, "padding_mode")
-        self.dtype = array.dtype
         self.tile_shape = access.tile_sizes(array, tile_shape)
         self.traversal_steps = self.tile_shape or (1,) * array.ndim
         if traversal_steps is not None:
@@ -32,12 +32,19 @@ class TiledView:
                     f"array, not {steps}"
                 )
 
-    def __repr__(self) -> str:
-        return f"<view of {self._array.value.type} in tiles of {self.tile_shape}>"
+    @property
+    def _array(self) -> Array:
+        return Array(self.storage, {}, {})
+
+    def type_key(self) -> str:
+        return (
+            f"view of a {self._array.type_key()} in tiles of {self.tile_shape} that are "
+            f"{self.traversal_steps} apart, with {self._padding_mode}"
+        )
 
     def num_tiles(self, axis: int) -> Tile:
         axis = tiles.normalize_axis(tiles.constant_int(axis, "`axis`"), self._array.ndim)
-        return self._array.num_tiles(axis, self.traversal_steps[axis])
+        return Tile(self.storage.count(axis, self.traversal_steps[axis]))
 
     def _origin(self, index: object) -> list[Value]:
         return access.origin_of(self._array, index, self.traversal_steps, self._axes)
@@ -52,7 +59,7 @@ class TiledView:
         allow_tma: bool | None = None,
     ) -> Tile:
         access.check_hints(check_bounds, latency, allow_tma)
-        fill = access.padding(self._padding_mode, self._array.value.dtype)
+        fill = access.padding(self._padding_mode, self.storage.dtype)
         return access.read(self._array, self._origin(index), self.tile_shape, self._axes, fill)
 
     @builtin
@@ -66,7 +73,7 @@ class TiledView:
         allow_tma: bool | None = None,
     ) -> None:
         access.check_hints(check_bounds, latency, allow_tma)
-        value = widen(operand(tile), self._array.value.dtype, "the stored tile")
+        value = widen(operand(tile), self.storage.dtype, "the stored tile")
         value = tiles.broadcast(value, self.tile_shape)
         access.write(self._array, self._origin(index), value, self._axes)
 

@@ -257,3 +257,38 @@ def test_membership_stops_at_a_constant_match():
     out = torch.zeros(1, dtype=torch.int32)
     launch(find, out)
     assert out.item() == 10
+
+
+def test_names_leave_an_endless_loop_as_they_are_at_its_breaks(target):
+    @ct.kernel
+    def first_above(x, out):
+        i, size = 0, 0
+        while True:
+            tile = ct.load(x, i, 2)
+            if i == ct.bid(0) + 1:
+                found, size = (tile, -1), 2
+                break
+            if ct.max(tile) > 4:
+                found, size = (tile * 10, i), 2
+                break
+            i, size = i + 1, size + 1
+        ct.store(out, (ct.bid(0), 0), (found[0] + ct.full(size, found[1], ct.int32))[None])
+
+    x = torch.arange(8, dtype=torch.int32, device=target.device)
+    launch(first_above, x, out := x.new_zeros(3, 2), grid=(3,))
+    assert out.tolist() == [[1, 2], [3, 4], [42, 52]]
+
+
+def test_numpy_scalars_keep_their_dtype_and_typed_constants_convert():
+    small, tenth = np.int16(4), np.float64(0.1)
+
+    @ct.kernel
+    def run(out):
+        ct.static_assert(float(ct.float16(0.1)) == float(np.float16(0.1)))
+        product = ct.ones(small, ct.float32) * tenth
+        ct.store(out, 0, product + int(ct.float32(2.5)))
+        dtype = (ct.int8(1) * small).dtype
+        ct.static_assert(dtype == ct.int16)
+
+    launch(run, out := np.zeros(4), grid=())
+    assert out.tolist() == [2.1] * 4

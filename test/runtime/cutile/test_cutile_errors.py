@@ -10,6 +10,7 @@ TYPE, VALUE, SYNTAX = ct.TileTypeError, ct.TileValueError, ct.TileSyntaxError
 MISSING, STATIC = ct.TileUnsupportedFeatureError, ct.TileStaticEvalError
 ASSERTION = ct.TileStaticAssertionError
 INF, RZ, ORDER = ct.PaddingMode.POS_INF, ct.RoundingMode.RZ, ct.MemoryOrder
+F4, E8, AXES = ct.float4_e2m1fn, ct.float8_e8m0fnu, (None, None)
 
 # Each gets a float16 array `a`, a tile `h` of it, and an int32 tile `i`, all of 8 elements.
 EXPRESSIONS = [
@@ -55,6 +56,9 @@ EXPRESSIONS = [
     (TYPE, "needs a constant bool", lambda a, h, i: ct.static_assert(ct.less(i, 0))),
     (SYNTAX, "no lists", lambda a, h, i: [h]),
     (ASSERTION, r"failed: \(8,\)", lambda a, h, i: ct.static_assert(False, h.shape)),
+    (ASSERTION, "failed: <Tile float16", lambda a, h, i: ct.static_assert(False, h)),
+    (VALUE, "not a valid MemoryOrder", lambda a, h, i: ORDER(3)),
+    (TYPE, "only at run time", lambda a, h, i: ORDER(ct.bid(0))),
     (STATIC, "KeyError", lambda a, h, i: ct.static_eval({}[0])),
     (STATIC, "`ct.gather` cannot", lambda a, h, i: ct.static_eval(ct.gather(a, 0))),
     (STATIC, "at most 1000", lambda a, h, i: ct.static_iter(range(10**9))),
@@ -89,11 +93,22 @@ EXPRESSIONS = [
     (TYPE, "cannot be broadcast", lambda a, h, i: a.tiled_view(4).store(0, h)),
     (TYPE, "one 1-D tile", lambda a, h, i: ct.load_advanced_indexing(a, (ct.Slice(0, 8),))),
     (TYPE, "name a tile of shape", lambda a, h, i: ct.store_advanced_indexing(a, (i,), h[:4])),
-    (MISSING, "`ct.mma_scaled` is not supported", lambda a, h, i: ct.mma_scaled(h, h)),
-    (MISSING, "`ct.float8_e8m0fnu`", lambda a, h, i: h.astype(ct.float8_e8m0fnu)),
-    (MISSING, "`ct.sum` with RoundingMode.RZ", lambda a, h, i: ct.sum(h, rounding_mode=RZ)),
-    (MISSING, "`Array.slice`", lambda a, h, i: a.slice(0, 0, 4)),
-    (MISSING, "RoundingMode.RZ", lambda a, h, i: ct.add(h, h, rounding_mode=RZ)),
+    (TYPE, "cannot scale float16", lambda a, h, i: ct.mma_scaled(*(h[None],) * 4, h)),
+    (TYPE, "16 or 32", lambda a, h, i: ct.mma_scaled(*(F4(1)[AXES], E8(1)[AXES]) * 2, h)),
+    (TYPE, "does not take float8_e8m0fnu", lambda a, h, i: h.astype(E8) * 2),
+    (TYPE, "does not take float4_e2m1fn", lambda a, h, i: ct.exp(h.astype(F4))),
+    (TYPE, "does not take float4_e2m1fn", lambda a, h, i: ct.sum(h.astype(F4))),
+    (VALUE, "cannot represent -1", lambda a, h, i: ct.full(4, -1, E8)),
+    (TYPE, "1-D tile of uint8", lambda a, h, i: ct.unpack_from_bytes(h, F4)),
+    (TYPE, "12 bits do not divide", lambda a, h, i: ct.pack_to_bytes(h[:3].astype(F4))),
+    (TYPE, "does not take bool_", lambda a, h, i: ct.pack_to_bytes(i > 0)),
+    (TYPE, "is for floats", lambda a, h, i: ct.add(i, i, rounding_mode=RZ)),
+    (TYPE, "does not take RoundingMode.RZ", lambda a, h, i: ct.exp(h, rounding_mode=RZ)),
+    (TYPE, "0 <= `start` <= `stop`", lambda a, h, i: a.slice(0, 5, 4)),
+    (TYPE, "signed integer scalar", lambda a, h, i: a.slice(0, i, 4)),
+    (TYPE, "offset must be an integer", lambda a, h, i: a.get_raw_memory().load_offset(h)),
+    (TYPE, "not of float16", lambda a, h, i: a.get_raw_memory().atomic_or_offset(i, i)),
+    (MISSING, "`ct.jax.cutile_call` is not supported", lambda a, h, i: ct.jax.cutile_call(h)),
 ]  # fmt: skip
 
 
@@ -159,6 +174,22 @@ def uses_a_name_of_two_types(x, n):
     ct.store(x, 0, value)  # here
 
 
+def chooses_a_function(x, n):
+    function = lambda: 1  # noqa: E731
+    if n > 0:
+        function = lambda: 2  # noqa: E731
+    function()  # here
+
+
+def reads_what_one_break_leaves_unbound(x, n):
+    while True:
+        if n > 0:
+            break
+        value = n
+        break
+    ct.store(x, 0, value)  # here
+
+
 def reads_a_local_too_early(x, n):
     INF += 1  # here  # noqa: F823, F841
 
@@ -185,7 +216,9 @@ STATEMENTS = [
     (loops_over_a_tuple, TYPE, "ct.static_iter"),
     (reads_a_finished_loop_variable, SYNTAX, "`k` was assigned inside a run-time loop"),
     (changes_a_carried_type, TYPE, "int32 and float32"),
-    (uses_a_name_of_two_types, ct.TileError, "`value` depends on a run-time `if`"),
+    (chooses_a_function, MISSING, "between functions"),
+    (reads_what_one_break_leaves_unbound, SYNTAX, "`value` was assigned inside"),
+    (uses_a_name_of_two_types, TYPE, "`value` depends on a run-time `if`"),
     (reads_a_local_too_early, SYNTAX, "read before it is assigned"),
     (recurses, ct.TileRecursionError, "must end on a constant"),
     (calls_a_kernel, TYPE, "`evaluate` is a kernel"),
@@ -229,6 +262,15 @@ def test_calls_from_the_host_say_how_to_launch():
     assert ct.function(host=True)(lambda x: x + 1)(1) == 2
 
 
+def test_a_tuple_has_the_length_of_its_annotation():
+    @ct.kernel
+    def run(pair: tuple[ct.Constant[int], float]):
+        pass
+
+    with pytest.raises(TypeError, match="`pair` has 3 items, but its annotation has 2"):
+        launch(run, (1, 2, 3))
+
+
 def test_hints_are_checked():
     with pytest.raises(ValueError, match="`num_ctas` must be one of"):
         ct.kernel(num_ctas=ct.ByTarget(sm_90=3))(asserts)
@@ -237,10 +279,9 @@ def test_hints_are_checked():
 
 
 def test_missing_names_import():
-    from tilec.cutile import mma_scaled
     from tilec.cutile.compilation import KernelSignature
 
-    for function in (mma_scaled, KernelSignature, ct.compilation.export_kernel):
+    for function in (KernelSignature, ct.compilation.export_kernel):
         with pytest.raises(MISSING, match="is not supported by tilec") as caught:
             function()
         assert caught.value.location.file == __file__

@@ -11,8 +11,8 @@ from functools import reduce
 
 from tilec import dtypes
 from tilec.capture import arith
+from tilec.capture.float_bits import holds, ldexp, negate_if, split
 from tilec.capture.ir import Value
-from tilec.triton.language.float_bits import holds, ldexp, negate_if, split
 
 _ROOT_HALF = math.sqrt(0.5)
 _ROOT_HALF_REST = -4.833646656726457e-17

@@ -6,9 +6,9 @@ from functools import reduce
 
 from tilec import dtypes
 from tilec.capture import arith
+from tilec.capture.float_bits import holds, plus
 from tilec.capture.ir import Value
 from tilec.triton.language import math
-from tilec.triton.language.float_bits import holds, plus
 
 
 def _unsigned(x: Value) -> Value:

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from functools import partial
 
 from tilec import dtypes
-from tilec.capture import arith, missing, tiles
+from tilec.capture import arith, directed, float_bits, missing, tiles
 from tilec.capture.ir import Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError
 from tilec.triton import promotion
-from tilec.triton.language import compound, directed, float_bits, integer_bits, math
+from tilec.triton.language import compound, integer_bits, math
 from tilec.triton.language.math import WIDE_FLOATS, WIDE_INTEGERS
 from tilec.triton.tensors import builtin, divide, tensor
 

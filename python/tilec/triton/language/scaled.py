@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
-
 from tilec import dtypes
+from tilec.capture import codes, packing
+from tilec.capture.ir import Value
+from tilec.capture.products import apply_scales
 from tilec.capture.values import describe
 from tilec.errors import KernelTypeError
 from tilec.triton.dtypes import dtype
-from tilec.triton.language import operations, products, rearrange
-from tilec.triton.language.operations import cast, reshape, trans, where
-from tilec.triton.tensors import as_tensor, binary, builtin, tensor
+from tilec.triton.language import products
+from tilec.triton.language.operations import cast, trans
+from tilec.triton.tensors import as_tensor, builtin, tensor
 
 __all__ = ["dot_scaled"]
 
@@ -18,28 +19,19 @@ _FORMATS = {"e2m1": "uint8", "e4m3": "fp8e4nv", "e5m2": "fp8e5", "bf16": "bf16",
 _FLOAT32 = dtype("fp32")
 
 
-def _from_e2m1(codes: tensor) -> tensor:
-    """A code's bits, put where a float16 has its own, give the value times 2^-14."""
-    bits = cast(codes, dtype("uint16"))
-    tiny = cast((bits & 8) << 12 | (bits & 7) << 9, dtype("fp16"), bitcast=True)
-    return binary("mul", tiny, 2.0**14)
-
-
 def _unpack(packed: tensor, along_rows: bool) -> tensor:
     if not along_rows:
         return trans(_unpack(trans(packed), True))
-    return _from_e2m1(rearrange.interleave(packed & 15, packed >> 4))
+    return tensor(codes.decode(packing.from_bytes(packed.value, dtypes.float4_e2m1fn)))
 
 
-def _factors(scale: tensor) -> tensor:
+def _factors(scale: tensor) -> Value:
     """An integer is an e8m0 exponent, of which 255 means NaN."""
     if scale.value.dtype.is_float:
-        return cast(scale, _FLOAT32)
+        return scale.value
     if scale.value.dtype.bits != 8:
         raise KernelTypeError(f"a scale is a float or 8 bits of e8m0, not {describe(scale)}")
-    exponent = cast(cast(scale, dtype("uint8")), dtype("int32"))
-    power = cast(where(exponent == 0, 1 << 22, exponent << 23), _FLOAT32, bitcast=True)
-    return where(exponent == 255, math.nan, power)
+    return codes.from_byte(scale.value, dtypes.float8_e8m0fnu)
 
 
 def _decode(operand: tensor, scale: object, format: str, k_pack: bool, into: dtype) -> tensor:
@@ -56,11 +48,8 @@ def _decode(operand: tensor, scale: object, format: str, k_pack: bool, into: dty
         raise KernelTypeError("only e2m1 can be packed along another axis than K")
     if scale is None:
         return cast(values, into)
-    factors = _factors(as_tensor(scale))
-    if factors.shape[:-1] != values.shape[:-1] or values.shape[-1] % factors.shape[-1]:
-        raise KernelTypeError(f"{describe(scale)} cannot scale groups of {values.shape} along K")
-    groups = reshape(cast(values, _FLOAT32), *factors.shape, -1)
-    return cast(reshape(groups * operations.expand_dims(factors, -1), values.shape), into)
+    scaled = apply_scales(values.value, _factors(as_tensor(scale)), dtypes.float32)
+    return cast(tensor(scaled), into)
 
 
 @builtin

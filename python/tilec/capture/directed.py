@@ -6,13 +6,15 @@ Where an operand is infinite or NaN the error is NaN, and nothing moves.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from tilec import dtypes
 from tilec.capture import arith
 from tilec.capture.arith import Rounding
+from tilec.capture.float_bits import has_sign, holds, ldexp, negate_if, neighbour, split
 from tilec.capture.ir import Value
 from tilec.dtypes import DType
 from tilec.errors import UnsupportedError
-from tilec.triton.language.float_bits import has_sign, holds, ldexp, negate_if, neighbour, split
 
 
 def _adjust(nearest: Value, error: Value, rounding: Rounding) -> Value:
@@ -58,6 +60,19 @@ def sqrt(a: Value, rounding: Rounding) -> Value:
     root, i = split(nearest)
     scaled = ldexp(a, arith.negate(arith.add(i, i)))
     return _adjust(nearest, arith.math_op("fma", arith.negate(root), root, scaled), rounding)
+
+
+def of_any_float(operation: Callable[..., Value], rounding: Rounding) -> Callable[..., Value]:
+    """One of the above, which takes narrow floats too. They compute in float32."""
+
+    def run(*operands: Value) -> Value:
+        dtype = operands[0].dtype
+        if dtype.bits >= 32:
+            return operation(*operands, rounding)
+        wide = operation(*(arith.cast(each, dtypes.float32) for each in operands), rounding)
+        return arith.narrow(wide, dtype, rounding)
+
+    return run
 
 
 def rcp(a: Value, rounding: Rounding) -> Value:
