@@ -311,7 +311,7 @@ def test_root_leaves_another_users_home_alone(run, tmp_path):
     home = tmp_path / "home"
     home.mkdir()
     os.chown(home, NOBODY, NOBODY)
-    [warning] = run("add()", TILEC_CACHE_DIR=None, HOME=home).warnings
+    [warning] = run("add()\nadd_in_each_language()", TILEC_CACHE_DIR=None, HOME=home).warnings
     assert "another user" in warning and "TILEC_CACHE_DIR" in warning
     assert not any(home.iterdir())
 

@@ -208,3 +208,66 @@ def test_a_second_loop_keeps_the_last_tile_of_the_first(each_generation, exact, 
         shapes,
         lambda a, b: (a @ b).sum(0) + (a[4] @ b[:3]).sum(0),
     )
+
+
+@tilelang.jit
+def tilelang_read_back(a, b, scratch, out):
+    a: T.Tensor((128, 64), HALF)
+    b: T.Tensor((128, 64), HALF)
+    scratch: T.Tensor((64, 64), HALF)
+    out: T.Tensor((64, 64), SINGLE)
+    with T.Kernel(1):
+        left, right = T.alloc_shared((32, 64), HALF), T.alloc_shared((32, 64), HALF)
+        total = T.alloc_fragment((64, 64), SINGLE)
+        T.clear(total)
+        for k in T.Pipelined(4, num_stages=3):
+            T.copy(a[k * 32, 0], left)
+            T.copy(b[k * 32, 0], right)
+            T.gemm(left, right, total, transpose_A=True)
+        T.copy(total, scratch)
+        for k in T.Pipelined(2, num_stages=2):
+            T.copy(scratch[k * 32, 0], left)
+            T.copy(b[k * 32, 0], right)
+            T.gemm(left, right, total, transpose_A=True)
+        for i, j in T.Parallel(64, 64):
+            out[i, j] = total[i, j] + scratch[63 - i, 63 - j]
+
+
+@ct.kernel
+def cutile_read_back(a, b, scratch, out):
+    def add_products(total, x, trips):
+        for k in range(trips):
+            left, right = ct.load(x, (k, 0), (32, 64)), ct.load(b, (k, 0), (32, 64))
+            total = ct.mma(left.transpose(), right, total)
+        return total
+
+    total = add_products(ct.zeros((64, 64), ct.float32), a, 4)
+    ct.store(scratch, (0, 0), total.astype(ct.float16))
+    total, back = add_products(total, scratch, 2), 63 - ct.arange(64, dtype=ct.int32)
+    ct.store(out, (0, 0), total + ct.gather(scratch, (back[:, None], back)))
+
+
+@triton.jit
+def triton_read_back(a, b, scratch, out):
+    total = tl.zeros((64, 64), tl.float32)
+    for k in range(4):
+        total = tl.dot(tl.load(whole(a, 32, 64, k)).T, tl.load(whole(b, 32, 64, k)), total)
+    tl.store(whole(scratch, 64, 64), total)
+    for k in range(2):
+        total = tl.dot(tl.load(whole(scratch, 32, 64, k)).T, tl.load(whole(b, 32, 64, k)), total)
+    tl.store(whole(out, 64, 64), total + tl.load(scratch + 4095 - whole(0, 64, 64)))
+
+
+def test_a_stored_product_is_read_back_reversed_and_as_an_operand(from_sm_80, language):
+    """The store and the loads may each be asynchronous."""
+
+    def reference(a, b, scratch):
+        first = a.T @ b
+        return first + first.T @ b[:64] + first.flip(0, 1)
+
+    kernels = {
+        "tilelang": tilelang_read_back,
+        "cutile": in_cutile(cutile_read_back),
+        "triton": in_triton(triton_read_back),
+    }
+    check(from_sm_80, kernels[language], [(128, 64), (128, 64), (64, 64)], reference)

@@ -7,6 +7,9 @@ import pytest
 import torch
 from scalar_forms import check_each_form, dtype_in
 
+import tilec.tilelang as tilelang
+import tilec.tilelang.language as T
+
 NAN, INF = math.nan, math.inf
 
 
@@ -50,6 +53,38 @@ def test_every_byte_wraps_and_extends_by_its_sign(target, language, dtype):
     expected = (x << 4) >> 4, x >> 4, x * x + x, x.to(torch.int8), x.to(torch.uint8)
     expected = torch.stack([each.int() for each in expected])
     check_each_form(target, language, operate, x[None], expected, folded=len(edges))
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.uint8, torch.int16], ids=str)
+def test_tilelang_fills_each_memory_with_a_negative(target, dtype):
+    """A wide store packs the value into words, where its sign must not spread."""
+
+    @tilelang.jit
+    def fill(out: T.Tensor((3, 515), dtype)):
+        with T.Kernel(1, threads=32):
+            shared, fragment = T.alloc_shared(515, dtype), T.alloc_fragment(515, dtype)
+            T.fill(out[0, :], -3)
+            T.fill(shared, -3)
+            T.fill(fragment, -3)
+            T.copy(shared, out[1, :])
+            T.copy(fragment, out[2, :])
+
+    out = torch.zeros(3, 515, dtype=dtype, device=target.device)
+    fill(out)
+    assert (out == torch.tensor(-3).to(out)).all()
+
+
+def test_tilelang_rounds_a_scalar_argument_once(target):
+    """Each is just past a tie, which float32 would round it to."""
+
+    @tilelang.jit
+    def keep(half: T.float16, brain: T.bfloat16, out: T.Tensor((2,), T.float64)):
+        with T.Kernel(1):
+            out[0], out[1] = half, brain
+
+    out = torch.zeros(2, dtype=torch.float64, device=target.device)
+    keep(1 + 2**-11 + 2**-40, 1 + 2**-8 + 2**-40, out)
+    assert out.tolist() == [1 + 2**-10, 1 + 2**-7]
 
 
 # Ties in each direction, the edge of overflow, and the least subnormals. Each is a float32.
