@@ -1,5 +1,6 @@
 """The benchmark's rows run and check their results. No test looks at a time."""
 
+import contextlib
 import importlib
 import subprocess
 import sys
@@ -148,6 +149,24 @@ def test_the_rows_of_the_examples_run_on_the_cpu(group, count):
                 print(row.format(row.measure()))
     """)
     assert sum(line.startswith(group.partition("_")[0]) for line in printed.splitlines()) == count
+
+
+@pytest.mark.parametrize(("slope", "is_right"), [(2, True), (3, False)])
+def test_an_op_is_timed_only_with_the_right_gradient(elementwise, monkeypatch, slope, is_right):
+    class Doubled(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x.data.mul_(2)  # In place, as Liger's ops are.
+
+        @staticmethod
+        def backward(ctx, incoming):
+            return incoming.mul_(slope)
+
+    process = importlib.import_module("groups.liger_process")
+    monkeypatch.setattr(process.liger_ops.Op, "load", lambda _: Doubled.apply)
+    op = process.liger_ops.Op("", lambda: [torch.randn(4, 8).requires_grad_()], lambda x: 2 * x)
+    with contextlib.nullcontext() if is_right else pytest.raises(elementwise.WrongResultError):
+        assert process.measure("cpu", op)[0] > 0
 
 
 def test_attentions_process_runs_on_the_cpu(elementwise):

@@ -29,6 +29,7 @@ from groups import (
     elementwise,
     gemm,
     languages,
+    liger,
     quantized,
     wheel_size,
 )
@@ -43,6 +44,7 @@ GROUPS = (
     attention_backward,
     quantized,
     convolution,
+    liger,
     compile_time,
     compile_scaling,
     languages,

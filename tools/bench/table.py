@@ -32,10 +32,11 @@ class Times(NamedTuple):
 
 def geometric_mean(measures: Sequence[Callable[[], Times]]) -> Times:
     times = [measure() for measure in measures]
+    flops = [each.flops for each in times]
     return Times(
         statistics.geometric_mean(each.ours_us for each in times),
         statistics.geometric_mean(each.peer_us for each in times),
-        flops=statistics.geometric_mean(each.flops for each in times),
+        flops=statistics.geometric_mean(flops) if all(flops) else 0,
     )
 
 

@@ -1,0 +1,45 @@
+"""Liger-Kernel's Triton ops, unedited, on tilec and on the real Triton.
+
+The package `liger_kernel` must be importable.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+from collections.abc import Iterator
+
+from groups import languages, loading
+from groups.liger_ops import ODD, TEN
+from table import Row, Times, WrongResultError, geometric_mean
+
+
+def rows(device: str = "cuda") -> Iterator[Row]:
+    lacks = loading.lacks(device, triton=True)
+    lacks = lacks or (None if importlib.util.find_spec("liger_kernel") else "Liger-Kernel")
+    measures = {name: functools.partial(_measure, device, name) for name in TEN}
+    for name, measure in measures.items():
+        yield Row(f"liger {name}", "Triton", measure, 0.85, 1.0, lacks)
+    mean = functools.partial(geometric_mean, list(measures.values()))
+    yield Row("liger geometric mean", "Triton", mean, 1.0, 1.25, lacks)
+    yield Row(f"liger {ODD}", "Triton", functools.partial(_measure, device, ODD), 1.3, 2.0, lacks)
+    compiling = functools.partial(_compiling, device)
+    yield Row("liger cold compile", "Triton", compiling, 1 / 0.6, 1 / 0.25, lacks)
+
+
+@functools.cache
+def _times_us(device: str, compiler: str) -> dict[str, float]:
+    return languages.run_fresh("groups.liger_process", compiler, device)
+
+
+def _measure(device: str, key: str) -> Times:
+    times = {compiler: _times_us(device, compiler) for compiler in ("tilec", "real")}
+    for compiler, measured in times.items():
+        if key not in measured:
+            raise WrongResultError(f"{key}: `python -m groups.liger_process {compiler}` says why")
+    return Times(times["tilec"][key], times["real"][key])
+
+
+def _compiling(device: str) -> Times:
+    times = [_measure(device, f"{name} compile") for name in TEN]
+    return Times(sum(each.ours_us for each in times), sum(each.peer_us for each in times))
