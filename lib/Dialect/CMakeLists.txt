@@ -8,6 +8,7 @@ tile_add_room(TileDialect USES_MLIR
     CollectiveOps.cpp
     DebugOps.cpp
     GemmOps.cpp
+    InlinePTXOps.cpp
     KernelOps.cpp
     MatrixOps.cpp
     PointerOps.cpp

@@ -49,7 +49,9 @@ def of_error(error: BaseException) -> Result:
 
 def _is_refusal(error: TileError) -> bool:
     # The compiler's own refusals have no class of their own.
-    return isinstance(error, UnsupportedError) or bool(re.search("not support", error.message))
+    return isinstance(error, UnsupportedError) or bool(
+        re.search("not support|has no model of", error.message)
+    )
 
 
 def _first_line(text: str) -> str:

@@ -11,6 +11,7 @@ include "tile/Dialect/AtomicOps.td"
 include "tile/Dialect/GemmOps.td"
 include "tile/Dialect/MatrixOps.td"
 include "tile/Dialect/DebugOps.td"
+include "tile/Dialect/InlinePTXOps.td"
 include "tile/Dialect/ScheduleOps.td"
 include "tile/Dialect/AsyncOps.td"
 

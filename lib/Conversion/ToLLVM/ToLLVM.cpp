@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/TileOps.h"
 
 namespace mlir::tile {
 
@@ -40,6 +41,37 @@ static LogicalResult checkIntegerWidths(Operation *module) {
   return failure(result.wasInterrupted());
 }
 
+static StringRef getConstraint(Type type) {
+  unsigned bits = type.getIntOrFloatBitWidth();
+  return bits == 1 ? "b" : bits == 16 ? "h" : bits == 32 ? "r" : "l";
+}
+
+/// The host gets it too, and refuses it by its source line.
+static LogicalResult lowerInlinePTX(InlinePTXOp op, PatternRewriter &rewriter) {
+  SmallVector<std::string> constraints;
+  // The text may write a result before it has read every operand.
+  for (Type type : op.getResultTypes())
+    constraints.push_back(("=&" + getConstraint(type)).str());
+  for (Type type : op.getOperandTypes())
+    constraints.push_back(getConstraint(type).str());
+  SmallVector<Type> types(op.getResultTypes());
+  Type type =
+      types.size() == 1 ? types.front() : LLVM::LLVMStructType::getLiteral(op.getContext(), types);
+  // In a scope of its own, each copy of the text may declare the same names.
+  Value all = LLVM::InlineAsmOp::create(rewriter, op.getLoc(), type, op.getInputs(),
+                                        ("{\n" + op.getText() + "\n}").str(),
+                                        llvm::join(constraints, ","), /*has_side_effects=*/false,
+                                        /*is_align_stack=*/false, LLVM::TailCallKind::None,
+                                        LLVM::AsmDialectAttr(), ArrayAttr())
+                  .getRes();
+  SmallVector<Value> results;
+  for (int64_t index : llvm::seq<int64_t>(op.getNumResults()))
+    results.push_back(
+        types.size() == 1 ? all : LLVM::ExtractValueOp::create(rewriter, op.getLoc(), all, index));
+  rewriter.replaceOp(op, results);
+  return success();
+}
+
 LogicalResult lowerToLLVM(Operation *module, const LLVMTypeConverter &converter,
                           ConversionTarget &target, RewritePatternSet patterns) {
   if (failed(checkIntegerWidths(module)) || failed(lowerStructuredControlFlow(module)))
@@ -52,6 +84,7 @@ LogicalResult lowerToLLVM(Operation *module, const LLVMTypeConverter &converter,
   populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns);
+  patterns.add(lowerInlinePTX);
   target.addLegalDialect<LLVM::LLVMDialect>();
   target.addLegalOp<UnrealizedConversionCastOp>();
   target.setOpAction(module->getName(), ConversionTarget::LegalizationAction::Legal);

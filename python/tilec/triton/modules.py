@@ -18,12 +18,7 @@ _PACKAGE = "tilec.triton"
 
 MISSING_IN_PACKAGE = words("AsyncCompileMode FutureKernel")
 
-MISSING_IN_LANGUAGE = words(
-    """
-    inline_asm_elementwise
-    tensor_descriptor_type
-    """
-)
+MISSING_IN_LANGUAGE = words("tensor_descriptor_type")
 
 
 class _Module(NamedTuple):

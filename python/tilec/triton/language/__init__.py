@@ -12,6 +12,7 @@ from tilec.triton.constants import constexpr, constexpr_type
 from tilec.triton.dtypes import block_type, const, dtype, pointer_type, tuple_type
 from tilec.triton.language import (
     access,
+    assembly,
     blocks,
     elementwise,
     hints,
@@ -37,6 +38,7 @@ _NAMES = {
         name: getattr(module, name)
         for module in (
             access,
+            assembly,
             blocks,
             elementwise,
             hints,
