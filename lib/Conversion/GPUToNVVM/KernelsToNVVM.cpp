@@ -129,6 +129,8 @@ static LogicalResult convert(gpu::GPUModuleOp module, const Architecture &arch) 
     else
       removeLaunchOverlap(kernel);
     prefetchForLaterBlock(kernel, arch.getPrefetchBytes());
+    if (arch.getPrefetchBytes() != 0)
+      prefetchForLaterTrips(kernel);
   }
   lowerFloat8Conversions(module, arch.convertsFloat8());
   noteBuffersInLocations(module);

@@ -20,6 +20,10 @@ void populatePrefetchPatterns(const LLVMTypeConverter &converter, RewritePattern
 /// them to keep memory busy. So each also prefetches the row of a block that starts a little later.
 void prefetchForLaterBlock(FunctionOpInterface kernel, int64_t bytesAhead);
 
+/// The same holds for a loop whose threads wait for each other on every trip. So each trip
+/// prefetches what a later one loads.
+void prefetchForLaterTrips(FunctionOpInterface kernel);
+
 } // namespace mlir::tile
 
 #endif
