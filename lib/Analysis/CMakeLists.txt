@@ -7,6 +7,7 @@ tile_add_room(TileAnalysis USES_MLIR
     Fragments.cpp
     IndexFacts.cpp
     IndexForms.cpp
+    InPlace.cpp
     Lanes.cpp
     Lifetimes.cpp
     Quantity.cpp

@@ -58,6 +58,7 @@ void buildSpecializePipeline(OpPassManager &pm, const PipelineOptions &options) 
   pm.addPass(createSplitTransposesPass());
   pm.addPass(createPlanPass({options.arch, options.schedule}));
   pm.addPass(createPlaceOperandsPass({options.arch}));
+  pm.addPass(createChunkReductionsPass());
   pm.addPass(createAlignWindowsPass());
   pm.addPass(createInferLayoutsPass());
   pm.addPass(createStageResultsPass({options.arch}));

@@ -10,6 +10,7 @@ tile_add_room(TileTransforms USES_MLIR
     Buffers/SplitTransposes.cpp
     Buffers/ValuesToBuffers.cpp
     Distribute/ChunkLoops.cpp
+    Distribute/ChunkReductions.cpp
     Distribute/Collectives.cpp
     Distribute/DeferredSums.cpp
     Distribute/IndexTables.cpp
@@ -30,6 +31,7 @@ tile_add_room(TileTransforms USES_MLIR
     Gemm/FuseBlocks.cpp
     Gemm/Orientation.cpp
     Gemm/PlaceOperands.cpp
+    Gemm/Slices.cpp
     Gemm/StageLoads.cpp
     Gemm/StageResults.cpp
     Gemm/Units.cpp

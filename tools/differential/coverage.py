@@ -148,6 +148,7 @@ FEATURES: dict[str, dict[str, Test]] = {
         "fused loops": _removes("tile-fuse-loops", r"tile\.parallel"),
         "trimmed tile": _remark("columns are computed"),
         "split transpose": _adds("tile-split-transposes", r"tile\.parallel"),
+        "chunked reduction": _remark("is only reduced"),
         "aligned windows": _remark("take aligned windows"),
         "reduction by shuffles": _remark("reduction takes [1-9]"),
         "reduction through memory": _remark(r"reduction takes .* and [1-9]\d* through"),

@@ -50,7 +50,8 @@ def FuseLoopsPass : TilePass<"tile-fuse-loops"> {
   let summary = "Join parallel loops, and remove the buffers between them";
   let description = [{
     Two loops of one shape are joined if no iteration of one touches what another iteration of the
-    other writes. A loop that fills a buffer for a broadcast is redone where it is read.
+    other writes, as when both walk an array by the same addresses to update it in place. A loop
+    that fills a buffer for a broadcast is redone where it is read.
   }];
 }
 
@@ -113,6 +114,14 @@ def PlanPass : TilePass<"tile-plan"> {
     Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">,
     Option<"schedule", "schedule", "std::string", "\"auto\"", "auto or exact">,
   ];
+}
+
+def ChunkReductionsPass : TilePass<"tile-chunk-reductions"> {
+  let summary = "Compute a large tile in chunks, if it is only reduced";
+  let description = [{
+    Where a thread would hold more than 32 elements, each chunk is combined into one of about 16 a
+    thread, which is then reduced. It takes a combiner of one commutative op that has an identity.
+  }];
 }
 
 def AlignWindowsPass : TilePass<"tile-align-windows"> {

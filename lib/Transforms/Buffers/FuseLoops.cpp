@@ -7,6 +7,7 @@
 #include "../Waiting.h"
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Fragments.h"
+#include "tile/Analysis/InPlace.h"
 #include "tile/Transforms/Lowering.h"
 #include "tile/Transforms/Passes.h"
 
@@ -24,6 +25,37 @@ constexpr unsigned kMaxDistance = 32;
 /// Larger loops are joined even if they store across, since they need chunks more.
 constexpr int64_t kMostElementsApart = 1 << 14;
 
+/// How many pairs of accesses are compared, to find an update in place.
+constexpr size_t kMostPairs = 1024;
+
+/// Whether the block holds a tile of this shape in registers whatever is joined. Few such blocks
+/// fit an SM, so each does best to start all of a tile's loads at once.
+bool holdsTileAnyway(ParallelOp loop) {
+  auto stopAtTile = [&](Operation *op) {
+    std::optional<Collective> collective = Collective::of(op);
+    return WalkResult(failure(
+        isa<GemmOp>(op) || (collective && llvm::equal(collective->getShape(), loop.getShape()))));
+  };
+  return loop->getParentOfType<GridOp>().walk(stopAtTile).wasInterrupted();
+}
+
+/// Whether all that the loops share is each iteration's own elements, of buffers or of arrays.
+bool updateInPlace(ParallelOp first, ParallelOp second) {
+  SmallVector<Access> earlier = collectAccesses(first), later = collectAccesses(second);
+  if (earlier.size() * later.size() > kMostPairs)
+    return false;
+  for (const Access &a : earlier)
+    for (const Access &b : later) {
+      Footprint ofA, ofB;
+      ofA.add(a);
+      ofB.add(b);
+      if (ofA.conflictsWith(ofB) && !(isOwnElement(a) && isOwnElement(b)) &&
+          !meetOnlyInOneIteration(a, b))
+        return false;
+    }
+  return !holdsTileAnyway(first);
+}
+
 /// Whether running both bodies in one iteration keeps every dependence between them.
 bool canFuse(ParallelOp first, ParallelOp second) {
   if (!llvm::equal(first.getExtents(), second.getExtents(),
@@ -37,7 +69,8 @@ bool canFuse(ParallelOp first, ParallelOp second) {
       if (!isOwnElement(access))
         foreign[side].add(access);
     }
-  return !foreign[0].conflictsWith(all[1]) && !all[0].conflictsWith(foreign[1]);
+  return (!foreign[0].conflictsWith(all[1]) && !all[0].conflictsWith(foreign[1])) ||
+         updateInPlace(first, second);
 }
 
 bool fillsOperand(ParallelOp loop) {

@@ -15,6 +15,7 @@
 
 #include "../Layouts/Staging.h"
 #include "Orientation.h"
+#include "Slices.h"
 #include "Units.h"
 #include "Unpacking.h"
 #include "tile/Analysis/Fragments.h"
@@ -363,8 +364,10 @@ struct PlaceOperandsPass : impl::PlaceOperandsPassBase<PlaceOperandsPass> {
       return signalPassFailure();
     }
     getOperation().walk([&](GroupOp group) {
-      if (!group.getDistributed())
-        Placer(group, *target).run();
+      if (group.getDistributed())
+        return;
+      llvm::for_each(collectBlockWideLoops(group), widenToAccumulator);
+      Placer(group, *target).run();
     });
   }
 };

@@ -183,6 +183,15 @@ FAULTS = [
         seed=69,
     ),
     Fault(
+        "tile-chunk-reductions",
+        "computes one chunk",
+        r"scf\.for",
+        RUN_ONCE,
+        seed=508,
+        themes=["streams"],
+        edits_sign=True,
+    ),
+    Fault(
         "tile-align-windows",
         "leaves one loop unrotated",
         r"tile\.rotate",

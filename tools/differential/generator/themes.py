@@ -10,6 +10,7 @@ from ..choices import Choices
 from . import buffers, flow, memory, products, tiles
 from .arrays import declare_array
 from .attention import add_attention, add_sparse_attention
+from .collectives import pick_reduction
 from .control import parallel
 from .draft import STORED_DTYPES, Draft, Statement, Theme, draw_shape
 from .elements import allocate
@@ -150,6 +151,29 @@ def _make_large_fragment(choose: Choices) -> Theme:
     return Theme(_BOTH_FORMS, shape, dtype, threads, (0, 2), opening, 0.15, transposed=0.03)
 
 
+def _reduce_large_tile(k: Draft) -> None:
+    """That nothing else uses, so that it need not be held whole."""
+    shape = k.choose.pick([(16384,), (12288,), (2, 8192), (4096, 3)])
+    source = declare_array(k, shape, k.choose.pick(["i32", "i8", "f32", "i64"]), is_written=False)
+    tile = tiles.load_from(k, source)
+    k.tiles += tiles.apply(k, pick_reduction(k, shape, tile.dtype), tile)
+
+
+def _update_in_place(k: Draft) -> None:
+    array = declare_array(k, k.theme.shape, k.theme.dtype, is_written=True)
+    old = tiles.load_from(k, array)
+    tiles.store_to(k, mix(k, old, tiles.pick_expression(k, old.shape, old.dtype)), array)
+    if k.choose.chance(0.5):
+        k.tiles.append(old)
+
+
+def _make_streams(choose: Choices) -> Theme:
+    shape, dtype = choose.pick([(300,), (4096,), (16, 32), (5, 100)]), choose.pick(STORED_DTYPES)
+    opening = choose.pick([_reduce_large_tile, _update_in_place])
+    statements = _VALUE_FORM | _FLOW | {_update_in_place: 5}
+    return Theme(statements, shape, dtype, choose.pick(THREADS[4:]), (0, 2), [opening], 0.05)
+
+
 def _make_matmuls(choose: Choices) -> Theme:
     openings: dict[Statement, float] = {
         add_matmul: 10,
@@ -241,7 +265,8 @@ THEMES: dict[str, tuple[float, Callable[[Choices], Theme]]] = {
     "loops": (7, _mix_freely(_LOOPS, (1, 2))),
     "rows": (32, _make_long_rows),
     "transposes": (21, _make_transposes),
-    "fragments": (23, _make_large_fragment),
+    "fragments": (18, _make_large_fragment),
+    "streams": (5, _make_streams),
     "matmuls": (32, _make_matmuls),
     "pairs": (12, _make_large_matmuls),
     "products": (14, _mix_after([products.add_dot, products.add_gemm], _BOTH_FORMS)),

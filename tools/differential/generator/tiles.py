@@ -148,7 +148,7 @@ def add_take(k: Draft) -> None:
     k.tiles.append(_take(k, tile, indices))
 
 
-def _apply(k: Draft, collective: Collective, tile: Value) -> list[Value]:
+def apply(k: Draft, collective: Collective, tile: Value) -> list[Value]:
     combiner = collective.combiner
     sources = [k.cast(tile, combiner.dtypes[0])]
     sources += [pick_operand(k, tile.shape, dtype) for dtype in combiner.dtypes[1:]]
@@ -164,7 +164,7 @@ def add_reduction(k: Draft, shape: Shape | None = None) -> None:
     """Often its result goes back over the tile, as in a softmax."""
     tile = pick_expression(k, shape or k.pick_shape(), k.pick_dtype())
     reduction = pick_reduction(k, tile.shape, tile.dtype)
-    results = _apply(k, reduction, tile)
+    results = apply(k, reduction, tile)
     if k.choose.chance(0.5):
         kept = tuple(1 if axis in reduction.axes else n for axis, n in enumerate(tile.shape))
         results[-1] = mix(k, tile, k.reshape(results[-1], kept))
@@ -173,7 +173,7 @@ def add_reduction(k: Draft, shape: Shape | None = None) -> None:
 
 def add_scan(k: Draft) -> None:
     tile = pick_expression(k, k.pick_shape(), k.pick_dtype())
-    k.tiles += _apply(k, pick_scan(k, tile.shape, tile.dtype), tile)
+    k.tiles += apply(k, pick_scan(k, tile.shape, tile.dtype), tile)
 
 
 def add_atomic(k: Draft) -> None:

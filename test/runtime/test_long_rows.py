@@ -1,0 +1,97 @@
+"""Rows too long for a few registers: updated in place, reduced in chunks, and prefetched."""
+
+import pytest
+import torch
+
+import tilec.cutile as ct
+import tilec.triton as triton
+import tilec.triton.language as tl
+
+WAITS = "waits for earlier accesses"
+
+
+@triton.jit
+def swap_and_add(a, b, n, SHIFT: tl.constexpr, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    x, y = tl.load(a + at, at < n), tl.load(b + at, at < n)
+    tl.store(a + at + SHIFT, y, at < n)
+    tl.store(b + at, x + y, at < n)
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+@pytest.mark.parametrize("n", [14336, 9001])
+def test_an_update_in_place(target, n, shift):
+    x, y = torch.randint(-99, 99, (2, n + 1), device=target.device).float()
+    a, b = x.clone(), y.clone()
+    swap_and_add[(1,)](a, b, n, shift, 16384)
+    assert torch.equal(a[shift : n + shift], y[:n])
+    assert torch.equal(b, torch.cat([(x + y)[:n], y[n:]]))
+    assert (WAITS in swap_and_add.explain(a, b, n, shift, 16384, arch="sm_90a")) == bool(shift)
+
+
+@ct.kernel
+def increment(a):
+    ct.store(a, (0,), ct.load(a, (0,), (4096,)) + 1)
+
+
+def test_an_array_that_repeats_an_element_gets_one_update(target):
+    one = torch.tensor([5], device=target.device)
+    if target.is_simulator:  # It reports the stores as a race, though they agree.
+        assert WAITS in increment.explain(one.expand(4096), arch="sm_90a")
+    else:
+        ct.launch(None, (1,), increment, (one.expand(4096),))
+        assert one.item() == 6
+
+
+@triton.jit
+def summarize(x, out, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    row = tl.load(x + tl.program_id(0) * n + at, at < n, other=-7)
+    out += 3 * tl.program_id(0)
+    tl.store(out, tl.sum(row * 2))
+    tl.store(out + 1, tl.max(row - 500))
+    tl.store(out + 2, tl.min(row + 500))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32])
+@pytest.mark.parametrize("n", [16384, 16381, 9216])
+def test_a_tile_that_is_only_reduced(target, n, dtype):
+    x = torch.randint(-99, 99, (2, n), device=target.device).to(dtype)
+    out = x.new_zeros(2, 3)
+    summarize[(2,)](x, out, n, 16384)
+    padded = torch.nn.functional.pad(x, (0, 16384 - n), value=-7)
+    expected = [2 * padded.sum(1), padded.amax(1) - 500, padded.amin(1) + 500]
+    assert torch.equal(out, torch.stack(expected, 1).to(dtype))
+
+
+@triton.jit
+def total(x, out, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(out, tl.sum(tl.load(x + at, at < n, other=-0.0)))
+
+
+@pytest.mark.parametrize("n", [32768, 32765])
+def test_chunks_start_from_a_true_identity(target, n):
+    x, out = torch.full((n,), -0.0, device=target.device), torch.ones(1, device=target.device)
+    total[(1,)](x, out, n, 32768)
+    assert out.item() == 0
+    assert out.signbit()
+    assert "computed in 4 chunks" in total.explain(x, out, n, 32768, arch="sm_90a")
+
+
+@triton.jit
+def center_rows(x, rows, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    for row in range(rows):
+        values = tl.load(x + row * n + at, at < n)
+        tl.store(x + row * n + at, values - tl.sum(values), at < n)
+
+
+@pytest.mark.parametrize(("rows", "n"), [(0, 4096), (1, 4096), (5, 4096), (4, 4000)])
+def test_a_loop_that_prefetches_later_rows(target, rows, n):
+    x = torch.randint(-9, 9, (rows, n), device=target.device).float()
+    expected = x - x.sum(1, keepdim=True)
+    center_rows[(1,)](x, rows, n, 4096)
+    assert torch.equal(x, expected)
+    if rows > 1:
+        assert center_rows.ptx(x, rows, n, 4096, arch="sm_90a").count("prefetch.global.L2") >= 8
