@@ -1,6 +1,7 @@
 #include "tile/Compiler/Program.h"
 
 #include "Handles.h"
+#include "tile/Runtime/ForkGuard.h"
 
 #include <algorithm>
 #include <cstring>
@@ -78,7 +79,10 @@ TileError *tileProgramCreate(const char *source, size_t sourceSize,
   return toHandle(created);
 }
 
-void tileProgramDestroy(TileProgram *program) { delete program; }
+void tileProgramDestroy(TileProgram *program) {
+  tile::ForkGuard noFork; // Unloading code takes LLVM's locks.
+  delete program;
+}
 
 const char *tileProgramGetName(const TileProgram *program) {
   return program->program->getSignature().name.c_str();

@@ -2,6 +2,7 @@
 
 #include "CachingCompiler.h"
 #include "Inspect/Inspect.h"
+#include "tile/Runtime/ForkGuard.h"
 #include "tile/Runtime/Rehearsal.h"
 
 using namespace mlir::tile;
@@ -36,6 +37,7 @@ Program::Program(ProgramSource source)
 Program::~Program() = default;
 
 Result<std::unique_ptr<Program>> Program::create(std::string_view source, ProgramOptions options) {
+  ::tile::ForkGuard noFork;
   Result<std::string> schedule = resolveSchedule(options.schedule);
   if (schedule.failed())
     return schedule.takeStatus();
@@ -140,6 +142,7 @@ Result<std::string> Program::emit(TileFormat format, std::optional<Arguments> ar
     return device.takeStatus();
   if (facts && *device)
     facts = selectFor(**device, bound, *facts);
+  ::tile::ForkGuard noFork;
   if (facts && target->arch && std::ranges::any_of(selector.facts, &::tile::Fact::isGuess)) {
     std::scoped_lock lock(compiling);
     // An error shows again below, after the stages that led to it.
@@ -197,6 +200,7 @@ Result<const Variant *> Program::getVariant(Key key, const CudaDevice *device) {
   if (const Entry *found = variants.find(hasKey))
     return found->variant.get();
 
+  ::tile::ForkGuard noFork;
   std::scoped_lock lock(compiling);
   if (const Entry *found = variants.find(hasKey))
     return found->variant.get();

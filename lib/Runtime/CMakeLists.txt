@@ -15,6 +15,7 @@ tile_add_room(TileRuntime
     Error.cpp
     Evaluation.cpp
     File.cpp
+    ForkGuard.cpp
     HostLaunch.cpp
     KernelOutput.cpp
     LaunchDescription.cpp

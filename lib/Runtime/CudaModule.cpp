@@ -4,6 +4,7 @@
 #include "TensorMapEncoder.h"
 #include "tile/Runtime/Assembler.h"
 #include "tile/Runtime/DriverAssembler.h"
+#include "tile/Runtime/ForkGuard.h"
 
 #include <bit>
 
@@ -102,6 +103,7 @@ Result<const CudaModule::Loaded *> CudaModule::getLoaded(const CudaDevice &devic
   auto isForDevice = [&](const Loaded &entry) { return entry.device == &device; };
   if (const Loaded *found = loaded.find(isForDevice))
     return found;
+  ForkGuard noFork;
   std::scoped_lock lock(loading);
   if (const Loaded *found = loaded.find(isForDevice))
     return found;

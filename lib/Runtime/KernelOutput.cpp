@@ -1,5 +1,7 @@
 #include "tile/Runtime/KernelOutput.h"
 
+#include "tile/Runtime/ForkGuard.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -93,6 +95,7 @@ std::optional<std::string> formatPacked(std::string_view format,
 }
 
 void setOutputHandler(TileOutputHandler handler, void *context) {
+  ForkGuard noFork;
   std::scoped_lock lock(handlerMutex);
   currentHandler = {handler, context};
 }
@@ -100,6 +103,7 @@ void setOutputHandler(TileOutputHandler handler, void *context) {
 void writeOutput(std::string_view text) {
   // The handler runs outside the lock, since it may wait for one of its own, such as Python's.
   Handler handler = [] {
+    ForkGuard noFork;
     std::scoped_lock lock(handlerMutex);
     return currentHandler;
   }();

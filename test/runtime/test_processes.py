@@ -105,6 +105,29 @@ os._exit(0)
     assert result.returncode == 0, result.stderr
 
 
+def test_a_fork_during_a_compile_can_launch_the_kernel(tmp_path):
+    code = """
+import os, pathlib, signal, sys, threading, numpy, tilec
+add = tilec.compile(pathlib.Path(sys.argv[1]).read_text())
+# Unaligned arrays need another variant, whose compile starts by making the folder of its dump.
+a, b, c = numpy.ones((3, 104), numpy.float16)[:, 1:]
+dumps = os.listdir(os.environ["TILEC_DUMP_DIR"])
+compiling = threading.Thread(target=add, args=(a, a, b))
+compiling.start()
+while compiling.is_alive() and os.listdir(os.environ["TILEC_DUMP_DIR"]) == dumps:
+    pass
+if os.fork():
+    raise SystemExit(os.wait()[1] != 0)
+signal.alarm(30)
+add(a, a, c)
+os._exit(int((c != 2).any()))
+"""
+    source = Path(__file__).parents[2] / "examples/vector_add.mlir"
+    variables = {"TILEC_CACHE_SIZE": "0", "TILEC_TARGET": "sim:sm_90a"}
+    result = python("-c", code, source, TILEC_DUMP_DIR=str(tmp_path), **variables)
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.parametrize(
     ("statement", "grid"),
     [

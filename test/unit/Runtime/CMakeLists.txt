@@ -5,6 +5,7 @@ tile_add_unit_test(RuntimeTest
     DiskCacheTest.cpp
     DTypeTest.cpp
     EvaluationTest.cpp
+    ForkGuardTest.cpp
     KernelOutputTest.cpp
     PlanTextTest.cpp
     ThreadPoolTest.cpp
