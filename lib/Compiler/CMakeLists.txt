@@ -8,11 +8,11 @@ tile_add_room(TileCompiler USES_MLIR
     Inspect/Explain.cpp
     Inspect/Picture.cpp
     Inspect/Trace.cpp
-    Nesting.cpp
     OptMain.cpp
     Pipelines.cpp
     Program.cpp
     ProgramSource.cpp
+    Screening.cpp
     Source.cpp
     Target.cpp
     Variant.cpp

@@ -1,6 +1,6 @@
 #include "tile/Compiler/OptMain.h"
 
-#include "Nesting.h"
+#include "Screening.h"
 #include "tile/Compiler/Pipelines.h"
 
 #include "mlir/Support/FileUtilities.h"
@@ -12,7 +12,7 @@
 
 using namespace mlir;
 
-/// Upstream's driver, but for text that begins with a byte order mark or nests too deeply.
+/// Upstream's driver, but for text that begins with a byte order mark or would crash it.
 static LogicalResult run(StringRef inputName, StringRef outputName, DialectRegistry &registry,
                          const MlirOptMainConfig &config) {
   std::string error;
@@ -25,7 +25,7 @@ static LogicalResult run(StringRef inputName, StringRef outputName, DialectRegis
   }
   if (StringRef text = input->getBuffer(); text.consume_front("\xEF\xBB\xBF"))
     input = llvm::MemoryBuffer::getMemBufferCopy(text, input->getBufferIdentifier());
-  if (std::optional<mlir::tile::NestingFault> fault = mlir::tile::findNestingFault(*input)) {
+  if (std::optional<mlir::tile::TextFault> fault = mlir::tile::screenText(*input)) {
     llvm::errs() << input->getBufferIdentifier() << ':' << fault->line << ':' << fault->column
                  << ": error: " << fault->message << '\n';
     return failure();

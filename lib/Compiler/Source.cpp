@@ -1,6 +1,6 @@
 #include "tile/Compiler/Source.h"
 
-#include "Nesting.h"
+#include "Screening.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
@@ -29,7 +29,7 @@ std::unique_ptr<MLIRContext> mlir::tile::createContext() {
 OwningOpRef<ModuleOp> mlir::tile::parseSource(StringRef source, StringRef name,
                                               MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
-  if (std::optional<NestingFault> fault = findNestingFault({source, name})) {
+  if (std::optional<TextFault> fault = screenText({source, name})) {
     emitError(FileLineColLoc::get(&context, name, fault->line, fault->column), fault->message);
     return nullptr;
   }
