@@ -69,8 +69,10 @@ private:
 
   std::string getName(size_t argument) const {
     const std::string &name = plan.signature.parameters[argument].name;
-    if (name.empty())
-      return concat("arg", argument);
+    return name.empty() ? concat("arg", argument) : quoteUnlessPlain(name);
+  }
+
+  static std::string quoteUnlessPlain(const std::string &name) {
     auto isPlain = [](char c) {
       return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
     };
@@ -124,7 +126,7 @@ private:
   }
 
   std::string describeLaunch(const Launch &launch) const {
-    std::string text = concat("// Launch ", launch.symbol, " with\n");
+    std::string text = concat("// Launch ", quoteUnlessPlain(launch.symbol), " with\n");
     text += concat("//   grid     (", expressions[launch.grid[0]].text, ", ",
                    expressions[launch.grid[1]].text, ", ", expressions[launch.grid[2]].text, ")\n");
     text += concat("//   threads  (", launch.threads, ", 1, 1)\n");

@@ -26,7 +26,7 @@ $5 = "p" float32* written
 require %6 "{} and {}"(%0, %1) at "k.py":8:9
 fact %7 "aligned"
 launch "k"($0, %5, $1, $2) grid (%5, %0, %0) limits [2147483647, 65535, 65535] threads 128 overlaps
-launch "empty"() grid (%0, %0, %0) threads 1 shared 4096 at "k.py":9:1
+launch "empty\0A"() grid (%0, %0, %0) threads 1 shared 4096 at "k.py":9:1
 end
 )plan";
 
