@@ -56,7 +56,7 @@ def key_of(candidate: Candidate) -> str:
 def load(key: str) -> Timing | None:
     try:
         runs = tuple(map(float, json.loads(_native.cache_load(key) or "")["microseconds"]))
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         return None
     return Timing(runs) if runs and all(0 <= run < math.inf for run in runs) else None
 

@@ -128,7 +128,14 @@ def test_code_that_only_moved_is_not(tmp_path, capsys):
     assert timed(capsys.readouterr().err) == [2]
 
 
-@pytest.mark.parametrize("damage", ["truncated", "format", "{}", '{"microseconds": [-1]}', "[1"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        *("truncated", "format", "{}", '{"microseconds": [-1]}', "[1"),
+        pytest.param(json.dumps({"microseconds": [10**400]}), id="huge"),
+        pytest.param("[" * 100_000, id="deep"),
+    ],
+)
 def test_an_entry_that_cannot_be_trusted_is_timed_again(cold_cache, monkeypatch, capsys, damage):
     stored, store = [], tilec._native.cache_store
     monkeypatch.setattr(tilec._native, "cache_store", lambda *a: [store(*a), stored.append(a)])
