@@ -17,6 +17,7 @@ tile_add_room(TileConversion USES_MLIR
     Scalars/LowerMath.cpp
     TileToCPU/LoopsToLLVM.cpp
     TileToCPU/OutlineLoops.cpp
+    TileToCPU/Products.cpp
     TileToCPU/TileToLoops.cpp
     TileToGPU/Buffers.cpp
     TileToGPU/Pipelines.cpp

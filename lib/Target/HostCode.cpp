@@ -67,6 +67,10 @@ Error optimizeForHost(Module &module, const HostOptions &options) {
   if (Error error = checkLegalOnHost(module))
     return error;
   StripDebugInfo(module);
+  // LLVM keeps to half of AVX-512's width on most CPUs, for the sake of code that mixes in scalars.
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr("prefer-vector-width", "512");
   if (options.optimize)
     runPasses(module, **machine, [](PassBuilder &builder) {
       hideNarrowCountersFromVectorizer(builder);

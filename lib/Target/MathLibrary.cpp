@@ -6,6 +6,7 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -70,6 +71,13 @@ Error linkMissingFunctions(Module &module) {
 } // namespace
 
 Error linkMathLibrary(Module &module, const TargetMachine &machine) {
+  if (Function *product = module.getFunction(kProductSymbol);
+      product && machine.getTargetTriple().isX86()) {
+    const MCSubtargetInfo &processor = *machine.getMCSubtargetInfo();
+    product->setName(kProductSymbol + (processor.checkFeatures("+avx512f") ? ".avx512"
+                                       : processor.checkFeatures("+fma")   ? ".fma"
+                                                                           : ".sse"));
+  }
   if (Error error = linkMissingFunctions(module))
     return error;
   if (!machine.getTargetTriple().isX86())

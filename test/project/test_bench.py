@@ -91,6 +91,18 @@ def test_the_products_run_on_the_cpu():
     assert printed.count("right") == 20
 
 
+def test_the_cpus_own_rows_run():
+    printed = run_apart("""
+        from groups import cpu
+        cpu.SHAPE, cpu.SIDE, cpu.SETTLE_S = (5, 67), 33, 0
+        for row in cpu.rows():
+            if not row.lacks:
+                print(row.format(row.measure()))
+    """)
+    assert printed.count("PyTorch") == 5
+    assert printed.count("NumPy") == 3
+
+
 def test_alternative_patterns_add_rows():
     words = ["--list", "quantized", "8-bit", "--or", "convolution", "mean", "--or", "sparse", "d64"]
     assert subprocess.check_output([sys.executable, ROOT / "tools/bench", *words], text=True) == (

@@ -19,6 +19,9 @@ namespace tile {
 /// has the same name until it is given its symbol.
 inline constexpr llvm::StringLiteral kMathSymbolPrefix = "tile.math.";
 
+/// Adds the product of two dense matrices of f32 to a third. Only the host has it.
+inline constexpr llvm::StringLiteral kProductSymbol = "tile.math.product";
+
 /// Defines, with internal linkage, each library function that `module` declares. Does nothing when
 /// it declares none. Call it once the module has the triple and data layout of `machine`, and
 /// before optimizing.

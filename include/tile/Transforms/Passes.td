@@ -42,7 +42,8 @@ def ExpandCollectivesPass : TilePass<"tile-expand-collectives"> {
 def ExpandGemmsPass : TilePass<"tile-expand-gemms"> {
   let summary = "Lower each tile.gemm to plain loops";
   let description = [{
-    This is the CPU's lowering, which needs no threads. Marks of pipelining are dropped.
+    This is the CPU's lowering, which needs no threads. Loops widen and turn the operands. A product
+    of f32 then stays, on whole matrices, for the math library. Marks of pipelining are dropped.
   }];
 }
 

@@ -2,6 +2,7 @@
 // or barriers, so this path shares little with the GPU's and can be its oracle.
 
 #include "Markers.h"
+#include "Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -10,6 +11,7 @@
 #include "tile/Conversion/Passes.h"
 #include "tile/Dialect/TileOps.h"
 #include "tile/Target/KernelSymbol.h"
+#include "tile/Target/MathLibrary.h"
 #include "tile/Transforms/Lowering.h"
 
 namespace mlir::tile {
@@ -19,6 +21,8 @@ namespace mlir::tile {
 
 /// A kernel runs on the caller's thread too, whose stack may be small.
 static constexpr int64_t kStackBudgetBytes = 64 << 10;
+/// A buffer starts on one, so that no vector straddles two.
+static constexpr int64_t kCacheLineBytes = 64;
 
 static LogicalResult checkIsLogical(ModuleOp module) {
   WalkResult result = module.walk([](Operation *op) -> WalkResult {
@@ -54,7 +58,7 @@ static void lowerGrid(RewriterBase &rewriter, GridOp grid, Value first, Value en
 static void lowerBuffers(RewriterBase &rewriter, func::FuncOp function) {
   Block &entry = function.front();
   Operation *start = &entry.front();
-  IntegerAttr alignment = rewriter.getI64IntegerAttr(kBufferAlignment);
+  IntegerAttr alignment = rewriter.getI64IntegerAttr(kCacheLineBytes);
   int64_t stackBytes = 0;
   function.walk([&](AllocOp buffer) {
     rewriter.setInsertionPoint(start);
@@ -63,7 +67,7 @@ static void lowerBuffers(RewriterBase &rewriter, func::FuncOp function) {
       rewriter.replaceOpWithNewOp<memref::AllocaOp>(buffer, buffer.getType(), alignment);
       return;
     }
-    auto heap = rewriter.replaceOpWithNewOp<memref::AllocOp>(buffer, buffer.getType());
+    auto heap = rewriter.replaceOpWithNewOp<memref::AllocOp>(buffer, buffer.getType(), alignment);
     for (Block &block : function)
       for (auto exit : block.getOps<func::ReturnOp>()) {
         rewriter.setInsertionPoint(exit);
@@ -104,12 +108,15 @@ struct ConvertTileToLoops : impl::ConvertTileToLoopsPassBase<ConvertTileToLoops>
     if (failed(checkIsLogical(module)))
       return signalPassFailure();
     for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
-      if (!function->hasAttr(kBlocksAttr))
+      if (!function->hasAttr(kBlocksAttr) &&
+          !(function.isExternal() && function.getName() == ::tile::kProductSymbol))
         function.erase();
     for (auto kernel : llvm::make_early_inc_range(module.getOps<KernelOp>()))
       lowerKernel(kernel);
     IRRewriter rewriter(module);
     module.walk([&](GuardOp guard) { lowerGuard(rewriter, guard); });
+    if (failed(callLibraryForProducts(module)))
+      signalPassFailure();
   }
 };
 

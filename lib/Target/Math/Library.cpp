@@ -5,6 +5,7 @@
 #include "Exponential.h"
 #include "Logarithm.h"
 #include "Power.h"
+#include "Product.h"
 #include "Rounding.h"
 #include "SoftwareFMA.h"
 #include "Trigonometric.h"
@@ -14,9 +15,9 @@
 #define SHORT [[gnu::always_inline]]
 #define LONG
 
-#define DEFINE(size, name, suffix, Result, parameters, call)                                       \
+#define DEFINE(size, name, suffix, Result, parameters, ...)                                        \
   Result name##_##suffix parameters asm("tile.math." #name "." #suffix);                           \
-  size Result name##_##suffix parameters { return tile::math::call; }
+  size Result name##_##suffix parameters { return tile::math::__VA_ARGS__; }
 
 #define UNARY(name, function, size32, size64)                                                      \
   DEFINE(size32, name, f32, float, (float x), function(x))                                         \
@@ -61,6 +62,19 @@ DEFINE(SHORT, fpowi, f32, float, (float x, Int64 n), powi(x, n))
 DEFINE(SHORT, fpowi, f64, double, (double x, Int64 n), powi(x, n))
 DEFINE(SHORT, ipowi, i32, int, (int x, int n), integerPower<unsigned>(x, n))
 DEFINE(SHORT, ipowi, i64, Int64, (Int64 x, Int64 n), integerPower<UInt64>(x, n))
+
+// A matrix comes as MLIR passes a memref: two pointers, an offset, its sizes and its strides.
+#define MATRIX(elements, rows, columns)                                                            \
+  float *, float *elements, Int64, Int64 rows, Int64 columns, Int64, Int64
+#define PRODUCT(suffix, ...)                                                                       \
+  DEFINE([[gnu::noinline]], product, suffix, void,                                                 \
+         (MATRIX(a, m, k), MATRIX(b, , n), MATRIX(c, , )),                                         \
+         addProduct<__VA_ARGS__>({a, b, c, m, n, k}))
+
+// MathLibrary.cpp picks the one for the host's vectors.
+PRODUCT(avx512, 4, 16, true)
+PRODUCT(fma, 2, 8, true)
+PRODUCT(sse, 2, 4, false)
 
 // Each of these stands in for the LLVM intrinsic of its name, on a host with no such instruction.
 UNARY(floor, floor, SHORT, SHORT)

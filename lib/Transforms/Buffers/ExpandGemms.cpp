@@ -1,5 +1,6 @@
-// The CPU's matrix products. Both operands are first copied, widened and with any transpose undone,
-// so that the loop which multiplies runs along the rows of `b` and `c`, where LLVM vectorizes it:
+// The CPU's matrix products. Operands are first copied, widened and with any transpose undone. A
+// product of f32 is then left for the math library, which keeps its sums in registers. For other
+// types, a loop runs along the rows of `b` and `c`, where LLVM vectorizes it:
 //
 //     scf.for %k = 0 to depth step 8 {
 //       tile.parallel (%i, %j) { c[i, j] += a[i, k] * b[k, j] + ... + a[i, k + 7] * b[k + 7, j] }
@@ -8,6 +9,7 @@
 #include "../IndexBuilder.h"
 #include "tile/Dialect/TileOps.h"
 #include "tile/Transforms/Passes.h"
+#include "tile/Transforms/PlainProducts.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -49,6 +51,12 @@ Value multiplyAdd(IndexBuilder &builder, Value a, Value b, Value sum) {
 }
 
 void accumulate(IndexBuilder &builder, Value a, Value b, Value c, int64_t depth) {
+  if (getElementTypeOrSelf(c).isF32()) {
+    SmallVector<Value> corner(2, builder.constant(0));
+    GemmOp::create(builder, a, corner, b, corner, c, /*transpose_a=*/false, /*transpose_b=*/false,
+                   depth, /*tf32=*/false, MatrixUnitAttr());
+    return;
+  }
   OpBuilder::InsertionGuard insertion(builder);
   int64_t step = kMaxStep;
   while (depth % step != 0)
@@ -68,12 +76,20 @@ void accumulate(IndexBuilder &builder, Value a, Value b, Value c, int64_t depth)
   memref::StoreOp::create(builder, sum, c, at);
 }
 
+/// Whether a rectangle is all of a matrix of this type.
+bool servesAsItIs(Value source, ValueRange origin, bool isTransposed, Type type) {
+  return source.getType() == type && !isTransposed && llvm::all_of(origin, isZeroInteger);
+}
+
 void expand(GemmOp gemm) {
   IndexBuilder builder(gemm);
   MemRefType type = gemm.getC().getType();
   Type wide = type.getElementType().isF16() ? builder.getF32Type() : type.getElementType();
   auto widen = [&](Value source, ValueRange origin, bool isTransposed, ArrayRef<int64_t> shape) {
-    Value matrix = AllocOp::create(builder, MemRefType::get(shape, wide), Space::Fragment);
+    auto needed = MemRefType::get(shape, wide);
+    if (servesAsItIs(source, origin, isTransposed, needed))
+      return source;
+    Value matrix = AllocOp::create(builder, needed, Space::Fragment);
     copy(builder, source, origin, isTransposed, matrix);
     return matrix;
   };
@@ -98,7 +114,7 @@ struct ExpandGemmsPass : impl::ExpandGemmsPassBase<ExpandGemmsPass> {
     WalkResult walked = getOperation().walk([](Operation *op) -> WalkResult {
       if (isa<DotOp>(op))
         return op->emitOpError("takes tiles; run tile-values-to-buffers first");
-      if (auto gemm = dyn_cast<GemmOp>(op))
+      if (auto gemm = dyn_cast<GemmOp>(op); gemm && !isPlainProduct(gemm))
         expand(gemm);
       else if (isa<PipelinedOp, WaitGemmsOp>(op))
         op->erase();
@@ -110,4 +126,15 @@ struct ExpandGemmsPass : impl::ExpandGemmsPassBase<ExpandGemmsPass> {
 };
 
 } // namespace
+
+bool isPlainProduct(GemmOp gemm) {
+  MemRefType sums = gemm.getC().getType();
+  auto depth = static_cast<int64_t>(gemm.getDepth());
+  return sums.getElementType().isF32() &&
+         servesAsItIs(gemm.getA(), gemm.getAOrigin(), gemm.getTransposeA(),
+                      sums.clone({sums.getDimSize(0), depth})) &&
+         servesAsItIs(gemm.getB(), gemm.getBOrigin(), gemm.getTransposeB(),
+                      sums.clone({depth, sums.getDimSize(1)}));
+}
+
 } // namespace mlir::tile

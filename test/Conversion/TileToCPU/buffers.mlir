@@ -2,9 +2,9 @@
 
 // One buffer serves every block and iteration. Past 64 KB in all, buffers go to the heap.
 // CHECK-LABEL: func.func @buffers
-// CHECK-NEXT: %[[FIRST:.*]] = memref.alloca() {alignment = 16 : i64} : memref<10000xf32>
-// CHECK-NEXT: %[[SECOND:.*]] = memref.alloc() : memref<10000xf32>
-// CHECK-NEXT: %[[THIRD:.*]] = memref.alloca() {alignment = 16 : i64} : memref<8xf32>
+// CHECK-NEXT: %[[FIRST:.*]] = memref.alloca() {alignment = 64 : i64} : memref<10000xf32>
+// CHECK-NEXT: %[[SECOND:.*]] = memref.alloc() {alignment = 64 : i64} : memref<10000xf32>
+// CHECK-NEXT: %[[THIRD:.*]] = memref.alloca() {alignment = 64 : i64} : memref<8xf32>
 // CHECK: scf.for
 // CHECK: memref.dealloc %[[SECOND]]
 // CHECK-NEXT: return

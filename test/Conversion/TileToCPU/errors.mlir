@@ -30,3 +30,16 @@ gpu.module @kernels {
 func.func @no_range(%x: f32) attributes {tile.blocks} {
   return
 }
+
+// -----
+
+tile.kernel @unexpanded(%n: index) {
+  %c0 = arith.constant 0 : index
+  tile.grid (%block) in (%n) {
+    %a = tile.alloc shared : memref<4x4xf16>
+    %c = tile.alloc fragment : memref<4x4xf32>
+    // expected-error @below {{needs tile-expand-gemms first}}
+    tile.gemm %a[%c0, %c0], %a[%c0, %c0] depth(4) into %c
+        : memref<4x4xf16>, memref<4x4xf16>, memref<4x4xf32>
+  }
+}

@@ -130,9 +130,13 @@ FAULTS = [
     ),
     Fault(
         "tile-expand-gemms",
-        "adds two factors",
-        r"tile\.gemm",
-        replace(r"arith\.mulf", "arith.addf", 1),
+        "widens one row",
+        r"tile\.parallel",
+        replace(
+            r"(?s)(tile\.parallel \([^)]*\) in \()%\w+((?:(?!tile\.parallel).)*?tile\.gemm)",
+            r"\1%one\2",
+            1,
+        ),
         seed=6,
         setup=Setup("cpu"),
         themes=["products"],

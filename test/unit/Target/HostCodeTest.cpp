@@ -5,6 +5,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <gmock/gmock.h>
+#include <numeric>
 
 using namespace tile;
 using testing::HasSubstr;
@@ -55,6 +56,56 @@ TEST(HostCode, RoundsToNarrowFloatsOnAnyCPU) {
         evaluate<double>(options, "half", uint16_t{1}, "%z = fpext half %x to double", "double"),
         0x1p-24);
   }
+}
+
+/// Adds the product of a matrix of 7 x 2 and one of 2 x 85, which lie one after another.
+static const char *const kProduct = R"(
+  declare void @tile.math.product(ptr, ptr, i64, i64, i64, i64, i64, ptr, ptr, i64, i64, i64, i64, i64,
+                                  ptr, ptr, i64, i64, i64, i64, i64)
+  define void @f(ptr %a, ptr %c) {
+    %b = getelementptr float, ptr %a, i64 14
+    call void @tile.math.product(ptr %a, ptr %a, i64 0, i64 7, i64 2, i64 2, i64 1,
+                                 ptr %b, ptr %b, i64 0, i64 2, i64 85, i64 85, i64 1,
+                                 ptr %c, ptr %c, i64 0, i64 7, i64 85, i64 85, i64 1)
+    ret void
+  })";
+
+TEST(HostCode, MultipliesMatricesOnAnyCPU) {
+  std::vector<float> operands(14 + 170), expected(595, 1);
+  std::iota(operands.begin(), operands.end(), -20.0F);
+  for (size_t at = 0; at < expected.size(); ++at)
+    for (size_t k = 0; k < 2; ++k)
+      expected[at] += operands[(at / 85 * 2) + k] * operands[14 + (k * 85) + (at % 85)];
+  for (const HostOptions &options : kEveryWay) {
+    std::unique_ptr<HostCode> code = cantFail(compile(kProduct, options));
+    std::vector<float> sums(expected.size(), 1);
+    reinterpret_cast<void (*)(float *, float *)>(cantFail(code->lookup("f")))(operands.data(),
+                                                                              sums.data());
+    EXPECT_EQ(sums, expected);
+  }
+}
+
+TEST(HostCode, UsesAllOfAVX512) {
+  ParsedModule module(kProduct + std::string(R"(
+    define void @negate(ptr %p) {
+      br label %loop
+    loop:
+      %i = phi i64 [0, %0], [%next, %loop]
+      %at = getelementptr double, ptr %p, i64 %i
+      %x = load double, ptr %at
+      %y = fneg double %x
+      store double %y, ptr %at
+      %next = add i64 %i, 1
+      %more = icmp ult i64 %next, 4096
+      br i1 %more, label %loop, label %end
+    end:
+      ret void
+    })"));
+  cantFail(optimizeForHost(*module, {.cpu = "skylake-avx512"}));
+  std::string text;
+  llvm::raw_string_ostream(text) << *module;
+  EXPECT_THAT(text, HasSubstr("@llvm.fma.v16f32"));
+  EXPECT_THAT(text, HasSubstr("fneg <8 x double>"));
 }
 
 TEST(HostCode, RoundsAfterEachOperation) {

@@ -28,15 +28,15 @@ def blocks(tile, m, n, *batch):
 
 
 @functools.cache
-def product(tile, m, n, k, is_strided=False, is_fp8=False):
+def product(tile, m, n, k, is_strided=False, is_fp8=False, wide=T.float16):
     def matrix(name, shape, dtype):
         if is_strided:
             return T.StridedTensor(shape, T.dynamic(f"{name}_row, {name}_column"), dtype)
         return T.Tensor(shape, dtype)
 
-    dtype = T.float8_e4m3fn if is_fp8 else T.float16
+    dtype = T.float8_e4m3fn if is_fp8 else wide
     A, B = matrix("a", (m, k), dtype), matrix("b", (n, k) if is_fp8 else (k, n), dtype)
-    C = matrix("c", (m, n), T.float16)
+    C = matrix("c", (m, n), wide)
 
     @T.prim_func
     def product(a: A, b: B, c: C):
@@ -82,7 +82,7 @@ def gelu_product(tile, m, n, k):
 
 
 def plain(tile, a, b, c):
-    product(tile, *c.shape, a.shape[-1])(a, b, c)
+    product(tile, *c.shape, a.shape[-1], wide=c.dtype)(a, b, c)
 
 
 static = plain
