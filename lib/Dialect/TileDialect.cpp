@@ -1,3 +1,4 @@
+#include "Bytecode.h"
 #include "Syntax.h"
 #include "tile/Dialect/TileOps.h"
 
@@ -51,6 +52,7 @@ void TileDialect::initialize() {
 #define GET_OP_LIST
 #include "tile/Dialect/TileOps.cpp.inc"
       >();
+  addInterfaces<BytecodeVersioning>();
 }
 
 Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
