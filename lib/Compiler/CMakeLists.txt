@@ -13,6 +13,7 @@ tile_add_room(TileCompiler USES_MLIR
     Program.cpp
     ProgramSource.cpp
     Screening.cpp
+    Reproducer.cpp
     Source.cpp
     Target.cpp
     Variant.cpp

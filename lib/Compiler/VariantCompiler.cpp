@@ -1,10 +1,13 @@
 #include "VariantCompiler.h"
 
+#include "Reproducer.h"
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "tile/Compiler/Source.h"
 #include "tile/Conversion/TileToPlan.h"
 #include "tile/Dialect/TileOps.h"
 #include "tile/Transforms/Passes.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/MemoryBufferRef.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -17,8 +20,9 @@ static llvm::StringSet<> getParamNames(ModuleOp module) {
   return names;
 }
 
-/// Erases what the entry does not launch, and forgets the parameters that only that had.
-static void keepOnly(FunctionOpInterface entry, std::vector<std::string> &params) {
+/// Erases what the entry does not launch, and forgets the parameters that only that had. Tells
+/// whether there was any.
+static bool keepOnly(FunctionOpInterface entry, std::vector<std::string> &params) {
   auto module = cast<ModuleOp>(entry->getParentOp());
   DenseSet<StringAttr> needed = {entry.getNameAttr()};
   entry.walk([&](LaunchOp launch) { needed.insert(launch.getKernelAttr().getAttr()); });
@@ -27,6 +31,7 @@ static void keepOnly(FunctionOpInterface entry, std::vector<std::string> &params
       needed.insert(map.getRepackAttr().getAttr());
   });
   llvm::StringSet<> before = getParamNames(module);
+  size_t count = module.getBody()->getOperations().size();
   for (Operation &op : llvm::make_early_inc_range(module.getOps())) {
     auto symbol = dyn_cast<SymbolOpInterface>(op);
     if (!symbol || !needed.contains(symbol.getNameAttr())) {
@@ -39,12 +44,26 @@ static void keepOnly(FunctionOpInterface entry, std::vector<std::string> &params
     StringRef name = param.split('=').first;
     return before.contains(name) && !after.contains(name);
   });
+  return module.getBody()->getOperations().size() != count;
+}
+
+static std::string describeParams(const ProgramOptions &options) {
+  return options.params.empty() ? "" : "params=" + llvm::join(options.params, ",");
+}
+
+/// Once parameters are bound, what a user can mend has a message of its own. MLIR words the rest.
+static bool isInternal(const Diagnostic &diagnostic) {
+  std::string message = diagnostic.str();
+  return diagnostic.getSeverity() == DiagnosticSeverity::Error &&
+         (message.starts_with("failed to legalize") || message.starts_with("operand #") ||
+          (message.starts_with('\'') && StringRef(message).contains("' op ")));
 }
 
 Result<std::unique_ptr<VariantCompiler>>
 VariantCompiler::create(const ProgramSource &source, std::unique_ptr<MLIRContext> context) {
   auto compiler = std::make_unique<VariantCompiler>();
   compiler->options = source.options;
+  compiler->text = source.text;
   compiler->context = std::move(context);
   DiagnosticCollector diagnostics(*compiler->context);
   compiler->bound = parseSource(source.text, compiler->options.sourceName, *compiler->context);
@@ -70,7 +89,13 @@ LogicalResult VariantCompiler::bindParams(FunctionOpInterface entry) {
   // This also rejects an entry that uses anything which is about to be erased.
   if (failed(checkEntry(entry)))
     return failure();
-  keepOnly(entry, options.params);
+  if (keepOnly(entry, options.params) || isBytecode(llvm::MemoryBufferRef(text, ""))) {
+    text.clear();
+    llvm::raw_string_ostream stream(text);
+    bound->print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
+  }
+  // Every target starts with the same passes.
+  Reproducer reproducer(text, describePipeline(Target(), std::nullopt));
 
   PipelineOptions binding;
   binding.params = ArrayRef(options.params);
@@ -83,6 +108,7 @@ LogicalResult VariantCompiler::bindParams(FunctionOpInterface entry) {
 LogicalResult VariantCompiler::askFacts() {
   if (expecting)
     return success();
+  Reproducer reproducer(text, "builtin.module(tile-specialize{" + describeParams(options) + "})");
   OwningOpRef<ModuleOp> module = bound->clone();
   if (failed(runPasses(*module, [](OpPassManager &pm) { pm.addPass(createAskFactsPass()); })))
     return failure();
@@ -105,18 +131,33 @@ FunctionOpInterface VariantCompiler::getEntry(ModuleOp module) const {
   return module.lookupSymbol<FunctionOpInterface>(options.entry);
 }
 
+std::string VariantCompiler::describeFacts(std::optional<FactBits> facts) const {
+  std::string answers;
+  for (size_t index = 0; facts && index < selector.facts.size(); ++index)
+    answers += *facts & ::tile::getFactBit(index) ? '1' : '0';
+  return answers;
+}
+
+std::string VariantCompiler::describePipeline(Target target, std::optional<FactBits> facts) const {
+  std::string passes = options.optimizeForCPU ? "tile-to-cpu{" : "tile-to-cpu{optimize=false ";
+  if (target.arch) {
+    passes = "tile-to-nvvm{arch=" + std::string(target.arch->name) +
+             " schedule=" + options.schedule + " ";
+    if (std::string answers = describeFacts(facts); !answers.empty())
+      passes += "facts=" + answers + " ";
+  }
+  return "builtin.module(" + passes + describeParams(options) + "})";
+}
+
 FailureOr<VariantCompiler::Lowered> VariantCompiler::runPipelines(Target target,
                                                                   std::optional<FactBits> facts) {
-  if (target.arch && failed(askFacts()))
-    return failure();
   PipelineOptions pipeline;
   pipeline.schedule = options.schedule;
   pipeline.optimize = options.optimizeForCPU;
   OwningOpRef<ModuleOp> module = (target.arch ? expecting : bound)->clone();
   if (target.arch) {
     pipeline.arch = std::string(target.arch->name);
-    for (size_t index = 0; facts && index < selector.facts.size(); ++index)
-      pipeline.facts += *facts & ::tile::getFactBit(index) ? '1' : '0';
+    pipeline.facts = describeFacts(facts);
     if (failed(
             runPasses(*module, [&](OpPassManager &pm) { buildSpecializePipeline(pm, pipeline); })))
       return failure();
@@ -136,6 +177,16 @@ FailureOr<VariantCompiler::Lowered> VariantCompiler::runPipelines(Target target,
 Result<VariantCompiler::Lowered> VariantCompiler::lower(Target target,
                                                         std::optional<FactBits> facts) {
   DiagnosticCollector diagnostics(*context);
+  if (target.arch && failed(askFacts()))
+    return diagnostics.takeFailure();
+  Reproducer reproducer(text, describePipeline(target, facts));
+  bool isSaved = false;
+  ScopedDiagnosticHandler adviser(context.get(), [&](Diagnostic &diagnostic) {
+    if (isInternal(diagnostic) && !std::exchange(isSaved, true))
+      if (std::string_view advice = reproducer.save(); !advice.empty())
+        diagnostic.attachNote(UnknownLoc::get(context.get())) << Twine(advice);
+    return failure();
+  });
   FailureOr<Lowered> lowered = runPipelines(target, facts);
   if (failed(lowered))
     return diagnostics.takeFailure();

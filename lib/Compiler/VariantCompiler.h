@@ -35,8 +35,13 @@ private:
   LogicalResult askFacts();
   FunctionOpInterface getEntry(ModuleOp module) const;
   FailureOr<Lowered> runPipelines(Target target, std::optional<::tile::FactBits> facts);
+  /// The passes that make this variant, as tile-opt takes them.
+  std::string describePipeline(Target target, std::optional<::tile::FactBits> facts) const;
+  std::string describeFacts(std::optional<::tile::FactBits> facts) const;
 
   ProgramOptions options;
+  /// The entry and its kernels as they were given, for a reproducer.
+  std::string text;
   std::unique_ptr<MLIRContext> context;
   /// The entry and its kernels, with parameters bound. The CPU starts from here.
   OwningOpRef<ModuleOp> bound;

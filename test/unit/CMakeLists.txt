@@ -36,6 +36,7 @@ tile_add_unit_test(SimulatorTest
     Simulator/WarpTest.cpp
   LINK TileSimulator)
 tile_add_unit_test(MathLibraryTest SOURCES MathLibraryTest.cpp LINK TileTarget)
+tile_add_unit_test(ReproducerTest SOURCES ReproducerTest.cpp LINK TileCompiler)
 tile_add_unit_test(LayoutTest
   SOURCES
     Layout/ExchangeTest.cpp
