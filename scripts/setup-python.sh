@@ -64,7 +64,7 @@ for module in mypy pip pytest; do
   printf '#!/bin/sh\nexec "$(dirname "$0")/python" -m %s "$@"\n' $module >.venv/bin/$module
   chmod +x .venv/bin/$module
 done
-for tool in tile-opt tile-translate tile-run; do
+for tool in tile-opt tile-translate tile-run tile-lsp-server; do
   ln -s ../../build/bin/$tool .venv/bin/
 done
 echo "$stamp" >.venv/.stamp

@@ -19,6 +19,10 @@ config.test_exec_root = os.path.join(config.tile_binary_dir, "test")
 
 config.substitutions.append(("%examples", os.path.join(config.tile_source_dir, "examples")))
 config.substitutions.append(("%libtile", os.path.join(config.tile_binary_dir, "lib", "libTile.so")))
+plugin = os.path.join(config.tile_binary_dir, "lib", "libTilePlugin.so")
+config.substitutions.append(("%plugin", plugin))
+if os.path.isfile(plugin):
+    config.available_features.add("plugin")
 config.substitutions.append(("%mock_cuda", os.path.join(config.test_exec_root, "mock")))
 config.substitutions.append(("%python", sys.executable))
 

@@ -1,5 +1,5 @@
 # Each tool is one call into libTile.so, which it finds beside itself or in ../lib.
-foreach(tool tile-opt tile-translate tile-run)
+foreach(tool tile-opt tile-translate tile-run tile-lsp-server)
   add_executable(${tool} ${tool}/main.c)
   target_link_libraries(${tool} PRIVATE Tile)
   set_target_properties(${tool} PROPERTIES

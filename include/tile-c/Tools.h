@@ -13,6 +13,7 @@ extern "C" {
 TILE_API int tileOptMain(int argc, char **argv);
 TILE_API int tileTranslateMain(int argc, char **argv);
 TILE_API int tileRunMain(int argc, char **argv);
+TILE_API int tileLspServerMain(int argc, char **argv);
 
 #ifdef __cplusplus
 }

@@ -3,8 +3,9 @@ tile_add_room(TileTools USES_MLIR
     DeviceCopies.cpp
     Files.cpp
     HostArray.cpp
+    LanguageServer.cpp
     Npy.cpp
     Run.cpp
     RunArguments.cpp
     Translate.cpp
-  LINK TileCompiler)
+  LINK TileCompiler MLIRLspServerLib LLVMSupportLSP)

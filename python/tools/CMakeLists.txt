@@ -4,8 +4,9 @@ if(NOT SKBUILD)
   set(SKBUILD_SCRIPTS_DIR bin)
 endif()
 
-foreach(name Opt Translate Run)
-  string(TOLOWER tile-${name} tool)
+foreach(name Opt Translate Run LspServer)
+  string(REGEX REPLACE "[A-Z]" "-\\0" words ${name})
+  string(TOLOWER tile${words} tool)
   add_executable(wheel-${tool} Tool.c)
   target_compile_definitions(wheel-${tool} PRIVATE
     TILE_TOOL_MAIN="tile${name}Main" TILE_VERSION="${PROJECT_VERSION}")

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 INSTALL = ["install", "--no-index", "--no-cache-dir"]
 LANGUAGES = ["TileLang", "cuTile", "Triton"]
-TOOLS = ["tile-opt", "tile-run", "tile-translate"]
+TOOLS = ["tile-lsp-server", "tile-opt", "tile-run", "tile-translate"]
 SYSTEM_LIBRARIES = {"libc.so.6", "libm.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2"}
 
 

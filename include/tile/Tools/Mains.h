@@ -1,4 +1,4 @@
-// The drivers of tile-translate and tile-run. docs/tools.md describes them.
+// The drivers of tile-translate, tile-run and tile-lsp-server. docs/tools.md describes them.
 
 #ifndef TILE_TOOLS_MAINS_H
 #define TILE_TOOLS_MAINS_H
@@ -7,6 +7,7 @@ namespace mlir::tile {
 
 int translateMain(int argc, char **argv);
 int runMain(int argc, char **argv);
+int languageServerMain(int argc, char **argv);
 
 } // namespace mlir::tile
 

@@ -1,0 +1,10 @@
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
+#include "tile/Compiler/Pipelines.h"
+#include "tile/Tools/Mains.h"
+
+int mlir::tile::languageServerMain(int argc, char **argv) {
+  DialectRegistry registry;
+  registerTileDialects(registry);
+  return failed(MlirLspServerMain(argc, argv, registry)) ? 1 : 0;
+}
