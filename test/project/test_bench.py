@@ -181,6 +181,31 @@ def test_an_op_is_timed_only_with_the_right_gradient(elementwise, monkeypatch, s
         assert process.measure("cpu", op)[0] > 0
 
 
+def test_a_fresh_process_has_our_path_and_its_errors_show(
+    elementwise, tmp_path, monkeypatch, capsys
+):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/partial.py").write_text("import sys; print('why', file=sys.stderr); print({})")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", "src")
+    assert importlib.import_module("groups.languages").run_fresh("partial") == {}
+    assert "why" in capsys.readouterr().err
+
+
+def test_ligers_process_is_not_run_again_after_a_crash(elementwise, monkeypatch):
+    liger, runs = importlib.import_module("groups.liger"), []
+
+    def crash(*arguments):
+        runs.append(arguments)
+        raise elementwise.WrongResultError("it crashed")
+
+    monkeypatch.setattr(liger.languages, "run_fresh", crash)
+    for row in liger.rows("cpu"):
+        with pytest.raises(elementwise.WrongResultError):
+            row.measure()
+    assert len(runs) == 2
+
+
 def test_attentions_process_runs_on_the_cpu(elementwise):
     times = importlib.import_module("groups.languages").run_fresh("groups.attention_process", "cpu")
     assert set(times) >= {"triton", "cutile", "tilelang"}

@@ -111,10 +111,11 @@ def run_process(language: str, device: str, *options: str) -> dict[str, float]:
 def run_fresh(module: str, *arguments: str) -> dict[str, float]:
     """Runs a module with empty caches, and reads the JSON that it prints last."""
     with tempfile.TemporaryDirectory() as cache:
-        folders = [Path(__file__).parents[1], Path(tilec.__file__).parents[1]]
+        inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        folders = [Path(__file__).parents[1], Path(tilec.__file__).parents[1], *inherited]
         environment = {
             **os.environ,
-            "PYTHONPATH": os.pathsep.join([*map(str, folders), os.environ.get("PYTHONPATH", "")]),
+            "PYTHONPATH": os.pathsep.join(str(Path(folder).absolute()) for folder in folders),
             "TILEC_ALIAS": "0",
             "TILEC_CACHE_DIR": f"{cache}/tilec",
             "TRITON_CACHE_DIR": f"{cache}/triton",
@@ -126,5 +127,6 @@ def run_fresh(module: str, *arguments: str) -> dict[str, float]:
         )
     if result.returncode != 0:
         raise WrongResultError(result.stderr.strip())
+    sys.stderr.write(result.stderr)  # It says why a time is missing.
     times: dict[str, float] = json.loads(result.stdout.splitlines()[-1])
     return times

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import sys
 from collections.abc import Iterator
 
 from groups import languages, loading
@@ -29,14 +30,18 @@ def rows(device: str = "cuda") -> Iterator[Row]:
 
 @functools.cache
 def _times_us(device: str, compiler: str) -> dict[str, float]:
-    return languages.run_fresh("groups.liger_process", compiler, device)
+    try:
+        return languages.run_fresh("groups.liger_process", compiler, device)
+    except WrongResultError as error:  # Otherwise each row would run it again.
+        print(error, file=sys.stderr)
+        return {}
 
 
 def _measure(device: str, key: str) -> Times:
     times = {compiler: _times_us(device, compiler) for compiler in ("tilec", "real")}
     for compiler, measured in times.items():
         if key not in measured:
-            raise WrongResultError(f"{key}: `python -m groups.liger_process {compiler}` says why")
+            raise WrongResultError(f"the process for {compiler!r} gave no time; its error is above")
     return Times(times["tilec"][key], times["real"][key])
 
 
