@@ -111,11 +111,11 @@ def run_process(language: str, device: str, *options: str) -> dict[str, float]:
 def run_fresh(module: str, *arguments: str) -> dict[str, float]:
     """Runs a module with empty caches, and reads the JSON that it prints last."""
     with tempfile.TemporaryDirectory() as cache:
-        inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        inherited = map(Path, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
         folders = [Path(__file__).parents[1], Path(tilec.__file__).parents[1], *inherited]
         environment = {
             **os.environ,
-            "PYTHONPATH": os.pathsep.join(str(Path(folder).absolute()) for folder in folders),
+            "PYTHONPATH": os.pathsep.join(str(folder.absolute()) for folder in folders),
             "TILEC_ALIAS": "0",
             "TILEC_CACHE_DIR": f"{cache}/tilec",
             "TRITON_CACHE_DIR": f"{cache}/triton",
