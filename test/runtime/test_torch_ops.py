@@ -19,6 +19,7 @@ import tilec.cutile as ct
 import tilec.tilelang as tilelang
 import tilec.tilelang.language as T
 import tilec.triton as triton
+import tilec.triton.language as tl
 from tilec.torch import custom_op
 
 _numbers = itertools.count()
@@ -250,6 +251,36 @@ def test_a_function_that_reads_values_on_the_host():
     op = define(head, mutates_args=())
     op.register_fake(lambda x, count: x.new_empty(torch.library.get_ctx().new_dynamic_size()))
     assert compiled(op)(x, count).tolist() == [0, 1, 2]
+
+
+@triton.jit
+def double_the_first(addresses):
+    first = tl.load(addresses).to(tl.pointer_type(tl.float32))
+    tl.store(first, 2 * tl.load(first))
+
+
+def test_a_function_that_hands_a_kernel_an_address():
+    def double(x: Tensor) -> None:
+        double_the_first[(1,)](torch.tensor([x[1:].data_ptr()]))
+
+    x = torch.ones(2)
+    with pytest.raises(tilec.ArgumentError, match=r"address of `x`.*`mutates_args`") as raised:
+        define(double)(x)
+    assert raised.value.location.file == __file__
+    op = define(double, mutates_args=["x"])
+    op.register_fake(lambda x: None)
+    compiled(op)(x)
+    assert x.tolist() == [1, 2]
+
+
+def test_a_write_through_a_reinterpreted_tensor():
+    def double(x: Tensor) -> None:
+        floats = triton.reinterpret(x, tl.float32)
+        triton_kernel[(1,)](floats, floats, 2.0, len(x), 32)
+
+    x = torch.ones(4)
+    compiled(define(double))(x.view(torch.int32))
+    assert (x == 2).all()
 
 
 def test_tuning_waits_for_real_tensors(device, capsys, tmp_path, monkeypatch):

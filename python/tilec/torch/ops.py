@@ -94,12 +94,18 @@ class CustomOp:
         try:
             written = writes.infer(self._function, arguments)
         except (DataDependentOutputException, DynamicOutputShapeException) as error:
-            raise at_caller(
-                f"`{self._name}` reads a tensor's values on the host, through {error.func}, so "
-                "what it writes cannot be inferred; give `custom_op` its `mutates_args`"
-            ) from error
+            reason = f"reads a tensor's values on the host, through {error.func}"
+            raise self._not_inferred(reason) from error
+        except writes.AddressTakenError as error:
+            raise self._not_inferred(f"takes the address of `{error}`") from error
         with self._lock.current():
             return _registered(self._overloads.get(written) or self._define(written))
+
+    def _not_inferred(self, reason: str) -> Exception:
+        return at_caller(
+            f"`{self._name}` {reason}, so what it writes cannot be inferred; give `custom_op` its "
+            "`mutates_args`"
+        )
 
     def _define(self, written: frozenset[str]) -> Any:
         names = list(self._signature.parameters)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from tilec import observers
@@ -47,6 +48,23 @@ class _OwnWrites(TorchDispatchMode):  # type: ignore[misc]
         return op(*args, **kwargs)
 
 
+class AddressTakenError(Exception):
+    """A kernel could write through the address unseen. This holds the argument's name."""
+
+
+class _NoAddresses(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, names: Mapping[int, str]) -> None:
+        super().__init__()
+        self._names = names
+
+    def __torch_function__(
+        self, function: Any, types: object, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if function is torch.Tensor.data_ptr and (name := self._names.get(storage_of(args[0]))):
+            raise AddressTakenError(name)
+        return function(*args, **(kwargs or {}))
+
+
 def dry_run(call: Callable[[], Any], on_write: Callable[[torch.Tensor], None]) -> Any:
     """Makes a call whose tensors are fake. Its kernels are traced, but not launched."""
 
@@ -85,5 +103,6 @@ def infer(function: Callable[..., Any], arguments: Mapping[str, Any]) -> frozens
     # Whatever is tracing the caller must not record this.
     with _disable_current_modes(), FakeTensorMode(allow_non_fake_inputs=True):
         fakes = {name: stand_in(name, value) for name, value in arguments.items()}
-        dry_run(lambda: function(**fakes), lambda tensor: written.add(storage_of(tensor)))
+        with _NoAddresses(names):
+            dry_run(lambda: function(**fakes), lambda tensor: written.add(storage_of(tensor)))
         return frozenset(name for storage, name in names.items() if storage in written)

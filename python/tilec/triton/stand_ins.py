@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tilec import observers
 from tilec.capture.source import caller_location
 from tilec.errors import TileError, at_caller
 from tilec.triton import host
@@ -31,7 +32,9 @@ def reinterpret(tensor: Any, dtype: object) -> Any:
     if not hasattr(tensor, "data_ptr"):
         raise at_caller(f"`reinterpret` takes a tensor of PyTorch, not a {type(tensor).__name__}")
     base, wanted = tensor.base if isinstance(tensor, TensorWrapper) else tensor, _torch_dtype(dtype)
-    view = base.detach().view(wanted).as_subclass(_wrapper_class())
+    view = base.detach().view(wanted)
+    if not observers.is_dry_run():  # A fake tensor cannot change its class.
+        view = view.as_subclass(_wrapper_class())
     view.base = base
     return view
 
