@@ -170,12 +170,13 @@ def shfl_xor(value: object, delta: Any, width: Any = WARP, mask: object = None) 
 
 
 def shfl_down(value: object, delta: Any, width: Any = WARP, mask: object = None) -> Any:
-    return _shuffle("`T.shfl_down`", value, width, lambda thread, _: thread + delta)
+    return _shuffle("`T.shfl_down`", value, width, lambda thread, _: thread + delta % WARP)
 
 
 def shfl_up(value: object, delta: Any, width: Any = WARP, mask: object = None) -> Any:
     def source(thread: Any, first: Any) -> Any:
-        return operations.select(thread - delta >= first, thread - delta, thread)
+        below = thread - delta % WARP
+        return operations.select(below >= first, below, thread)
 
     return _shuffle("`T.shfl_up`", value, width, source)
 

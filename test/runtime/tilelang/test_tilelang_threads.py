@@ -106,8 +106,9 @@ def test_each_thread_does_an_atomic(target):
 def test_shuffles_and_warp_reductions(target):
     def body(A, B, t):
         B[0, t] = T.shfl_xor(A[t], 5)
-        B[1, t] = T.shfl_down(A[t], 3, 8)
-        B[2, t] = T.shfl_up(A[t], 2)
+        # A GPU reads five bits of a distance.
+        B[1, t] = T.shfl_down(A[t], 3 + t // 32 * 32, 8)
+        B[2, t] = T.shfl_up(A[t], 2 + t // 32 * 32)
         B[3, t] = T.tvm_warp_shuffle(0xFFFFFFFF, A[t], 19, 16, 32)
         B[4, t] = T.warp_reduce_max(A[t])
         B[5, t] = T.get_warp_idx() * 100 + T.get_lane_idx()
