@@ -24,14 +24,19 @@ def is_internal(frame: FrameType) -> bool:
     return is_wrapper or frame.f_code.co_filename.startswith(_PACKAGE)
 
 
+def _only_passes_on(frame: FrameType) -> bool:
+    """A cached property is called by `functools`, and a frozen module has no line to show."""
+    is_frozen = frame.f_code.co_filename.startswith("<frozen ")
+    return is_frozen or frame.f_globals.get("__name__") == "functools"
+
+
 def caller_location() -> Location | None:
     """The innermost line on Python's stack that is not tilec's.
 
     It is `None` where the interpreter made the call, since that knows the place itself.
     """
     frame: FrameType | None = sys._getframe()
-    # A frozen module, such as `os.path`, has no line to show.
-    while frame and (is_internal(frame) or frame.f_code.co_filename.startswith("<frozen ")):
+    while frame and (is_internal(frame) or _only_passes_on(frame)):
         if frame.f_globals["__name__"] == "tilec.capture.interpreter":
             return None
         frame = frame.f_back

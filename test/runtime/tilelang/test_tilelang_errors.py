@@ -350,6 +350,17 @@ def test_bad_functions():
         assert caught.value.location.file == __file__
 
 
+def test_a_refused_annotation_is_placed_in_the_callers_file():
+    @tilelang.jit
+    def takes_a_pointer(address: T.ptr):
+        with T.Kernel(1):
+            pass
+
+    with pytest.raises(UnsupportedError, match=r"T\.ptr") as caught:
+        takes_a_pointer(0)
+    assert caught.value.location.file == __file__
+
+
 def test_bad_options():
     @T.prim_func
     def main(A: T.Tensor((T.dynamic("n"),))):
