@@ -18,12 +18,15 @@ static constexpr StringLiteral kVideoComputations[] = {"vabsdiff", "vadd", "vavr
 
 static bool isNamePart(char c) { return llvm::isAlnum(c) || c == '_' || c == '%'; }
 
-static std::string removeComments(StringRef text) {
+/// Nothing if a comment is left open.
+static std::optional<std::string> removeComments(StringRef text) {
   std::string code;
   while (!text.empty()) {
     if (text.consume_front("//")) {
       text = text.drop_until([](char c) { return c == '\n'; });
     } else if (text.consume_front("/*")) {
+      if (!text.contains("*/"))
+        return std::nullopt;
       text = text.split("*/").second;
       code += ' ';
     } else {
@@ -32,6 +35,16 @@ static std::string removeComments(StringRef text) {
     }
   }
   return code;
+}
+
+static bool pairsItsBraces(StringRef code) {
+  int64_t depth = 0;
+  for (char c : code) {
+    depth += c == '{' ? 1 : 0;
+    if (c == '}' && --depth < 0)
+      return false;
+  }
+  return depth == 0;
 }
 
 /// LLVM ends the process on a `$` that names no operand, in a comment too.
@@ -58,12 +71,11 @@ static SmallVector<StringRef> findMarkedNames(StringRef statement) {
   return names;
 }
 
-static LogicalResult verifyStatements(InlinePTXOp op) {
+static LogicalResult verifyStatements(InlinePTXOp op, StringRef code) {
   auto refuse = [&](const Twine &what) {
     return emitError(op.getLoc()) << "'" << what << "' is not supported in inline PTX, which may "
                                   << "only compute results from its operands";
   };
-  std::string code = removeComments(op.getText());
   SmallVector<StringRef> declared;
   for (StringRef statement : llvm::split(code, ';')) {
     statement = statement.ltrim(" \t\r\n{}");
@@ -89,5 +101,11 @@ LogicalResult InlinePTXOp::verify() {
     return emitOpError("needs a result");
   if (getText().contains('\0'))
     return emitOpError("cannot hold a null character");
-  return failure(failed(verifyPlaces(*this)) || failed(verifyStatements(*this)));
+  if (!llvm::isASCII(getText()))
+    return mlir::emitError(getLoc()) << "inline PTX must be ASCII, in its comments too";
+  // What is left open would take in the kernel's own code.
+  std::optional<std::string> code = removeComments(getText());
+  if (!code || !pairsItsBraces(*code))
+    return mlir::emitError(getLoc()) << "the comments and braces of inline PTX must pair up";
+  return failure(failed(verifyPlaces(*this)) || failed(verifyStatements(*this, *code)));
 }

@@ -16,6 +16,30 @@ func.func @null(%x: i32) {
 
 // -----
 
+func.func @not_ascii(%x: i32) {
+  // expected-error @below {{must be ASCII}}
+  %y = tile.inline_ptx "not.b32 $0, $1; // \C2\AC" (%x) : (i32) -> i32
+  return
+}
+
+// -----
+
+func.func @open_comment(%x: i32) {
+  // expected-error @below {{comments and braces of inline PTX must pair up}}
+  %y = tile.inline_ptx "not.b32 $0, $1; /* flips" (%x) : (i32) -> i32
+  return
+}
+
+// -----
+
+func.func @leaves_its_scope(%x: i32) {
+  // expected-error @below {{comments and braces of inline PTX must pair up}}
+  %y = tile.inline_ptx "} not.b32 $0, $1; {" (%x) : (i32) -> i32
+  return
+}
+
+// -----
+
 func.func @no_such_register(%x: i32) {
   // expected-error @below {{must name a register from $0 to $1}}
   %y = tile.inline_ptx "not.b32 $0, $1; // and $2" (%x) : (i32) -> i32
