@@ -51,6 +51,18 @@ def test_unsupported():
 def test_raises():
     double[(1,)]()
 
+def test_expects_other_words():
+    with pytest.raises(TypeError, match="too few"):
+        double[(1,)]()
+
+def test_expects_another_class():
+    with pytest.raises(KeyError):
+        double[(1,)]()
+
+def test_expects_an_error():
+    with pytest.raises(TypeError):
+        pass
+
 def test_skips():
     pytest.skip()
 
@@ -100,7 +112,8 @@ def test_each_outcome_is_told_apart(tmp_path, capsys):
     status = main([str(tmp_path), f"--manifest={tmp_path}/m.toml", f"--logs={tmp_path}/logs"])
     table = re.sub(r" +\d+  | +", " ", capsys.readouterr().out)
     assert status == 1
-    assert "tests: 1 left out, 1 pass, 1 unsupported, 2 crash, 1 wrong result" in table
+    counts = "1 pass, 2 other error, 1 not refused, 1 unsupported, 2 crash, 1 wrong result"
+    assert f"tests: 1 left out, {counts}" in table
     assert "script.py wrong result it printed 'differ at 4 7 --small'" in table
     assert "forever.py timed out" in table
     assert "other.py left out needs two GPUs" in table

@@ -65,11 +65,17 @@ def _in_float64(kernel: Any) -> Callable[..., object]:
     return run
 
 
+def _multiply_into(a: torch.Tensor, b: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """`torch.mm` with `out_dtype`, which the host lacks."""
+    return torch.mm(a.to(dtype), b.to(dtype))
+
+
 def install() -> None:
     with warnings.catch_warnings(action="ignore"):  # PyTorch warns of each kernel that is replaced.
         for name in _OPS:
             kernel = torch.library.get_kernel(f"aten::{name}", "CPU")
             _library.impl(name, _in_float32(name, kernel), "CPU", with_keyset=True)
+        _library.impl("mm.dtype", _multiply_into, "CPU")
         name = "_log_softmax_backward_data"
         kernel = torch.library.get_kernel(f"aten::{name}", "CPU")
         _library.impl(name, _in_float64(kernel), "CPU", with_keyset=True)

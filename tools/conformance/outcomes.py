@@ -11,12 +11,17 @@ from typing import NamedTuple
 
 from tilec.errors import TileError, UnsupportedError
 
+EXPECTED = "The test expects an error here."
+"""A note on an error of tilec's."""
+
 
 class Outcome(enum.Enum):
     """From best to worst. A program's outcome is the worst of its tests'."""
 
     LEFT_OUT = "left out"
     PASS = "pass"
+    OTHER_ERROR = "other error"
+    NOT_REFUSED = "not refused"
     UNSUPPORTED = "unsupported"
     TIMED_OUT = "timed out"
     CRASH = "crash"
@@ -39,6 +44,12 @@ def of_error(error: BaseException) -> Result:
             place = f"{Path(cause.location.file).name}:{cause.location.line}"
             return Result(Outcome.UNSUPPORTED, f"{place}: {_first_line(cause.message)}")
         cause = cause.__cause__
+    # `pytest.raises` saw another class of error, other words, or no error.
+    is_reworded = isinstance(error, AssertionError) and str(error).startswith("Regex pattern did")
+    if is_reworded or EXPECTED in getattr(error, "__notes__", ()):
+        return Result(Outcome.OTHER_ERROR, _first_line(str(error.__context__ or error)))
+    if type(error).__name__ == "Failed" and str(error).startswith("DID NOT RAISE"):
+        return Result(Outcome.NOT_REFUSED, str(error))
     frames = traceback.walk_tb(error.__traceback__)
     raiser = [frame.f_globals.get("__name__", "") for frame, _ in frames][-1:]
     is_ours = isinstance(error, TileError) or any(name.startswith("tilec") for name in raiser)

@@ -6,8 +6,11 @@ import random
 import sys
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import pytest
+
+from tilec.errors import TileError
 
 from . import outcomes
 from .manifest import Program
@@ -33,9 +36,21 @@ class Trimmer:
             items += [cases[position] for position in sorted(order[: self._program.cases])]
 
 
+def _note_expected_errors() -> None:
+    leave = pytest.RaisesExc.__exit__
+
+    def note_and_leave(self: Any, kind: Any, error: BaseException | None, traceback: Any) -> bool:
+        if isinstance(error, TileError) and error.location and not self.matches(error):
+            error.add_note(outcomes.EXPECTED)
+        return leave(self, kind, error, traceback)
+
+    pytest.RaisesExc.__exit__ = note_and_leave  # type: ignore[method-assign]
+
+
 class Recorder:
     def __init__(self, results: Path) -> None:
         self._results = results
+        _note_expected_errors()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

@@ -81,6 +81,10 @@ class Array(Handle):
                 text += f", {name} ({', '.join(str(static.get(k, '?')) for k in range(self.ndim))})"
         return text
 
+    def __repr__(self) -> str:
+        sizes = (str(self._static_shape.get(axis, "?")) for axis in range(self.ndim))
+        return f"<array[{self.dtype}, ({', '.join(sizes)})]>"
+
     @property
     def shape(self) -> tuple[Tile | int, ...]:
         static, size = self._static_shape, self.storage.size

@@ -58,6 +58,9 @@ class Tile(indexing.IndexableTile):
     def __int__(self) -> int:
         return int(float(self)) if self.value.dtype.is_float else self.__index__()
 
+    def __repr__(self) -> str:
+        return f"<tile[{self.dtype}, {self.shape}]>"
+
     def __divmod__(self, other: object) -> tuple[Any, Any]:
         return self // other, self % other
 
