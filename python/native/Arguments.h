@@ -57,7 +57,7 @@ public:
   /// Whether an array of bytes was one of `kCodedName`.
   bool isCoded(size_t index) const { return origins[index].isCoded; }
   /// Makes a value live as long as this does.
-  nb::handle keep(nb::object value) { return temporaries.emplace_back(std::move(value)); }
+  nb::handle keep(const nb::object &value) { return temporaries.emplace_back(value); }
 
   /// Whether the value's type has any array protocol.
   static bool mayBeArray(nb::handle value);
