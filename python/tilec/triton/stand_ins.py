@@ -33,9 +33,11 @@ def reinterpret(tensor: Any, dtype: object) -> Any:
         raise at_caller(f"`reinterpret` takes a tensor of PyTorch, not a {type(tensor).__name__}")
     base, wanted = tensor.base if isinstance(tensor, TensorWrapper) else tensor, _torch_dtype(dtype)
     view = base.detach().view(wanted)
-    if not observers.is_dry_run():  # A fake tensor cannot change its class.
+    if observers.is_dry_run():  # A fake tensor cannot change its class.
+        view.base = base
+    else:
         view = view.as_subclass(_wrapper_class())
-    view.base = base
+        view._base_dtype = base.dtype
     return view
 
 
@@ -62,9 +64,13 @@ def _wrapper_class() -> type:
         moved = torch.Tensor.to(self, *args, **kwargs)
         return on_base("to")(self, moved.device) if moved.dtype is self.dtype else moved
 
-    members = {name: on_base(name) for name in ("clone", "cpu", "new_empty")}
+    def base(self: Any) -> object:
+        return self.view(self._base_dtype)
+
+    members: dict[str, object] = {name: on_base(name) for name in ("clone", "cpu", "new_empty")}
     # Every other op gives a plain tensor.
-    members.update(to=to, __torch_function__=torch._C._disabled_torch_function_impl)
+    members.update(base=property(base), to=to)
+    members.update(__torch_function__=torch._C._disabled_torch_function_impl)
     return TensorWrapper.register(type("TensorWrapper", (torch.Tensor,), members))
 
 

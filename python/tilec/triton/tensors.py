@@ -53,6 +53,14 @@ class tensor(indexing.IndexableTile):
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"`tensor` has no attribute `{name}`")
 
+    def __getitem__(self, key: object) -> tensor:
+        """Triton passes over each `:`, so they may outnumber the axes, as in `scalar[:, None]`."""
+        parts = list(key) if isinstance(key, tuple) else [key]
+        whole = [n for n, part in enumerate(parts) if _is_colon(part)]
+        if all(part is None or _is_colon(part) for part in parts):
+            key = tuple(part for n, part in enumerate(parts) if n not in whole[len(self.shape) :])
+        return super().__getitem__(key)
+
     def assignable(self, value: object) -> Value:
         given = promotion.operand(value)
         if is_pointer(self.value) and not (self.shape and is_pointer(given)):
@@ -75,6 +83,10 @@ class tensor(indexing.IndexableTile):
         if is_pointer(self.value):
             raise KernelTypeError(f"this operation does not take {self.value.type}")
         return tensor(_UNARY[op](self.value))
+
+
+def _is_colon(part: object) -> bool:
+    return isinstance(part, slice) and part.start is part.stop is part.step is None
 
 
 class ConstPointer(tensor):

@@ -158,3 +158,13 @@ def test_tiles_of_pointers_and_bools(target):
     x, out = (on(target, array) for array in (X[0], np.zeros(6, np.int32)))
     kernel[(1,)](x, out)
     assert out.tolist() == [12, 5, 9, 9, 8, 7]
+
+
+def test_colons_may_outnumber_the_axes(target):
+    @triton.jit
+    def widen(x):
+        total = tl.sum(x)
+        return total[:, None], total[None, None, :], x[None, :, :]
+
+    x = np.arange(3, dtype=np.int32)
+    check(target, widen, [x], [np.full(1, 3, np.int32), np.full((1, 1), 3, np.int32), x[None]])

@@ -151,5 +151,5 @@ def test_a_reinterpreted_tensor_knows_its_base():
     other = wrapped.clone().to("cpu")
     from_text("p", "tl.store(p, tl.load(p) >> 8)")[(1,)](other)
     assert isinstance(other, triton.TensorWrapper) and not isinstance(base, triton.TensorWrapper)
-    assert other.base.tolist() == [255, -2] and wrapped.base is base
+    assert other.base.tolist() == [255, -2] and wrapped.base.data_ptr() == base.data_ptr()
     assert wrapped.to(torch.int32).tolist() == triton.TensorWrapper(base, tl.uint16).tolist()
