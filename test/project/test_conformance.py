@@ -120,6 +120,26 @@ def test_each_outcome_is_told_apart(tmp_path, capsys):
     assert "smid" in (tmp_path / "logs" / tmp_path.name / "test_all.py.log").read_text()
 
 
+def test_a_body_lends_its_helpers_and_tests_are_left_out(tmp_path, capsys):
+    (tmp_path / "helpers.py").write_text(
+        "import triton\nfrom triton import knobs\n"
+        "BACKEND = triton.runtime.driver.active.get_current_target().backend\n"
+    )
+    (tmp_path / "test_own.py").write_text(
+        "from triton._helpers import BACKEND\n"
+        "def test_ir(): assert False\n"
+        "def test_ir_aside(): assert BACKEND == 'cpu'\n"
+    )
+    (tmp_path / "m.toml").write_text("""
+        [programs."test_own.py"]
+        on_cpu = true
+        modules = { "triton.knobs" = "triton_knobs.py", "triton._helpers" = "helpers.py" }
+        left_out_tests = { "it reads IR" = ["test_ir"] }
+    """)
+    assert main([str(tmp_path), f"--manifest={tmp_path}/m.toml", f"--logs={tmp_path}/logs"]) == 0
+    assert "tests: 1 left out, 1 pass\n" in capsys.readouterr().out
+
+
 def test_a_folder_with_no_manifest_runs_its_python_files(tmp_path):
     for name in ("a.py", "conftest.py", "test_b.py"):
         (tmp_path / name).touch()

@@ -14,9 +14,13 @@ from pathlib import Path
 
 import torch
 
+from tilec.triton import host
+
 from . import benchmarks, host_device, host_precision, outcomes
 from .manifest import Program
 from .outcomes import Outcome, Result
+
+_STAND_INS = Path(__file__).parent / "stand_ins"
 
 
 def _import_bare(package: str) -> None:
@@ -24,6 +28,15 @@ def _import_bare(package: str) -> None:
     if spec is None:
         raise ModuleNotFoundError(f"No module named {package!r}")
     sys.modules[package] = importlib.util.module_from_spec(spec)
+
+
+def _import_file(name: str, file: str) -> None:
+    path = _STAND_INS / file if (_STAND_INS / file).exists() else Path(file).absolute()
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(path)
+    package, _, last = name.rpartition(".")
+    setattr(importlib.import_module(package), last, module)
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
 
 
 def _cut_sizes(node: ast.AST, largest: Mapping[str, int]) -> None:
@@ -40,7 +53,7 @@ def _execute(program: Program) -> None:
     path = Path(program.path).absolute()
     sys.argv[:] = [str(path), *program.arguments]
     sys.path[0] = str(path.parent)
-    sys.path.append(str(Path(__file__).parent / "stand_ins"))  # An installed package comes first.
+    sys.path.append(str(_STAND_INS))  # An installed package comes first.
     for package in program.bare_packages:
         _import_bare(package)
     name = path.stem if program.call else "__main__"
@@ -83,6 +96,10 @@ def main(results: Path, program: Program) -> int:
         host_precision.install()
         if b"import cupy" in Path(program.path).read_bytes():  # Libraries probe for it.
             host_device.stand_numpy_in_for_cupy()
+    if program.on_cpu:
+        vars(host.active)["get_current_target"] = lambda: host.GPUTarget("cpu", 0, 0)
+    for name, file in program.modules.items():
+        _import_file(name, file)
     benchmarks.cut_short(program.configs)
     if program.is_pytest:
         return _run_tests(program, results)

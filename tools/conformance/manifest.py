@@ -22,6 +22,10 @@ class Program:
     """Folders of the body to import from."""
     bare_packages: list[str] = field(default_factory=list)
     """Their `__init__.py` is not run, since it imports far more than the program needs."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """Modules that tilec lacks and its checks need, each a file of the body or of `stand_ins/`."""
+    on_cpu: bool = False
+    """Whether Triton's driver names the CPU as its target."""
     environment: dict[str, str] = field(default_factory=dict)
     arguments: list[str] = field(default_factory=list)
     """For the script, or for pytest, such as `["-k", "not large"]`."""
@@ -33,6 +37,8 @@ class Program:
     """A regular expression, for a program that prints a mismatch and goes on."""
     largest: dict[str, int] = field(default_factory=dict)
     """Upper bounds on the parameters of its tests, or on the integers that a script assigns."""
+    left_out_tests: dict[str, list[str]] = field(default_factory=dict)
+    """By reason, the tests that are not run or counted."""
     cases: int | None = None
     """How many cases of each parametrized test are run, if not all."""
     pytest: bool | None = None

@@ -26,6 +26,9 @@ class Trimmer:
         cases_by_test: dict[str, list[pytest.Item]] = {}
         for item in items:
             cases_by_test.setdefault(item.nodeid.partition("[")[0], []).append(item)
+            for reason, names in self._program.left_out_tests.items():
+                if item.name.partition("[")[0] in names:
+                    item.add_marker(pytest.mark.skip(reason))
             parameters = item.callspec.params if hasattr(item, "callspec") else {}
             for name in parameters.keys() & self._program.largest.keys():
                 parameters[name] = min(parameters[name], self._program.largest[name])
