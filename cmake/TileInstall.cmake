@@ -1,10 +1,10 @@
-# `cmake --install` gives the tools, libTile.so, the rooms as static libraries, the headers, and
-# the package that `find_package(Tile)` reads.
+# `cmake --install` gives the tools, libTile.so, libTileDeploy.so, the rooms as static libraries,
+# the headers, and the package that `find_package(Tile)` reads.
 
 include(CMakePackageConfigHelpers)
 
 get_property(TILE_ROOMS GLOBAL PROPERTY TILE_ROOMS)
-install(TARGETS ${TILE_ROOMS} Tile EXPORT TileTargets
+install(TARGETS ${TILE_ROOMS} Tile TileDeploy EXPORT TileTargets
         ARCHIVE DESTINATION lib LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 get_property(tools DIRECTORY tools PROPERTY BUILDSYSTEM_TARGETS)
 install(TARGETS ${tools} RUNTIME DESTINATION bin)

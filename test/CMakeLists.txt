@@ -9,7 +9,7 @@ add_custom_target(check-tile
   COMMAND ${TILE_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}
   COMMENT "Running the lit tests"
   USES_TERMINAL)
-foreach(tool tile-opt tile-translate tile-run tile-lsp-server TilePlugin)
+foreach(tool TileDeploy tile-opt tile-translate tile-run tile-lsp-server TilePlugin)
   if(TARGET ${tool})
     add_dependencies(check-tile ${tool})
   endif()

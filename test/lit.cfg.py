@@ -19,6 +19,8 @@ config.test_exec_root = os.path.join(config.tile_binary_dir, "test")
 
 config.substitutions.append(("%examples", os.path.join(config.tile_source_dir, "examples")))
 config.substitutions.append(("%libtile", os.path.join(config.tile_binary_dir, "lib", "libTile.so")))
+library_dir = os.path.join(config.tile_binary_dir, "lib")
+config.substitutions.append(("%libdeploy", os.path.join(library_dir, "libTileDeploy.so")))
 plugin = os.path.join(config.tile_binary_dir, "lib", "libTilePlugin.so")
 config.substitutions.append(("%plugin", plugin))
 if os.path.isfile(plugin):

@@ -22,6 +22,8 @@
 #define TILE_C_TILE_H
 
 #include "tile-c/Arguments.h"
+#include "tile-c/Artifact.h"
+#include "tile-c/Build.h"
 #include "tile-c/Cache.h"
 #include "tile-c/Device.h"
 #include "tile-c/Error.h"

@@ -1,7 +1,10 @@
 # libTile.so holds every room, LLVM, MLIR and the C++ library, and exports only the C API, so it
 # can share a process with any other copy of them.
 add_library(Tile SHARED
+  Artifact.cpp
+  Build.cpp
   Cache.cpp
+  Cuda.cpp
   Device.cpp
   Error.cpp
   Output.cpp
@@ -25,3 +28,12 @@ target_link_options(Tile PRIVATE
 # The disk cache tells builds apart by this hash of the library's content.
 target_link_options(Tile PRIVATE LINKER:--build-id=sha1)
 set_target_properties(Tile PROPERTIES LINK_DEPENDS ${exports})
+
+# libTileDeploy.so runs what was built ahead of time. It holds only what that needs of the runtime.
+add_library(TileDeploy SHARED Artifact.cpp Cuda.cpp Error.cpp Output.cpp Support.cpp
+  Terminate.cpp)
+target_link_libraries(TileDeploy PRIVATE TileRuntime)
+foreach(property COMPILE_DEFINITIONS LINK_DEPENDS LINK_OPTIONS)
+  get_target_property(value Tile ${property})
+  set_property(TARGET TileDeploy PROPERTY ${property} ${value})
+endforeach()

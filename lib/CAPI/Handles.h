@@ -9,6 +9,12 @@
 #include <string>
 #include <vector>
 
+namespace mlir::tile {
+struct ProgramSource;
+} // namespace mlir::tile
+
+const mlir::tile::ProgramSource &getSource(const TileProgram &program);
+
 struct TileBuffer {
   std::string bytes;
 };

@@ -1,15 +1,12 @@
 #include "tile/Compiler/Program.h"
 
 #include "Handles.h"
+#include "Options.h"
 #include "tile/Runtime/ForkGuard.h"
-
-#include <algorithm>
-#include <cstring>
 
 using mlir::tile::Program;
 using mlir::tile::Target;
 using tile::Result;
-using tile::Status;
 
 struct TileProgram {
   explicit TileProgram(std::unique_ptr<Program> compiled) : program(std::move(compiled)) {
@@ -30,21 +27,8 @@ struct TileProgram {
   std::vector<TileArgumentInfo> arguments;
 };
 
-/// The caller's struct as this version has it. An older caller's is padded with defaults, and a
-/// newer caller's must leave at its default each field that this version lacks.
-template <typename Options>
-static Result<Options> readOptions(const Options *given) {
-  Options options{};
-  if (!given)
-    return options;
-  if (given->structSize < sizeof(size_t))
-    return Status(TILE_ERROR_OPTION, "the options' structSize is not set");
-  size_t known = std::min(given->structSize, sizeof(Options));
-  const auto *bytes = reinterpret_cast<const char *>(given);
-  if (std::any_of(bytes + known, bytes + given->structSize, [](char byte) { return byte != 0; }))
-    return Status(TILE_ERROR_OPTION, "the options set a field that tilec " TILE_VERSION " lacks");
-  std::memcpy(&options, given, known);
-  return options;
+const mlir::tile::ProgramSource &getSource(const TileProgram &program) {
+  return program.program->getSource();
 }
 
 static Result<std::optional<Target>> readTarget(const char *name) {

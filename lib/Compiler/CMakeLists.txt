@@ -2,6 +2,11 @@ tile_add_room(TileCompiler USES_MLIR
   SOURCES
     CachingCompiler.cpp
     CodeGen.cpp
+    Export/ArtifactBuilder.cpp
+    Export/Header.cpp
+    Export/ObjectFile.cpp
+    Export/Prologue.cpp
+    Export/Variants.cpp
     Inspect/Buffers.cpp
     Inspect/Dump.cpp
     Inspect/Emit.cpp
@@ -22,3 +27,5 @@ tile_add_room(TileCompiler USES_MLIR
     TileConversion TileRuntime TileSimulator TileTransforms
     MLIRBuiltinToLLVMIRTranslation MLIRGPUToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation
     MLIRNVVMToLLVMIRTranslation MLIROptLib MLIRParser MLIRTransforms)
+set_source_files_properties(Export/ArtifactBuilder.cpp PROPERTIES
+  COMPILE_DEFINITIONS TILE_VERSION="${PROJECT_VERSION}")

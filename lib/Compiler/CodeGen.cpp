@@ -76,12 +76,14 @@ FailureOr<LLVMCode> mlir::tile::lowerForGPU(ModuleOp module, const PipelineOptio
   return code;
 }
 
-FailureOr<LLVMCode> mlir::tile::lowerForCPU(ModuleOp module, const PipelineOptions &options) {
+FailureOr<LLVMCode> mlir::tile::lowerForCPU(ModuleOp module, const PipelineOptions &options,
+                                            StringRef cpu) {
   if (failed(runPasses(module, [&](OpPassManager &pm) { buildTileToCPUPipeline(pm, options); })))
     return failure();
   FailureOr<LLVMCode> code = translate(module);
   if (failed(code) ||
-      failed(reportError(::tile::optimizeForHost(*code->module, {options.optimize}), module)))
+      failed(reportError(::tile::optimizeForHost(*code->module, {options.optimize, cpu.str()}),
+                         module)))
     return failure();
   return code;
 }

@@ -25,11 +25,6 @@ using ::tile::Status;
 
 namespace {
 
-std::array<::tile::HostSymbol, 2> getDebugImports() {
-  return {::tile::HostSymbol::of(::tile::kPrintSymbol, &::tile::printFromKernel),
-          ::tile::HostSymbol::of(::tile::kFailAssertionSymbol, &::tile::failAssertion)};
-}
-
 /// An error with no place of its own is put at `origin`.
 Status toStatus(llvm::Error error, TileErrorKind kind, const ::tile::CallChain &origin) {
   Status status;
@@ -50,7 +45,7 @@ public:
       : Variant(std::move(plan)), histories(this->plan.launches.size()) {}
 
   llvm::Error load(llvm::StringRef object) {
-    if (llvm::Error error = ::tile::HostCode::load(object, getDebugImports()).moveInto(code))
+    if (llvm::Error error = ::tile::HostCode::load(object).moveInto(code))
       return error;
     prints = !llvm::errorToBool(code->lookup(::tile::kPrintsSymbol).takeError());
     for (const ::tile::Launch &launch : plan.launches)

@@ -149,8 +149,8 @@ std::string VariantCompiler::describePipeline(Target target, std::optional<FactB
   return "builtin.module(" + passes + describeParams(options) + "})";
 }
 
-FailureOr<VariantCompiler::Lowered> VariantCompiler::runPipelines(Target target,
-                                                                  std::optional<FactBits> facts) {
+FailureOr<VariantCompiler::Lowered>
+VariantCompiler::runPipelines(Target target, std::optional<FactBits> facts, StringRef cpu) {
   PipelineOptions pipeline;
   pipeline.schedule = options.schedule;
   pipeline.optimize = options.optimizeForCPU;
@@ -167,15 +167,15 @@ FailureOr<VariantCompiler::Lowered> VariantCompiler::runPipelines(Target target,
   FailureOr<::tile::Plan> plan = buildLaunchPlan(getEntry(*module), target.arch);
   if (failed(plan))
     return failure();
-  FailureOr<LLVMCode> code =
-      target.arch ? lowerForGPU(*module, pipeline, *target.arch) : lowerForCPU(*module, pipeline);
+  FailureOr<LLVMCode> code = target.arch ? lowerForGPU(*module, pipeline, *target.arch)
+                                         : lowerForCPU(*module, pipeline, cpu);
   if (failed(code))
     return failure();
   return Lowered{std::move(*plan), std::move(*code)};
 }
 
-Result<VariantCompiler::Lowered> VariantCompiler::lower(Target target,
-                                                        std::optional<FactBits> facts) {
+Result<VariantCompiler::Lowered>
+VariantCompiler::lower(Target target, std::optional<FactBits> facts, StringRef cpu) {
   DiagnosticCollector diagnostics(*context);
   if (target.arch && failed(askFacts()))
     return diagnostics.takeFailure();
@@ -187,7 +187,7 @@ Result<VariantCompiler::Lowered> VariantCompiler::lower(Target target,
         diagnostic.attachNote(UnknownLoc::get(context.get())) << Twine(advice);
     return failure();
   });
-  FailureOr<Lowered> lowered = runPipelines(target, facts);
+  FailureOr<Lowered> lowered = runPipelines(target, facts, cpu);
   if (failed(lowered))
     return diagnostics.takeFailure();
   return std::move(*lowered);

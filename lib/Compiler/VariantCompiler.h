@@ -24,8 +24,9 @@ public:
 
   ::tile::Result<const ::tile::Plan *> getSelector();
 
-  /// With no facts, the code assumes nothing.
-  ::tile::Result<Lowered> lower(Target target, std::optional<::tile::FactBits> facts);
+  /// With no facts, the code assumes nothing. `cpu` is as in `HostOptions`.
+  ::tile::Result<Lowered> lower(Target target, std::optional<::tile::FactBits> facts,
+                                StringRef cpu = {});
 
   /// Ends its use. No op is left in the context.
   std::unique_ptr<MLIRContext> takeContext() &&;
@@ -34,7 +35,8 @@ private:
   LogicalResult bindParams(FunctionOpInterface entry);
   LogicalResult askFacts();
   FunctionOpInterface getEntry(ModuleOp module) const;
-  FailureOr<Lowered> runPipelines(Target target, std::optional<::tile::FactBits> facts);
+  FailureOr<Lowered> runPipelines(Target target, std::optional<::tile::FactBits> facts,
+                                  StringRef cpu);
   /// The passes that make this variant, as tile-opt takes them.
   std::string describePipeline(Target target, std::optional<::tile::FactBits> facts) const;
   std::string describeFacts(std::optional<::tile::FactBits> facts) const;

@@ -1,5 +1,10 @@
 tile_add_room(TileRuntime
   SOURCES
+    Artifact/Artifact.cpp
+    Artifact/Decode.cpp
+    Artifact/Encode.cpp
+    Artifact/HostImage.cpp
+    Artifact/LoadedKernel.cpp
     Assembler.cpp
     BoundArguments.cpp
     BuildId.cpp
@@ -16,6 +21,7 @@ tile_add_room(TileRuntime
     Evaluation.cpp
     File.cpp
     ForkGuard.cpp
+    HostImports.cpp
     HostLaunch.cpp
     KernelOutput.cpp
     LaunchDescription.cpp

@@ -27,12 +27,26 @@ std::string_view getPTXVersion(std::string_view ptx) {
   return ptx.substr(0, ptx.find('\n'));
 }
 
+/// Null if the driver refuses it.
+cuda::Module tryToLoad(const CudaDevice &device, std::string_view cubin) {
+  cuda::Module module = nullptr;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a cubin tells its own size.
+  return device.getDriver().getAPI().moduleLoadData(&module, cubin.data(), 0, nullptr, nullptr)
+             ? nullptr
+             : module;
+}
+
 } // namespace
 
 CudaModule::CudaModule(const Plan &plan, std::string ptx, std::string architecture,
                        int computeCapability)
     : plan(plan), ptx(std::move(ptx)), architecture(std::move(architecture)),
-      computeCapability(computeCapability) {}
+      computeCapability(computeCapability), loadCubin(&CudaModule::loadAssembled) {}
+
+CudaModule::CudaModule(const Plan &plan, std::string ptx, std::string architecture,
+                       int computeCapability, std::string_view cubin)
+    : plan(plan), ptx(std::move(ptx)), architecture(std::move(architecture)),
+      computeCapability(computeCapability), cubin(cubin), loadCubin(&CudaModule::loadStored) {}
 
 Status CudaModule::launch(const CudaDevice &device, const Evaluation &evaluation,
                           void *stream) const {
@@ -118,12 +132,16 @@ Result<const CudaModule::Loaded *> CudaModule::getLoaded(const CudaDevice &devic
   return &loaded.add(std::move(*fresh));
 }
 
-Status CudaModule::checkRunsOn(const CudaDevice &device) const {
+bool CudaModule::runsOn(const CudaDevice &device) const {
   // The "a" of a name such as sm_90a marks features that later GPUs lack.
-  bool isExact = architecture.ends_with('a');
   int found = device.getInfo().computeCapability;
-  if (isExact ? found == computeCapability : found >= computeCapability)
+  return architecture.ends_with('a') ? found == computeCapability : found >= computeCapability;
+}
+
+Status CudaModule::checkRunsOn(const CudaDevice &device) const {
+  if (runsOn(device))
     return {};
+  bool isExact = architecture.ends_with('a');
   return {TILE_ERROR_DEVICE,
           concat("code for ", architecture, " needs compute capability ", computeCapability / 10,
                  '.', computeCapability % 10, isExact ? "" : " or later", ", so it cannot run on ",
@@ -151,26 +169,37 @@ Result<CudaModule::Loaded> CudaModule::load(const CudaDevice &device) const {
   return fresh;
 }
 
+/// A cubin serves only its own generation, and an older driver may refuse it even there.
+bool CudaModule::isSameGeneration(const CudaDevice &device) const {
+  return device.getInfo().computeCapability / 10 == computeCapability / 10;
+}
+
+cuda::Module CudaModule::loadAssembled(const CudaDevice &device) const {
+  auto tryDriver = [&]() -> cuda::Module {
+    std::optional<std::string> made = assembleWithDriver(device, ptx, architecture);
+    return made ? tryToLoad(device, *made) : nullptr;
+  };
+  auto tryProgram = [&]() -> cuda::Module {
+    if (!isSameGeneration(device))
+      return nullptr;
+    Result<Assembled> made = assemble(ptx, architecture);
+    return made.failed() ? nullptr : tryToLoad(device, made->cubin);
+  };
+  bool isChosen = isAssemblerChosen();
+  if (cuda::Module module = isChosen ? tryProgram() : tryDriver())
+    return module;
+  return isChosen ? tryDriver() : tryProgram();
+}
+
+cuda::Module CudaModule::loadStored(const CudaDevice &device) const {
+  return !cubin.empty() && isSameGeneration(device) ? tryToLoad(device, cubin) : nullptr;
+}
+
 Result<cuda::Module> CudaModule::loadImage(const CudaDevice &device) const {
   const CudaDriver &driver = device.getDriver();
   const cuda::API &api = driver.getAPI();
-  cuda::Module module = nullptr;
-
-  auto loads = [&](const std::string &cubin) {
-    return api.moduleLoadData(&module, cubin.data(), 0, nullptr, nullptr) == cuda::kSuccess;
-  };
-  auto tryDriver = [&] {
-    std::optional<std::string> cubin = assembleWithDriver(device, ptx, architecture);
-    return cubin && loads(*cubin);
-  };
-  auto tryProgram = [&] {
-    // Its cubin serves only its own generation, and an older driver may refuse it.
-    if (device.getInfo().computeCapability / 10 != computeCapability / 10)
-      return false;
-    Result<Assembled> made = assemble(ptx, architecture);
-    return !made.failed() && loads(made->cubin);
-  };
-  if (isAssemblerChosen() ? tryProgram() || tryDriver() : tryDriver() || tryProgram())
+  cuda::Module module = (this->*loadCubin)(device);
+  if (module)
     return module;
 
   // This way leaves the cubin to the driver's own cache, but needs no linker and tells what is

@@ -13,6 +13,8 @@ namespace tile {
 constexpr uint64_t kKeptBytes = uint64_t{512} << 20;
 
 Result<cuda::MemoryPool> CudaDevice::getPool() const {
+  if (cuda::MemoryPool existing = std::atomic_ref(pool).load())
+    return existing;
   std::scoped_lock lock(makingPool);
   if (pool)
     return pool;
@@ -25,7 +27,7 @@ Result<cuda::MemoryPool> CudaDevice::getPool() const {
   code = code ? code : driver.getAPI().poolSetAttribute(made, cuda::kPoolReleaseThreshold, &kept);
   if (code)
     return driver.check(code, "make a pool of scratch memory on " + describe());
-  return pool = made;
+  return std::atomic_ref(pool) = made;
 }
 
 Result<void *> CudaDevice::allocateScratch(size_t bytes, void *stream) const {

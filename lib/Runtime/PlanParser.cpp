@@ -16,6 +16,7 @@ public:
 
   Result<Plan> parse() {
     expect("plan");
+    // Users' artifacts hold plans, so a later version must go on reading this one.
     if (auto version = parseNumber<int>(); version != kPlanVersion)
       fail(concat("its version is ", version, ", but this runtime reads ", kPlanVersion));
     plan.signature.name = parseString();

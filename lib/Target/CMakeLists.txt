@@ -5,7 +5,7 @@ tile_add_room(TileTarget
     BitField.cpp
     CodeGen.cpp
     HostCode.cpp
-    HostHelpers.cpp
+    HostLinker.cpp
     HostWorkarounds.cpp
     KernelSymbol.cpp
     Legality.cpp
@@ -18,5 +18,5 @@ tile_add_room(TileTarget
     SharedAddress.cpp
     SourceError.cpp
     SourceLines.cpp
-  LINK ${TILE_LLVM_LIBRARIES})
+  LINK TileRuntime ${TILE_LLVM_LIBRARIES})
 add_subdirectory(Math)

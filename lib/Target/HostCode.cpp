@@ -2,9 +2,9 @@
 
 #include "AtomicLoops.h"
 #include "CodeGen.h"
-#include "HostHelpers.h"
 #include "HostWorkarounds.h"
 #include "Legality.h"
+#include "tile/Runtime/HostImports.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/ObjectFileInterface.h"
@@ -80,7 +80,7 @@ Error optimizeForHost(Module &module, const HostOptions &options) {
   return Error::success();
 }
 
-/// A JIT that only links, and sees no symbol of the process but the helpers and `imports`.
+/// A JIT that only links, and sees no symbol of the process but the runtime's and `imports`.
 static Expected<std::unique_ptr<orc::LLJIT>> createLinker(ArrayRef<HostSymbol> imports) {
   getHost();
   Triple triple(sys::getProcessTriple());
@@ -93,9 +93,12 @@ static Expected<std::unique_ptr<orc::LLJIT>> createLinker(ArrayRef<HostSymbol> i
   if (!jit)
     return jit;
   orc::SymbolMap symbols;
-  for (const HostSymbol &symbol : concat<const HostSymbol>(getHostHelpers(), imports))
+  auto define = [&](const auto &symbol) {
     symbols[(*jit)->mangleAndIntern(symbol.name)] = {orc::ExecutorAddr::fromPtr(symbol.address),
                                                      JITSymbolFlags::Callable};
+  };
+  for_each(getHostImports(), define);
+  for_each(imports, define);
   if (Error error = (*jit)->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))))
     return error;
   return jit;

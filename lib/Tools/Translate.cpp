@@ -1,5 +1,6 @@
 #include "Files.h"
 #include "mlir/IR/Remarks.h"
+#include "tile/Compiler/ArtifactBuilder.h"
 #include "tile/Compiler/CodeGen.h"
 #include "tile/Compiler/Source.h"
 #include "tile/Compiler/Target.h"
@@ -11,7 +12,9 @@
 #include "tile/Transforms/Passes.h"
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -20,10 +23,11 @@ namespace cl = llvm::cl;
 using ::tile::Architecture;
 using ::tile::Plan;
 using ::tile::Result;
+using ::tile::Status;
 
 namespace {
 
-enum class Output : uint8_t { PTX, LLVMIR, Cubin, Plan, Selector };
+enum class Output : uint8_t { PTX, LLVMIR, Cubin, Plan, Selector, Object, Library, Artifact };
 
 struct Flags {
   cl::OptionCategory category{"tile-translate options"};
@@ -31,38 +35,57 @@ struct Flags {
                              cl::cat(category)};
   cl::opt<Output> output{
       cl::desc("What to write:"), cl::cat(category),
-      cl::values(clEnumValN(Output::PTX, "tile-to-ptx", "PTX, under comments on how to launch it"),
-                 clEnumValN(Output::LLVMIR, "tile-to-llvmir", "Optimized LLVM IR for the GPU"),
-                 clEnumValN(Output::Cubin, "tile-to-cubin", "A cubin, which needs ptxas"),
-                 clEnumValN(Output::Plan, "tile-to-plan", "The entry's launch plan"),
-                 clEnumValN(Output::Selector, "tile-to-selector",
-                            "The plan that checks the entry's arguments and picks a variant"))};
+      cl::values(
+          clEnumValN(Output::PTX, "tile-to-ptx", "PTX, under comments on how to launch it"),
+          clEnumValN(Output::LLVMIR, "tile-to-llvmir", "Optimized LLVM IR for the GPU"),
+          clEnumValN(Output::Cubin, "tile-to-cubin", "A cubin, which needs ptxas"),
+          clEnumValN(Output::Plan, "tile-to-plan", "The entry's launch plan"),
+          clEnumValN(Output::Selector, "tile-to-selector",
+                     "The plan that checks the entry's arguments and picks a variant"),
+          clEnumValN(Output::Object, "tile-to-object", "An ahead-of-time build, as an object file"),
+          clEnumValN(Output::Library, "tile-to-library",
+                     "The same as a shared library, which needs ld"),
+          clEnumValN(Output::Artifact, "tile-to-artifact",
+                     "The same as a file to load at run time"))};
   cl::opt<std::string> path{"o", cl::desc("The output file"), cl::value_desc("file"), cl::init("-"),
                             cl::cat(category)};
-  cl::opt<std::string> arch{"arch", cl::desc("The GPU architecture (default: sm_90a)"),
-                            cl::init("sm_90a"), cl::cat(category)};
+  cl::list<std::string> archs{"arch",
+                              cl::desc("The GPU architecture (default: sm_90a). An ahead-of-time "
+                                       "build takes several, and levels of x86-64"),
+                              cl::CommaSeparated, cl::cat(category)};
   cl::list<std::string> params{"params", cl::desc("Compile-time parameters"),
                                cl::value_desc("NAME=VALUE,..."), cl::CommaSeparated,
                                cl::cat(category)};
   cl::opt<std::string> schedule{"schedule",
                                 cl::desc("auto or exact (default: TILEC_SCHEDULE, or else auto)"),
                                 cl::cat(category)};
-  cl::opt<std::string> facts{"facts", cl::desc("A 1 or 0 for each fact of the selector"),
-                             cl::cat(category)};
-  cl::opt<std::string> entry{"entry", cl::desc("The function or kernel that a plan is for"),
-                             cl::cat(category)};
+  cl::list<std::string> facts{"facts", cl::desc("A 1 or 0 for each fact of the selector"),
+                              cl::CommaSeparated, cl::cat(category)};
+  cl::list<std::string> entries{"entry",
+                                cl::desc("The function or kernel that a plan or a build is for"),
+                                cl::CommaSeparated, cl::cat(category)};
+  cl::opt<std::string> header{"header",
+                              cl::desc("Where to write an ahead-of-time build's C header"),
+                              cl::value_desc("file"), cl::cat(category)};
+  cl::opt<std::string> name{
+      "name", cl::desc("What the header's names start with (default: the input file's stem)"),
+      cl::cat(category)};
   cl::opt<bool> remarks{"remarks", cl::desc("Tell which schedule and access widths were chosen"),
                         cl::cat(category)};
 };
+
+std::string getOnly(const cl::list<std::string> &values, StringRef fallback = "") {
+  return values.empty() ? fallback.str() : values[0];
+}
 
 class Translation {
 public:
   Translation(const Flags &flags, const Architecture &arch, StringRef schedule, ModuleOp module)
       : flags(flags), arch(arch), module(module) {
     options.params = ArrayRef<std::string>(flags.params);
-    options.arch = flags.arch.getValue();
+    options.arch = std::string(arch.name);
     options.schedule = schedule.str();
-    options.facts = flags.facts.getValue();
+    options.facts = getOnly(flags.facts);
   }
 
   /// For a cubin, it gives the PTX.
@@ -83,7 +106,7 @@ public:
 
 private:
   FailureOr<std::string> emitPlan() {
-    FailureOr<FunctionOpInterface> entry = findEntry(module, flags.entry);
+    FailureOr<FunctionOpInterface> entry = findEntry(module, getOnly(flags.entries));
     if (failed(entry))
       return failure();
     FailureOr<Plan> plan =
@@ -121,6 +144,34 @@ private:
 
 } // namespace
 
+static Status buildAheadOfTime(const Flags &flags, ProgramSource source) {
+  std::string stem = flags.input == "-" ? "" : llvm::sys::path::stem(flags.input).str();
+  auto builder = ArtifactBuilder::create(flags.name.empty() ? stem : flags.name.getValue(),
+                                         {flags.archs.begin(), flags.archs.end()});
+  if (builder.failed())
+    return builder.takeStatus();
+  source.options.params.assign(flags.params.begin(), flags.params.end());
+  Export request{.facts = {flags.facts.begin(), flags.facts.end()}};
+  for (size_t index = 0; index < std::max<size_t>(flags.entries.size(), 1); ++index) {
+    source.options.entry = flags.entries.empty() ? "" : flags.entries[index];
+    if (Status status = (*builder)->add(source, request); status.failed())
+      return status;
+  }
+
+  TileBuildFormat format = flags.output == Output::Object ? TILE_BUILD_OBJECT : TILE_BUILD_ARTIFACT;
+  Result<std::string> bytes =
+      (*builder)->emit(flags.output == Output::Library ? TILE_BUILD_SHARED_LIBRARY : format);
+  if (bytes.failed())
+    return bytes.takeStatus();
+  if (Status status = ::tile::writeFile(flags.path, {*bytes});
+      status.failed() || flags.header.empty())
+    return status;
+  Status status = ::tile::writeFile(flags.header, {*(*builder)->emit(TILE_BUILD_HEADER)});
+  if (status.failed() && llvm::sys::fs::is_regular_file(flags.path) && flags.path != "-")
+    std::remove(flags.path.c_str());
+  return status;
+}
+
 int mlir::tile::translateMain(int argc, char **argv) {
   llvm::InitLLVM llvm(argc, argv);
   Flags flags;
@@ -130,19 +181,33 @@ int mlir::tile::translateMain(int argc, char **argv) {
     return ::tile::finish({TILE_ERROR_OPTION, std::move(text)});
   };
   if (flags.output.getNumOccurrences() != 1)
-    return refuse("give one of --tile-to-ptx, --tile-to-llvmir, --tile-to-cubin, --tile-to-plan "
-                  "and --tile-to-selector");
-  const Architecture *arch = ::tile::findArchitecture(flags.arch);
-  if (!arch)
-    return refuse(::tile::describeUnknownArchitecture(flags.arch));
-  if (flags.output == Output::Cubin && flags.path == "-" && llvm::outs().is_displayed())
-    return refuse("a cubin is binary; name a file with -o");
+    return refuse("give one of --tile-to-ptx, --tile-to-llvmir, --tile-to-cubin, --tile-to-plan, "
+                  "--tile-to-selector, --tile-to-object, --tile-to-library and --tile-to-artifact");
+  bool isLinkable = flags.output == Output::Object || flags.output == Output::Library;
+  bool isBuild = isLinkable || flags.output == Output::Artifact;
+  if (!isLinkable && (!flags.header.empty() || !flags.name.empty()))
+    return refuse("--header and --name are for --tile-to-object and --tile-to-library");
+  if (!isBuild && std::max({flags.archs.size(), flags.facts.size(), flags.entries.size()}) > 1)
+    return refuse("only an ahead-of-time build takes several values of --arch, --facts or --entry");
+  if (isBuild && flags.remarks)
+    return refuse("--remarks is for one variant; use it with --tile-to-ptx");
+  std::string archName = getOnly(flags.archs, "sm_90a");
+  const Architecture *arch = ::tile::findArchitecture(archName);
+  if (!arch && !isBuild)
+    return refuse(::tile::describeUnknownArchitecture(archName));
+  if ((isBuild || flags.output == Output::Cubin) && flags.path == "-" &&
+      llvm::outs().is_displayed())
+    return refuse("the output is binary; name a file with -o");
   Result<std::string> schedule = resolveSchedule(flags.schedule);
   if (schedule.failed())
     return ::tile::finish(schedule.takeStatus());
   auto source = ::tile::readFile(flags.input);
   if (source.failed())
     return ::tile::finish(source.takeStatus());
+  if (isBuild)
+    return ::tile::finish(buildAheadOfTime(
+        flags, {(*source)->getBuffer().str(),
+                {.sourceName = (*source)->getBufferIdentifier().str(), .schedule = *schedule}}));
 
   // The process is about to end, which frees the context and the module faster than they can.
   MLIRContext *context = createContext().release();

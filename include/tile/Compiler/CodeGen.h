@@ -32,7 +32,9 @@ LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager &)> bui
 FailureOr<LLVMCode> lowerForGPU(ModuleOp module, const PipelineOptions &options,
                                 const ::tile::Architecture &arch);
 
-FailureOr<LLVMCode> lowerForCPU(ModuleOp module, const PipelineOptions &options);
+/// `cpu` is as in `HostOptions`.
+FailureOr<LLVMCode> lowerForCPU(ModuleOp module, const PipelineOptions &options,
+                                StringRef cpu = {});
 
 /// The PTX of `lowerForGPU`'s result, under comments that tell how `plans` launch it.
 llvm::Expected<std::string> emitDescribedPTX(LLVMCode code, const ::tile::Architecture &arch,

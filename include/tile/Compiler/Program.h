@@ -26,6 +26,7 @@ public:
   ~Program();
 
   const ::tile::Signature &getSignature() const { return selector.signature; }
+  const ProgramSource &getSource() const { return source; }
   size_t getVariantCount() const { return variants.size(); }
 
   /// `target` overrides the program's own, here and below.

@@ -20,6 +20,13 @@ class CudaModule {
 public:
   /// `plan` must outlive the module. `architecture` and `computeCapability` are the PTX's target.
   CudaModule(const Plan &plan, std::string ptx, std::string architecture, int computeCapability);
+  /// For code that was built ahead of time: it loads the cubin, or failing that the PTX, and starts
+  /// no assembler and uses no cache of its own. The cubin may be empty, and must outlive the
+  /// module.
+  CudaModule(const Plan &plan, std::string ptx, std::string architecture, int computeCapability,
+             std::string_view cubin);
+
+  bool runsOn(const CudaDevice &device) const;
 
   /// Queues the launches of an evaluation of the plan that has passed its check.
   Status launch(const CudaDevice &device, const Evaluation &evaluation, void *stream) const;
@@ -41,11 +48,18 @@ private:
   Status checkRunsOn(const CudaDevice &device) const;
   Result<Loaded> load(const CudaDevice &device) const;
   Result<cuda::Module> loadImage(const CudaDevice &device) const;
+  // These give null where they fail.
+  cuda::Module loadAssembled(const CudaDevice &device) const;
+  cuda::Module loadStored(const CudaDevice &device) const;
+  bool isSameGeneration(const CudaDevice &device) const;
 
   const Plan &plan;
   std::string ptx;
   std::string architecture;
   int computeCapability;
+  std::string_view cubin;
+  /// The constructor picks it, so that libTileDeploy.so links no assembler.
+  cuda::Module (CudaModule::*loadCubin)(const CudaDevice &) const;
 
   mutable GrowingList<Loaded> loaded;
   mutable std::mutex loading;

@@ -1,0 +1,80 @@
+#include "Export.h"
+#include "tile/Runtime/PlanText.h"
+
+#include <algorithm>
+
+using mlir::tile::Prologue;
+using namespace ::tile;
+
+Result<Prologue> Prologue::parse(const Signature &signature, const Export &request) {
+  Plan outline{signature};
+  std::vector<Parameter> &parameters = outline.signature.parameters;
+  for (size_t count = 0; count < request.computedCount; ++count) {
+    if (parameters.empty() || parameters.back().isArray ||
+        parameters.back().dtype != TILE_DTYPE_INT64)
+      return Status(TILE_ERROR_OPTION, "a prologue can compute only arguments of int64");
+    parameters.pop_back();
+  }
+  std::string text = printPlan(outline);
+  text.insert(text.rfind("end"), request.prologue + '\n');
+  Result<Plan> plan = parsePlan(text);
+  if (plan.failed())
+    return Status(TILE_ERROR_OPTION, "in the prologue, " + plan.getError().messages.front().text);
+  if (plan->signature != outline.signature || plan->code.size() < request.computedCount ||
+      !plan->facts.empty() || !plan->scratch.empty() || !plan->launches.empty())
+    return Status(TILE_ERROR_OPTION, "a prologue has only requirements and values, and at least a "
+                                     "value for each argument that it computes");
+  Prologue prologue;
+  prologue.own = std::move(*plan);
+  return prologue;
+}
+
+/// Calls `visit` on each reference to a value. The bindings stop compiling when a field is added.
+static void forEachUse(Plan &plan, const auto &visit) {
+  auto visitAll = [&](auto &&ids) { std::ranges::for_each(ids, visit); };
+  auto &[signature, code, requirements, facts, scratch, launches] = plan;
+  for (Instruction &instruction : code)
+    visitAll(std::span(instruction.operands).first(getInfo(instruction.opcode).operandCount));
+  for (auto &[condition, message, values, origin, guess] : requirements) {
+    visit(condition);
+    visitAll(values);
+  }
+  for (auto &[condition, description, isGuess] : facts)
+    visit(condition);
+  for (auto &[argument, elements, origin] : scratch)
+    visit(elements);
+  for (auto &[symbol, grid, limits, threads, shared, overlaps, operands, maps, origin] : launches) {
+    visitAll(grid);
+    for (LaunchOperand &operand : operands)
+      if (operand.kind == LaunchOperand::Value)
+        visit(operand.index);
+    for (auto &[argument, extents, strides, box, swizzle, copy, corners, steps] : maps) {
+      visitAll(extents);
+      visitAll(strides);
+      visitAll(corners);
+    }
+  }
+}
+
+Plan Prologue::prependTo(Plan plan) const {
+  auto shift = static_cast<ValueId>(own.code.size());
+  forEachUse(plan, [&](ValueId &id) { id += shift; });
+
+  size_t kept = own.signature.parameters.size(), all = plan.signature.parameters.size();
+  auto getComputed = [&](uint32_t argument) -> ValueId { return shift - (all - argument); };
+  for (Instruction &instruction : plan.code)
+    if (instruction.opcode == Opcode::Scalar && instruction.argument >= kept) {
+      ValueId value = getComputed(instruction.argument);
+      instruction = {Opcode::Or, {value, value}}; // Plans have no copy.
+    }
+  for (Launch &launch : plan.launches)
+    for (LaunchOperand &operand : launch.operands)
+      if (operand.isArgument() && operand.index >= kept)
+        operand = {LaunchOperand::Value, getComputed(operand.index)};
+
+  plan.signature.parameters.resize(kept);
+  plan.code.insert(plan.code.begin(), own.code.begin(), own.code.end());
+  plan.requirements.insert(plan.requirements.begin(), own.requirements.begin(),
+                           own.requirements.end());
+  return plan;
+}
