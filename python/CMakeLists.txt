@@ -1,4 +1,4 @@
-# The extension, and the install component `wheel`: what a wheel holds beside the Python sources.
+# The extensions, and the install component `wheel`: what a wheel holds beside the Python sources.
 
 # Before 3.12 there is no stable ABI for nanobind, and the module serves one Python version.
 if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.26)
@@ -9,39 +9,50 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(TilePython STABLE_ABI NB_STATIC NB_DOMAIN tilec NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/Arguments.cpp
+# tile_add_extension(<target> <module> <library> <source>...)
+function(tile_add_extension target module library)
+  nanobind_add_module(${target} STABLE_ABI NB_STATIC NB_DOMAIN tilec${module} NOMINSIZE
+    NB_SUPPRESS_WARNINGS
+    native/Arguments.cpp
+    native/Calls.cpp
+    native/DTypes.cpp
+    native/Output.cpp
+    native/Protocols.cpp
+    ${ARGN})
+  target_link_libraries(${target} PRIVATE ${library})
+  # With the system's libstdc++ loaded first, PyTorch would not get the newer one that it needs.
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL,--as-needed)
+
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${module}
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH "$ORIGIN")
+
+  # Outside pip, the extension is written beside the package's sources, so python/ is importable as
+  # it stands. The library is found by a relative path, so a built checkout can be moved.
+  if(NOT SKBUILD)
+    set(package ${CMAKE_CURRENT_SOURCE_DIR}/tilec)
+    file(RELATIVE_PATH library_folder ${package} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+    set_property(TARGET ${target} PROPERTY LIBRARY_OUTPUT_DIRECTORY ${package})
+    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${library_folder}")
+  endif()
+  install(TARGETS ${target} ${library} DESTINATION tilec COMPONENT wheel EXCLUDE_FROM_ALL)
+endfunction()
+
+tile_add_extension(TilePython _native Tile
   native/BoundCall.cpp
+  native/Build.cpp
   native/CallKey.cpp
   native/Dispatcher.cpp
   native/DispatcherType.cpp
-  native/DTypes.cpp
   native/Machine.cpp
   native/Module.cpp
   native/Observer.cpp
-  native/Output.cpp
-  native/Program.cpp
-  native/Protocols.cpp
-)
-target_link_libraries(TilePython PRIVATE Tile)
-# With the system's libstdc++ loaded first, PyTorch would not get the newer one that it needs.
-target_link_options(TilePython PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL,--as-needed)
+  native/Program.cpp)
+tile_add_extension(TilePythonDeploy _deploy TileDeploy native/Deploy.cpp)
 
-set_target_properties(TilePython PROPERTIES
-  OUTPUT_NAME _native
-  BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH "$ORIGIN")
-
-# Outside pip, the extension is written beside the package's sources, so python/ is importable as it
-# stands. libTile.so is found by a relative path, so a built checkout can be moved.
-if(NOT SKBUILD)
-  set(package ${CMAKE_CURRENT_SOURCE_DIR}/tilec)
-  file(RELATIVE_PATH library_folder ${package} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-  set_property(TARGET TilePython PROPERTY LIBRARY_OUTPUT_DIRECTORY ${package})
-  set_property(TARGET TilePython APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${library_folder}")
-endif()
-
-install(TARGETS TilePython Tile DESTINATION tilec COMPONENT wheel EXCLUDE_FROM_ALL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tile-c DESTINATION tilec/include
+        COMPONENT wheel EXCLUDE_FROM_ALL)
 install(FILES tilec_alias.pth DESTINATION . COMPONENT wheel EXCLUDE_FROM_ALL)
 add_subdirectory(tools)
 

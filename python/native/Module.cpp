@@ -2,6 +2,7 @@
 // types.
 
 #include "Arguments.h"
+#include "Build.h"
 #include "Dispatcher.h"
 #include "Machine.h"
 #include "Observer.h"
@@ -79,4 +80,5 @@ NB_MODULE(_native, module) {
   bindObserver(module);
   bindProgram(module);
   bindDispatcher(module);
+  bindBuild(module);
 }

@@ -1,6 +1,7 @@
 #include "Program.h"
 
 #include "Arguments.h"
+#include "Calls.h"
 #include "Observer.h"
 #include "Protocols.h"
 #include "tile-c/Device.h"
@@ -10,63 +11,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
 #include <memory>
 
 namespace tile::python {
 namespace {
 
-template <auto destroy>
-struct Destroy {
-  void operator()(auto *handle) const { destroy(handle); }
-};
-
-/// `nb::gil_scoped_release`, but safe on a daemon thread.
-class ReleasedGIL {
-public:
-  ReleasedGIL() = default;
-  ReleasedGIL(const ReleasedGIL &) = delete;
-  ReleasedGIL &operator=(const ReleasedGIL &) = delete;
-  ~ReleasedGIL() {
-    sleepIfPythonExits([&] { PyEval_RestoreThread(state); });
-  }
-
-private:
-  PyThreadState *state = PyEval_SaveThread();
-};
-
 using OptionalText = std::optional<std::string>;
 
 const char *textOrNull(const OptionalText &text) { return text ? text->c_str() : nullptr; }
-
-/// Messages quote the user's source, which need not be UTF-8.
-nb::object decode(const char *text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text, Py_ssize_t(strlen(text)), "replace"));
-}
-
-const char *getSeverityName(TileSeverity severity) {
-  switch (severity) {
-  case TILE_SEVERITY_WARNING:
-    return "warning";
-  case TILE_SEVERITY_NOTE:
-    return "note";
-  case TILE_SEVERITY_REMARK:
-    return "remark";
-  default:
-    return "error";
-  }
-}
-
-nb::tuple toPython(const TileDiagnostic *diagnostic) {
-  nb::list chain;
-  for (size_t i = 0; i < tileDiagnosticGetLocationCount(diagnostic); ++i) {
-    TileLocation location = tileDiagnosticGetLocation(diagnostic, i);
-    chain.append(nb::make_tuple(nb::steal(PyUnicode_DecodeFSDefault(location.file)), location.line,
-                                location.column));
-  }
-  return nb::make_tuple(getSeverityName(tileDiagnosticGetSeverity(diagnostic)),
-                        decode(tileDiagnosticGetMessage(diagnostic)), chain);
-}
 
 nb::object toPython(const int64_t *sizes, int32_t rank) {
   nb::list list;
@@ -79,8 +31,8 @@ class Program {
 public:
   Program(const nb::bytes &source, const nb::bytes &sourceName, const OptionalText &entry,
           const std::vector<std::string> &params, const OptionalText &target,
-          const OptionalText &schedule, bool optimizeCpu, nb::callable makeError)
-      : makeError(std::move(makeError)) {
+          const OptionalText &schedule, bool optimizeCpu, nb::callable errorMaker)
+      : makeError(std::move(errorMaker)) {
     std::vector<const char *> bindings;
     bindings.reserve(params.size());
     for (const std::string &param : params)
@@ -95,9 +47,12 @@ public:
                                .disableCpuOptimizations = !optimizeCpu};
     std::string_view text(source.c_str(), source.size());
     TileProgram *created = nullptr;
-    callWithoutGIL([&] { return tileProgramCreate(text.data(), text.size(), &options, &created); });
+    callWithoutGIL(makeError,
+                   [&] { return tileProgramCreate(text.data(), text.size(), &options, &created); });
     program.reset(created);
   }
+
+  const TileProgram *getHandle() const { return program.get(); }
 
   nb::object getName() const { return decode(tileProgramGetName(program.get())); }
 
@@ -124,7 +79,7 @@ public:
 
   void launch(std::span<const TileArgument> arguments, void *stream) const {
     TileLaunchOptions options{.structSize = sizeof(options), .stream = stream};
-    callWithoutGIL([&] {
+    callWithoutGIL(makeError, [&] {
       return tileProgramLaunch(program.get(), arguments.data(), arguments.size(), &options);
     });
   }
@@ -132,7 +87,7 @@ public:
   void prepare(const nb::tuple &values, const OptionalText &target) const {
     Arguments arguments = read(values, Arguments::Use::Inspect, std::nullopt);
     TileLaunchOptions options{.structSize = sizeof(options), .target = textOrNull(target)};
-    callWithoutGIL([&] {
+    callWithoutGIL(makeError, [&] {
       return tileProgramPrepare(program.get(), arguments.get().data(), arguments.get().size(),
                                 &options);
     });
@@ -145,7 +100,7 @@ public:
                               .stream = arguments.getStream(),
                               .target = textOrNull(target)};
     std::vector<double> microseconds(runs);
-    callWithoutGIL([&] {
+    callWithoutGIL(makeError, [&] {
       return tileProgramTime(program.get(), arguments.get().data(), arguments.get().size(),
                              &options, microseconds.data(), runs);
     });
@@ -157,7 +112,7 @@ public:
     int32_t isCapturing = 0;
     for (const TileArgument &argument : arguments.get())
       if (argument.kind == TILE_ARGUMENT_ARRAY && argument.array.device != TILE_DEVICE_HOST) {
-        callWithoutGIL([&] {
+        callWithoutGIL(makeError, [&] {
           return tileCudaStreamIsCapturing(argument.array.device, arguments.getStream(),
                                            &isCapturing);
         });
@@ -175,7 +130,8 @@ public:
                             .argumentCount = arguments.get().size(),
                             .stage = textOrNull(stage)};
     TileBuffer *output = nullptr;
-    callWithoutGIL([&] { return tileProgramEmit(program.get(), format, &options, &output); });
+    callWithoutGIL(makeError,
+                   [&] { return tileProgramEmit(program.get(), format, &options, &output); });
     std::unique_ptr<TileBuffer, Destroy<tileBufferDestroy>> owner(output);
     return nb::bytes(tileBufferGetData(output), tileBufferGetSize(output));
   }
@@ -186,33 +142,8 @@ private:
       return {values, use, stream};
     } catch (const BadArgument &bad) {
       const TileArgumentInfo *info = tileProgramGetArgumentInfo(program.get(), bad.position);
-      std::string name = info ? "'" + std::string(info->name) + "'" : std::to_string(bad.position);
-      std::string message = "argument " + name + " " + bad.reason;
-      nb::list diagnostics;
-      diagnostics.append(nb::make_tuple("error", decode(message.c_str()), nb::list()));
-      raise(TILE_ERROR_ARGUMENT_TYPE, diagnostics);
+      raiseError(makeError, bad, info ? info->name : nullptr);
     }
-  }
-
-  /// Any call may compile or wait for the CPU's threads, so none holds the GIL.
-  void callWithoutGIL(auto call) const {
-    std::unique_ptr<TileError, Destroy<tileErrorDestroy>> error;
-    {
-      ReleasedGIL released;
-      error.reset(call());
-    }
-    if (!error)
-      return;
-    nb::list diagnostics;
-    for (size_t i = 0; i < tileErrorGetDiagnosticCount(error.get()); ++i)
-      diagnostics.append(toPython(tileErrorGetDiagnostic(error.get(), i)));
-    raise(tileErrorGetKind(error.get()), diagnostics);
-  }
-
-  [[noreturn]] void raise(TileErrorKind kind, const nb::list &diagnostics) const {
-    nb::object exception = makeError(kind, diagnostics);
-    PyErr_SetObject(exception.type().ptr(), exception.ptr());
-    throw nb::python_error();
   }
 
   nb::callable makeError;
@@ -248,21 +179,15 @@ PyObject *call(PyObject *self, PyObject *values, PyObject *keywords) {
 
 bool isProgram(nb::handle value) { return nb::isinstance<Program>(value) && nb::inst_ready(value); }
 
+const TileProgram *getHandle(nb::handle program) {
+  return nb::inst_ptr<Program>(program)->getHandle();
+}
+
 void launchProgram(nb::handle program, std::span<const TileArgument> arguments, void *stream) {
   nb::inst_ptr<Program>(program)->launch(arguments, stream);
 }
 
 void bindProgram(nb::module_ &module) {
-  nb::enum_<TileErrorKind>(module, "ErrorKind")
-      .value("OPTION", TILE_ERROR_OPTION)
-      .value("COMPILE", TILE_ERROR_COMPILE)
-      .value("ARGUMENT_TYPE", TILE_ERROR_ARGUMENT_TYPE)
-      .value("ARGUMENT_VALUE", TILE_ERROR_ARGUMENT_VALUE)
-      .value("DEVICE", TILE_ERROR_DEVICE)
-      .value("ASSERTION", TILE_ERROR_ASSERTION)
-      .value("EXECUTION", TILE_ERROR_EXECUTION)
-      .value("INTERNAL", TILE_ERROR_INTERNAL);
-
   nb::enum_<TileFormat>(module, "Format")
       .value("PTX", TILE_FORMAT_PTX)
       .value("LLVM_IR", TILE_FORMAT_LLVM_IR)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tilec import dtypes, observers
-from tilec.arrays import framework_of
+from tilec.frameworks import framework_of
 
 _HOST = -1
 _CUDA_DEVICE_TYPES = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged

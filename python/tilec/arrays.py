@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import importlib.util
 import os
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 from tilec import _native, dtypes
 from tilec.errors import ArgumentError
+from tilec.frameworks import framework_of as framework_of
 
 
 class ArrayInfo(NamedTuple):
@@ -31,21 +31,6 @@ def describe(value: object) -> ArrayInfo | None:
         return None
     shape, strides, dtype, device = found
     return ArrayInfo(shape, strides, dtypes.BY_NAME.get(dtype), device if device >= 0 else None)
-
-
-def framework_of(value: object) -> str | None:
-    """`torch`, `numpy` or `cupy` for their arrays and scalars, and subclasses of those."""
-    kind: type = type(value)
-    return _framework_of_type(kind)
-
-
-@functools.lru_cache(maxsize=256)
-def _framework_of_type(kind: type) -> str | None:
-    for base in kind.__mro__:
-        package = base.__module__.partition(".")[0]
-        if package in ("torch", "numpy", "cupy"):
-            return package
-    return None
 
 
 def empty(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 __all__ = [
     "ArgumentError",
+    "ArtifactError",
     "CompileError",
     "Diagnostic",
     "KernelAssertionError",
@@ -129,6 +130,40 @@ class ArgumentError(LaunchError, ValueError, TypeError):
 
 class TuningError(TileError, RuntimeError, ValueError):
     """No config of an autotuned kernel works. TileLang and cuTile raise the built-in bases."""
+
+
+class ArtifactError(TileError, RuntimeError):
+    """An ahead-of-time build cannot be read, is damaged, or needs a newer tilec."""
+
+
+RawDiagnostic = tuple[str, str, list[tuple[str, int, int]]]
+"""A severity, a message, and a call chain of (file, line, column) from the place itself on."""
+
+_BY_KIND: dict[int, type[TileError]] = {
+    3: ArgumentError,  # TILE_ERROR_ARGUMENT_TYPE
+    4: ArgumentError,  # TILE_ERROR_ARGUMENT_VALUE
+    5: LaunchError,  # TILE_ERROR_DEVICE
+    6: LaunchError,  # TILE_ERROR_EXECUTION
+    8: KernelAssertionError,  # TILE_ERROR_ASSERTION
+    9: ArtifactError,  # TILE_ERROR_ARTIFACT
+}
+
+
+def from_c_api(kind: int, diagnostics: list[RawDiagnostic]) -> TileError:
+    """The exception for a `TileError` of the C API."""
+    error = _BY_KIND.get(kind, CompileError).from_diagnostics(
+        Diagnostic(severity, message, _locate(chain)) for severity, message, chain in diagnostics
+    )
+    if isinstance(error, ArgumentError) and error.location is None:
+        error.location = at_caller(error.message).location
+    return error
+
+
+def _locate(chain: list[tuple[str, int, int]]) -> Location | None:
+    location = None
+    for file, line, column in reversed(chain):
+        location = Location(file, line, column, caller=location)
+    return location
 
 
 def at_caller(message: str) -> ArgumentError:

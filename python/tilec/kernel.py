@@ -10,16 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tilec import _native, dtypes
-from tilec.errors import (
-    ArgumentError,
-    CompileError,
-    Diagnostic,
-    KernelAssertionError,
-    LaunchError,
-    Location,
-    TileError,
-    at_caller,
-)
+from tilec.errors import RawDiagnostic, TileError, from_c_api
 from tilec.inspection import Inspectable
 
 
@@ -116,30 +107,7 @@ def _binding(name: str, value: int | float) -> str:
     return f"{name}={int(value) if isinstance(value, bool) else value}"
 
 
-_ERROR_TYPES: dict[_native.ErrorKind, type[TileError]] = {
-    _native.ErrorKind.ARGUMENT_TYPE: ArgumentError,
-    _native.ErrorKind.ARGUMENT_VALUE: ArgumentError,
-    _native.ErrorKind.DEVICE: LaunchError,
-    _native.ErrorKind.EXECUTION: LaunchError,
-    _native.ErrorKind.ASSERTION: KernelAssertionError,
-}
-
-
-def _make_error(
-    name: str, text: str, kind: _native.ErrorKind, diagnostics: list[_native._Diagnostic]
-) -> TileError:
+def _make_error(name: str, text: str, kind: int, diagnostics: list[RawDiagnostic]) -> TileError:
     # Errors quote their line from linecache, which cannot find text that has no file.
     linecache.cache[name] = (len(text), None, text.split("\n"), name)
-    error = _ERROR_TYPES.get(kind, CompileError).from_diagnostics(
-        Diagnostic(severity, message, _location(chain)) for severity, message, chain in diagnostics
-    )
-    if isinstance(error, ArgumentError) and error.location is None:
-        error.location = at_caller(error.message).location
-    return error
-
-
-def _location(chain: list[tuple[str, int, int]]) -> Location | None:
-    location = None
-    for file, line, column in reversed(chain):
-        location = Location(file, line, column, caller=location)
-    return location
+    return from_c_api(kind, diagnostics)

@@ -11,8 +11,6 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tilec import _native
-
 if TYPE_CHECKING:
     from tilec.kernel import Kernel
 
@@ -38,10 +36,10 @@ class Observing:
 
     def __enter__(self) -> None:
         self._was_dry_run, _state.is_dry_run = _state.is_dry_run, self._is_dry_run
-        self._outer = _native.exchange_observer(self)
+        self._outer = _exchange(self)
 
     def __exit__(self, *exception: object) -> None:
-        _native.exchange_observer(self._outer)
+        _exchange(self._outer)
         _state.is_dry_run = self._was_dry_run
 
     def __call__(self, kernel: Kernel, values: tuple[Any, ...]) -> bool:
@@ -50,6 +48,12 @@ class Observing:
         if self._outer is not None:
             self._outer(kernel, values)
         return not self._is_dry_run
+
+
+def _exchange(observer: Any) -> Any:
+    from tilec import _native  # `tilec.deploy` imports this module, and must load no compiler.
+
+    return _native.exchange_observer(observer)
 
 
 def is_dry_run() -> bool:

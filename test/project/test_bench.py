@@ -103,6 +103,13 @@ def test_the_cpus_own_rows_run():
     assert printed.count("NumPy") == 3
 
 
+def test_the_deployment_rows_run_on_the_cpu(elementwise):
+    deployment = importlib.import_module("groups.deployment")
+    size = next(deployment.rows())
+    assert size.verdict(size.measure()) in ("at aim", "at must")
+    assert deployment.time_launch("cpu") > 0
+
+
 def test_alternative_patterns_add_rows():
     words = ["--list", "quantized", "8-bit", "--or", "convolution", "mean", "--or", "sparse", "d64"]
     assert subprocess.check_output([sys.executable, ROOT / "tools/bench", *words], text=True) == (

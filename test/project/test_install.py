@@ -20,6 +20,7 @@ PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 INSTALL = ["install", "--no-index", "--no-cache-dir"]
 LANGUAGES = ["TileLang", "cuTile", "Triton"]
 TOOLS = ["tile-lsp-server", "tile-opt", "tile-run", "tile-translate"]
+LIBRARIES = ["libTile.so", "libTileDeploy.so"]
 SYSTEM_LIBRARIES = {"libc.so.6", "libm.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2"}
 
 
@@ -109,7 +110,9 @@ def test_the_variable_alone_turns_the_alias_on(installed):
 
 
 def test_the_library_is_the_installed_one(installed):
-    maps = installed.run("python", "-c", "import tilec; print(open('/proc/self/maps').read())")
+    maps = installed.run(
+        "python", "-c", "import tilec.kernel; print(open('/proc/self/maps').read())"
+    )
     (library,) = set(re.findall(r" (/.*/libTile\.so)", maps))
     assert Path(library).is_relative_to(installed.prefix)
 
@@ -120,6 +123,13 @@ def test_the_tools_run(installed):
     assert ".entry vector_add" in ptx
     printed = installed.run("tile-run", "vector_add.mlir", "a=iota", "b=ones", "--size=3")
     assert "[1, 2, 3]" in printed
+
+
+def test_an_ahead_of_time_build_loads(installed):
+    installed.run("tile-translate", "--tile-to-artifact", "vector_add.mlir", "-o", "add.tilec")
+    code = "import tilec.deploy as d; print(*d.load('add.tilec'), open('/proc/self/maps').read())"
+    printed = installed.run("python", "-c", code)
+    assert printed.startswith("vector_add ") and "libTile.so" not in printed
 
 
 def test_an_editable_install_follows_the_sources(source_builds, repository):
@@ -151,10 +161,10 @@ def test_the_wheel_is_small_and_its_tag_is_true(wheel, tmp_path):
         archive.extractall(tmp_path)
     binaries = [p for p in tmp_path.rglob("*") if p.is_file() and p.read_bytes()[:4] == b"\x7fELF"]
     names = {path.name for path in binaries}
-    assert len(binaries) == 5 and names > {"libTile.so", *TOOLS}
+    assert len(binaries) == len(TOOLS) + 4 and names > {*LIBRARIES, *TOOLS}
     if sys.version_info >= (3, 12):
         assert python == "cp312-abi3" and "_native.abi3.so" in names
 
     needs = run("llvm-readelf-22", "--dynamic", "--version-info", *binaries)
-    assert set(re.findall(r"Shared library: \[(.*)\]", needs)) <= {"libTile.so", *SYSTEM_LIBRARIES}
+    assert set(re.findall(r"Shared library: \[(.*)\]", needs)) <= {*LIBRARIES, *SYSTEM_LIBRARIES}
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", needs))) <= int(glibc)

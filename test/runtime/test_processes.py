@@ -65,7 +65,7 @@ def python(*arguments, stdin=None, **variables):
 
 
 @pytest.mark.parametrize("library", ["torch", "triton", "jax", "tensorflow"])
-@pytest.mark.parametrize("order", ["tilec, {}", "{}, tilec"])
+@pytest.mark.parametrize("order", ["tilec.kernel, {}", "{}, tilec.kernel"])
 @pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
 def test_shares_a_process_with(library, order, scope):
     if importlib.util.find_spec(library) is None:

@@ -27,6 +27,7 @@ from groups import (
     convolution,
     cooperative,
     cpu,
+    deployment,
     elementwise,
     gemm,
     languages,
@@ -50,6 +51,7 @@ GROUPS = (
     compile_time,
     compile_scaling,
     languages,
+    deployment,
     wheel_size,
 )
 """Each module has a `rows()` that yields `Row`s."""

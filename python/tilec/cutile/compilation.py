@@ -1,4 +1,4 @@
-"""cuTile's ahead-of-time compiler, which tilec lacks."""
+"""cuTile's ahead-of-time compiler, which tilec lacks. Its own is `tilec.aot`."""
 
 from tilec.capture.missing import Missing
 

@@ -78,7 +78,7 @@ class Measurements:
         further = [self.checked_call_us(x, y, z, block) for block in (256, 512, 1024, 2048, 4096)]
         times["further"] = statistics.median(further)
         times["launch"] = self.launch_us(self.bind(x, y, z, 1024))
-        if self.cuda and (bare := _load_bare_launch()):
+        if self.cuda and (bare := load_bare_launch()):
             times["bare"] = self.host_us(functools.partial(bare, LAUNCHES))
         if self.cuda and "tilec" in sys.modules and importlib.util.find_spec("cupy"):
             cupy = importlib.import_module("cupy")
@@ -103,7 +103,7 @@ class Measurements:
         }
 
 
-def _load_bare_launch() -> Callable[[int], int] | None:
+def load_bare_launch() -> Callable[[int], int] | None:
     compiler = shutil.which("cc") or shutil.which("clang-22")
     if compiler is None:
         return None

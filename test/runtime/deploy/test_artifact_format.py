@@ -1,0 +1,138 @@
+"""The format, read and written here as docs/deployment.md specifies it, and damaged files."""
+
+import random
+import struct
+import tempfile
+import zlib
+from pathlib import Path
+
+import pytest
+import torch
+
+import tilec
+from tilec import aot, deploy
+
+ROOT = Path(__file__).resolve().parents[3]
+MAGIC = b"\x89TILEC\r\n"
+NESTED = (b"FUNC", b"KERN", b"VARI")
+VERSION_1 = (ROOT / "test/Deploy/Inputs/version-1.tilec").read_bytes()
+
+
+def edit_records(data, edit):
+    """`edit` gives the records that replace one."""
+    edited = b""
+    while data:
+        tag, size = struct.unpack_from("<4sQ", data)
+        payload, data = data[12 : 12 + size], data[12 + size :]
+        for new_tag, new in edit(tag, edit_records(payload, edit) if tag in NESTED else payload):
+            edited += struct.pack("<4sQ", new_tag, len(new)) + new
+    return edited
+
+
+def seal(records, version=1):
+    return MAGIC + struct.pack("<IIQ", version, zlib.crc32(records), len(records)) + records
+
+
+def edited(wanted, edit):
+    def each(tag, payload):
+        return edit(payload) if tag == wanted else [(tag, payload)]
+
+    return seal(edit_records(VERSION_1[24:], each))
+
+
+def load_bytes(data):
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(data)
+        return deploy.load(file.name)
+
+
+def check_add(add, device="cpu"):
+    a, b, c = (torch.randn(1500, device=device).half() for _ in range(3))
+    add(a, b, c)
+    assert torch.equal(c, a + b)
+
+
+def test_version_1_still_runs(device):
+    """Users keep such files. Never build this one anew."""
+    kernels = load_bytes(VERSION_1)
+    check_add(kernels["add"], device)
+    a, b, c = (torch.randn(shape, device=device).half() for shape in ((70, 37), (37, 48), (70, 48)))
+    kernels["gemm"](a, b, c, 70, 48, 37, 37, 48)
+    torch.testing.assert_close(c, (a.double() @ b.double()).relu().half())
+
+
+def test_what_a_runtime_can_do_without_is_skipped():
+    assert edited(b"PLAN", lambda text: [(b"PLAN", text)]) == VERSION_1
+    check_add(load_bytes(edited(b"PLAN", lambda text: [(b"hint", b"?"), (b"PLAN", text)]))["add"])
+    unknown = edited(b"TRGT", lambda name: [(b"TRGT", name.replace(b"sm_", b"gfx"))])
+    check_add(load_bytes(unknown)["add"])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "truncated: it has only 0 bytes"),
+        (b"plain text", "this is not an artifact"),
+        (VERSION_1[:-1], "truncated: its contents should have"),
+        (VERSION_1 * 2, "damaged, or one of several"),
+        (seal(VERSION_1[24:], 2), "needs a newer runtime: its format has version 2"),
+        (edited(b"FACT", lambda _: [(b"NEWS", b"")]), 'newer runtime: it has a record "NEWS"'),
+        (edited(b"PLAN", lambda _: [(b"PLAN", b"plan 2")]), "newer runtime: .* version is 2"),
+        (edited(b"KERN", lambda _: []), "damaged: a function has no kernel"),
+        (edited(b"SLCT", lambda _: []), "damaged: a variant takes other arguments"),
+        (edited(b"CODE", lambda _: []), "damaged: an address is outside its code"),
+        (edited(b"SYMB", lambda _: [(b"SYMB", b"\xff" * 9)]), "a symbol is outside its code"),
+        (seal(VERSION_1[24:-1]), "damaged: a record is cut short"),
+        (Path("/bin/sh").read_bytes(), "this ELF file holds no artifact"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_artifact_is_refused(data, message):
+    with pytest.raises(tilec.ArtifactError, match=f"cannot load '/.*': .*{message}"):
+        load_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("tag", "edit", "error", "message"),
+    [
+        (b"TRGT", lambda name: name + b"-v9", tilec.LaunchError, "has no code for this CPU"),
+        (b"ADDR", lambda old: old[:8] + b"new", tilec.ArtifactError, "newer runtime: .* 'new'"),
+        (b"SYMB", lambda old: old[:8], tilec.ArtifactError, "it has no code for vector_add"),
+    ],
+)
+def test_code_that_cannot_run_here_fails_when_it_is_needed(tag, edit, error, message):
+    kernels = load_bytes(edited(tag, lambda payload: [(tag, edit(payload))]))
+    with pytest.raises(error, match=message):
+        kernels.prepare()
+    with pytest.raises(error, match=message):
+        check_add(kernels["add"])
+
+
+def test_a_path_that_is_no_file_is_refused(tmp_path):
+    with pytest.raises(tilec.ArtifactError, match="No such file"):
+        deploy.load(tmp_path / "absent")
+    with pytest.raises(tilec.ArtifactError, match="it is not a file"):
+        deploy.load(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".tilec", ".o", ".so"])
+def test_a_cut_or_changed_file_is_refused_or_right(tmp_path, suffix):
+    build = aot.Build("k", ["x86-64"])
+    build.add("add", tilec.compile(ROOT / "examples/vector_add.mlir"))
+    build.save(tmp_path / f"k{suffix}")
+    data, generator = (tmp_path / f"k{suffix}").read_bytes(), random.Random(0)
+    check_add(load_bytes(data)["add"])
+    start = data.index(MAGIC)
+    inside = range(start, start + 24 + struct.unpack_from("<Q", data, start + 16)[0])
+    ends = [*range(64), *range(len(data) - 640, len(data))]
+    for position in [*ends, *inside[:24], *generator.sample(inside, 100)]:
+        with pytest.raises(tilec.ArtifactError):
+            load_bytes(data[:position])
+        changed = bytearray(data)
+        changed[position] ^= generator.randrange(1, 256)
+        try:
+            kernels = load_bytes(changed)
+        except tilec.ArtifactError:
+            continue
+        assert position not in inside
+        check_add(kernels["add"])
