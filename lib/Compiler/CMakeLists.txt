@@ -5,7 +5,7 @@ tile_add_room(TileCompiler USES_MLIR
     Export/ArtifactBuilder.cpp
     Export/Header.cpp
     Export/ObjectFile.cpp
-    Export/Prologue.cpp
+    Export/Plans.cpp
     Export/Variants.cpp
     Inspect/Buffers.cpp
     Inspect/Dump.cpp

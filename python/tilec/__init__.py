@@ -24,14 +24,16 @@ __all__ = [
     "TuningError",
     "__version__",
     "alias",
+    "aot",
     "arrays",
     "cache",
     "compile",
+    "deploy",
     "dtypes",
 ]
 
 if TYPE_CHECKING:
-    from tilec import arrays, cache
+    from tilec import aot, arrays, cache, deploy
     from tilec._native import __version__
     from tilec.kernel import Kernel, compile
 else:
@@ -39,7 +41,7 @@ else:
     _MODULES = {"Kernel": "kernel", "compile": "kernel", "__version__": "_native"}
 
     def __getattr__(name):
-        if name in ("arrays", "cache"):
+        if name in ("aot", "arrays", "cache", "deploy"):
             return importlib.import_module(f"tilec.{name}")
         if name not in _MODULES:
             raise AttributeError(f"module 'tilec' has no attribute '{name}'")

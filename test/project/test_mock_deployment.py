@@ -27,6 +27,16 @@ def without_ones(arguments):
     return *arguments[:7], arguments[8]
 """
 
+# Unless the arrays are apart, the whole tile must be loaded first, and 4 warps cannot hold it.
+FLIP = """
+import tilec.triton as triton, tilec.triton.language as tl
+
+@triton.jit
+def flip(x, y):
+    at = tl.arange(0, 1 << 20)
+    tl.store(y + (1 << 20) - 1 - at, tl.load(x + at))
+"""
+
 
 def run_on_mock(tmp_path, code):
     environment = {
@@ -77,6 +87,50 @@ def test_products_get_their_variants_maps_and_scratch(tmp_path):
     assert work(deployed) == work(compiled)
     assert "encode type" in deployed and "repack" in deployed and "stream 48" in deployed
     assert re.findall("^load .*", deployed, re.MULTILINE) == ["load ptx sm_90a on 1"] * 3
+
+
+def test_a_wrong_guess_leads_to_the_variant_that_assumes_nothing(tmp_path):
+    printed = run_on_mock(
+        tmp_path,
+        """
+        call = a, b, c, *_ = operands(256, 256, 256)
+        build, grid = aot.Build("k", ["sm_90a"]), "cdiv(n, TILE_N), cdiv(m, TILE_M)"
+        build.add("gemm", gemm_relu, *call, 64, 64, 32, grid=grid)
+        build.save("k.o")
+        gemm = deploy.load("k.o")["gemm"]
+        gemm(*without_ones(call))
+        print("wrapping")
+        gemm(a, b, c, 256, 256, 256, 1 << 30, 256)
+        """,
+    )
+    usual, wrapping = printed.split("wrapping\n")
+    assert "encode" in usual and "encode" not in wrapping
+    assert re.findall(r"^\w+", wrapping, re.MULTILINE) == ["load", "launch"]
+
+
+def test_a_kernel_may_have_no_variant_that_assumes_nothing(tmp_path):
+    (tmp_path / "flip.py").write_text(FLIP)
+    printed = run_on_mock(
+        tmp_path,
+        """
+        import os
+        from flip import flip
+        os.environ["TILEC_SCHEDULE"] = "exact"
+        x, y = CuPyArray(length=1 << 20), CuPyArray(length=1 << 20)
+        build = aot.Build("k", ["sm_80"])
+        build.add("flip", flip, x, y, grid="1")
+        build.save("k.o", "k.h")
+        assert "assuming nothing" not in open("k.h").read()
+        deploy.load("k.o")["flip"](x, y)
+        try:
+            deploy.load("k.o")["flip"](x, x)
+        except tilec.ArgumentError as error:
+            print(error)
+        """,
+    )
+    assert printed.count("launch flip") == 1
+    assert "'flip' has no variant for these arguments" in printed
+    assert "note: one needs that y overlaps no other argument" in printed
 
 
 def test_version_1_still_launches(tmp_path):

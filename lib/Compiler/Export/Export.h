@@ -21,6 +21,10 @@ private:
   ::tile::Plan own;
 };
 
+/// A variant's plan without what its selector has established, which is most of a launch's work.
+::tile::Plan dropKnownChecks(::tile::Plan plan, const ::tile::Plan &selector,
+                             ::tile::FactBits facts);
+
 /// Adds to `kernel` the variants for the request that it lacks, and the example's problem.
 ::tile::Status compileVariants(const ProgramSource &source, const Export &request,
                                std::span<const std::string> targets, ::tile::StoredKernel &kernel);

@@ -43,9 +43,8 @@ public:
     auto image = object ? ::tile::linkHostImage(*object) : object.takeError();
     if (!image)
       return {TILE_ERROR_COMPILE, toString(image.takeError()), lowered->plan.signature.origin};
-    kernel.variants.push_back({.target = level,
-                               .plan = prologue.prependTo(std::move(lowered->plan)),
-                               .host = std::move(*image)});
+    kernel.variants.push_back(
+        {.target = level, .plan = finish(std::move(lowered->plan), 0), .host = std::move(*image)});
     return {};
   }
 
@@ -65,6 +64,10 @@ public:
   }
 
 private:
+  Plan finish(Plan plan, FactBits facts) const {
+    return dropKnownChecks(prologue.prependTo(std::move(plan)), kernel.selector, facts);
+  }
+
   const StoredVariant *find(std::string_view target, FactBits facts) const {
     for (const StoredVariant &variant : kernel.variants)
       if (variant.target == target && variant.facts == facts)
@@ -90,7 +93,7 @@ private:
     return &kernel.variants.emplace_back(
         StoredVariant{.target = std::string(arch.name),
                       .facts = facts,
-                      .plan = prologue.prependTo(std::move(lowered->plan)),
+                      .plan = finish(std::move(lowered->plan), facts),
                       .ptx = std::move(*ptx),
                       .cubin = assembled.failed() ? "" : std::move(assembled->cubin)});
   }

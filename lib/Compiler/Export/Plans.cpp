@@ -1,7 +1,10 @@
+// Edits to the plans that an artifact stores.
+
 #include "Export.h"
 #include "tile/Runtime/PlanText.h"
 
 #include <algorithm>
+#include <set>
 
 using mlir::tile::Prologue;
 using namespace ::tile;
@@ -76,5 +79,62 @@ Plan Prologue::prependTo(Plan plan) const {
   plan.code.insert(plan.code.begin(), own.code.begin(), own.code.end());
   plan.requirements.insert(plan.requirements.begin(), own.requirements.begin(),
                            own.requirements.end());
+  return plan;
+}
+
+namespace {
+
+/// Gives values that are computed alike, in any plans of one signature, the same number.
+class ValueNumbering {
+public:
+  std::vector<ValueId> number(const Plan &plan) {
+    std::vector<ValueId> numbers;
+    for (const Instruction &instruction : plan.code) {
+      std::array<ValueId, 3> operands = {};
+      for (unsigned index = 0; index < getInfo(instruction.opcode).operandCount; ++index)
+        operands[index] = numbers[instruction.operands[index]];
+      Key key{instruction.opcode, operands, instruction.argument, instruction.immediate};
+      numbers.push_back(known.try_emplace(key, known.size()).first->second);
+    }
+    return numbers;
+  }
+
+private:
+  using Key = std::tuple<Opcode, std::array<ValueId, 3>, uint32_t, int64_t>;
+  std::map<Key, ValueId> known;
+};
+
+} // namespace
+
+static void dropUnusedValues(Plan &plan) {
+  std::vector<Instruction> code = std::exchange(plan.code, {});
+  std::vector<bool> isUsed(code.size());
+  forEachUse(plan, [&](ValueId id) { isUsed[id] = true; });
+  for (size_t id = code.size(); id-- > 0;)
+    for (unsigned index = 0; isUsed[id] && index < getInfo(code[id].opcode).operandCount; ++index)
+      isUsed[code[id].operands[index]] = true;
+
+  std::vector<ValueId> renumbered(code.size());
+  for (size_t id = 0; id < code.size(); ++id)
+    if (isUsed[id]) {
+      renumbered[id] = plan.code.size();
+      plan.code.push_back(std::move(code[id]));
+    }
+  forEachUse(plan, [&](ValueId &id) { id = renumbered[id]; });
+}
+
+Plan mlir::tile::dropKnownChecks(Plan plan, const Plan &selector, FactBits facts) {
+  ValueNumbering numbering;
+  std::vector<ValueId> ofSelector = numbering.number(selector), ofPlan = numbering.number(plan);
+  std::set<ValueId> holding;
+  for (const Requirement &requirement : selector.requirements)
+    holding.insert(ofSelector[requirement.condition]);
+  for (size_t index = 0; index < selector.facts.size(); ++index)
+    if (facts & getFactBit(index))
+      holding.insert(ofSelector[selector.facts[index].condition]);
+  std::erase_if(plan.requirements, [&](const Requirement &requirement) {
+    return holding.contains(ofPlan[requirement.condition]);
+  });
+  dropUnusedValues(plan);
   return plan;
 }
