@@ -34,30 +34,30 @@ static bool runOnCPU(const std::vector<float> &x, std::vector<float> y) {
          check("CPU", y);
 }
 
-static bool runOnGPU(const std::vector<float> &x, std::vector<float> y) {
 #ifdef WITH_CUDA
-  if (int count = 0; cudaGetDeviceCount(&count) == cudaSuccess && count > 0) {
-    size_t bytes = kLength * sizeof(float);
-    float *both = nullptr;
-    bool ran = cudaMalloc(reinterpret_cast<void **>(&both), 2 * bytes) == cudaSuccess &&
-               cudaMemcpy(both, x.data(), bytes, cudaMemcpyDefault) == cudaSuccess &&
-               cudaMemcpy(both + kLength, y.data(), bytes, cudaMemcpyDefault) == cudaSuccess &&
-               succeeded(blas_launch_saxpy(/*device=*/0, /*stream=*/nullptr, 2.0, both, kLength,
-                                           both + kLength, kLength)) &&
-               cudaMemcpy(y.data(), both + kLength, bytes, cudaMemcpyDefault) == cudaSuccess;
-    cudaFree(both);
-    return check("GPU", y) && ran;
-  }
-#endif
-  std::puts("GPU: skipped, for want of one or of a CUDA toolkit");
-  return true;
+static bool runOnGPU(const std::vector<float> &x, std::vector<float> y) {
+  size_t bytes = kLength * sizeof(float);
+  float *both = nullptr;
+  bool ran = cudaMalloc(reinterpret_cast<void **>(&both), 2 * bytes) == cudaSuccess &&
+             cudaMemcpy(both, x.data(), bytes, cudaMemcpyDefault) == cudaSuccess &&
+             cudaMemcpy(both + kLength, y.data(), bytes, cudaMemcpyDefault) == cudaSuccess &&
+             succeeded(blas_launch_saxpy(/*device=*/0, /*stream=*/nullptr, 2.0, both, kLength,
+                                         both + kLength, kLength)) &&
+             cudaMemcpy(y.data(), both + kLength, bytes, cudaMemcpyDefault) == cudaSuccess;
+  cudaFree(both);
+  return check("GPU", y) && ran;
 }
+#endif
 
 int main() {
   std::vector<float> x(kLength), y(kLength, 1);
   std::iota(x.begin(), x.end(), 0.0F);
-  if (!runOnCPU(x, y) || !runOnGPU(x, y))
+  if (!runOnCPU(x, y))
     return 1;
+#ifdef WITH_CUDA
+  if (int count = 0; cudaGetDeviceCount(&count) == cudaSuccess && count > 0 && !runOnGPU(x, y))
+    return 1;
+#endif
   // Arguments that do not fit are an error, and nothing is launched.
   return succeeded(blas_launch_saxpy(TILE_DEVICE_HOST, nullptr, 2.0, x.data(), 8, y.data(), 7));
 }

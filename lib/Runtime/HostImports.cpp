@@ -17,16 +17,17 @@ constexpr int kDoubleFractionBits = 52;
 
 // As the instructions do, these make a NaN quiet, and keep its sign and the top of its fraction.
 
-template <typename Narrow, typename Wide>
-Narrow truncate(Wide wide) {
-  TileDType dtype = std::is_same_v<Narrow, _Float16> ? TILE_DTYPE_FLOAT16 : TILE_DTYPE_BFLOAT16;
+/// The result is the low half of a float, which returns in the same register. Below -O2, Clang
+/// would return a `__bf16` by calling the very helper that this is.
+template <TileDType dtype, typename Wide>
+float truncate(Wide wide) {
   double value = wide;
   uint64_t bits = roundToFloat(value, dtype);
   if (std::isnan(value)) {
     uint64_t fraction = std::bit_cast<uint64_t>(value) << (64 - kDoubleFractionBits);
     bits |= fraction >> (64 - getDTypeInfo(dtype).fractionBits);
   }
-  return std::bit_cast<Narrow>(static_cast<uint16_t>(bits));
+  return std::bit_cast<float>(static_cast<uint32_t>(bits));
 }
 
 template <typename Wide>
@@ -52,10 +53,10 @@ std::span<const HostImport> getHostImports() {
       provide(kFailAssertionSymbol, &failAssertion),
       provide("__extendhfsf2", &extendHalf<float>),
       provide("__extendhfdf2", &extendHalf<double>),
-      provide("__truncsfhf2", &truncate<_Float16, float>),
-      provide("__truncdfhf2", &truncate<_Float16, double>),
-      provide("__truncsfbf2", &truncate<__bf16, float>),
-      provide("__truncdfbf2", &truncate<__bf16, double>),
+      provide("__truncsfhf2", &truncate<TILE_DTYPE_FLOAT16, float>),
+      provide("__truncdfhf2", &truncate<TILE_DTYPE_FLOAT16, double>),
+      provide("__truncsfbf2", &truncate<TILE_DTYPE_BFLOAT16, float>),
+      provide("__truncdfbf2", &truncate<TILE_DTYPE_BFLOAT16, double>),
       // These are exact, so every C library agrees on them.
       provide<double(double, double)>("fmax", &std::fmax),
       provide<double(double, double)>("fmin", &std::fmin),
