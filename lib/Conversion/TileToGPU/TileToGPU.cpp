@@ -107,14 +107,54 @@ LogicalResult lowerKernel(RewriterBase &rewriter, KernelOp kernel, gpu::GPUModul
   return success();
 }
 
+/// The address of an array's first byte, and of the one after its last. An empty one ends at 0.
+std::pair<Value, Value> getSpan(ImplicitLocOpBuilder &builder, Value array) {
+  auto layout = memref::ExtractStridedMetadataOp::create(builder, array);
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  Value one = arith::ConstantIndexOp::create(builder, 1);
+  Value elements = one, isEmpty = arith::ConstantIntOp::create(builder, 0, 1);
+  for (auto [size, stride] : llvm::zip(layout.getSizes(), layout.getStrides())) {
+    Value last = arith::SubIOp::create(builder, size, one);
+    elements =
+        arith::AddIOp::create(builder, elements, arith::MulIOp::create(builder, last, stride));
+    isEmpty = arith::OrIOp::create(
+        builder, isEmpty, arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, size, zero));
+  }
+  Value bytes =
+      arith::ConstantIndexOp::create(builder, getElementBytes(getStoredType(array.getType())));
+  auto advance = [&](Value address, Value count) -> Value {
+    return arith::AddIOp::create(builder, address, arith::MulIOp::create(builder, count, bytes));
+  };
+  Value start =
+      advance(memref::ExtractAlignedPointerAsIndexOp::create(builder, array), layout.getOffset());
+  return {start, arith::SelectOp::create(builder, isEmpty, zero, advance(start, elements))};
+}
+
+/// A pointer does not tell its array's span, so whoever passes one answers for it.
+Value testUnaliased(ImplicitLocOpBuilder &builder, UnaliasedOp op, ValueRange arguments) {
+  Value alone = arith::ConstantIntOp::create(builder, 1, 1);
+  unsigned number = cast<BlockArgument>(op.getArgument()).getArgNumber();
+  if (!isa<MemRefType>(arguments[number].getType()))
+    return alone;
+  auto [start, end] = getSpan(builder, arguments[number]);
+  for (auto [position, other] : llvm::enumerate(arguments)) {
+    if (position == number || !isa<MemRefType>(other.getType()))
+      continue;
+    auto [otherStart, otherEnd] = getSpan(builder, other);
+    Value before = arith::CmpIOp::create(builder, arith::CmpIPredicate::ule, end, otherStart);
+    Value after = arith::CmpIOp::create(builder, arith::CmpIPredicate::ule, otherEnd, start);
+    alone = arith::AndIOp::create(builder, alone, arith::OrIOp::create(builder, before, after));
+  }
+  return alone;
+}
+
 void lowerLaunch(LaunchOp launch, KernelOp kernel, gpu::GPUModuleOp kernels) {
   ImplicitLocOpBuilder builder(launch.getLoc(), launch);
   IRMapping onHost;
   onHost.map(kernel.getArguments(), launch.getArguments());
   for (Operation &op : kernel.getBody().front().without_terminator()) {
-    // Host code cannot test for overlap: whoever bound that fact answers for it.
-    if (isa<UnaliasedOp>(op))
-      onHost.map(op.getResult(0), arith::ConstantIntOp::create(builder, 1, 1));
+    if (auto unaliased = dyn_cast<UnaliasedOp>(op))
+      onHost.map(unaliased.getResult(), testUnaliased(builder, unaliased, launch.getArguments()));
     else if (auto resident = dyn_cast<ResidentBlocksOp>(op))
       onHost.map(resident.getResult(), onHost.lookup(resident.getWanted()));
     else if (!isa<ExpectOp>(op))
