@@ -36,6 +36,8 @@ def pages() -> dict[str, str]:
             tablegen("Transforms/Passes.td", "-gen-pass-doc"),
             "## Conversions",
             tablegen("Conversion/Passes.td", "-gen-pass-doc"),
+            "## Conversions from upstream dialects",
+            tablegen("Conversion/ToTilePasses.td", "-gen-pass-doc"),
         ),
     }
 

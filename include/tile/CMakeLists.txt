@@ -19,4 +19,7 @@ mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name TileTransforms)
 set(LLVM_TARGET_DEFINITIONS Conversion/Passes.td)
 mlir_tablegen(Conversion/Passes.h.inc -gen-pass-decls -name TileConversion)
 
+set(LLVM_TARGET_DEFINITIONS Conversion/ToTilePasses.td)
+mlir_tablegen(Conversion/ToTilePasses.h.inc -gen-pass-decls -name ToTile)
+
 add_public_tablegen_target(TileGeneratedHeaders)

@@ -2,6 +2,7 @@
 
 #include "Screening.h"
 #include "tile/Compiler/Pipelines.h"
+#include "tile/Conversion/ToTilePasses.h"
 
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -39,6 +40,7 @@ static LogicalResult run(StringRef inputName, StringRef outputName, DialectRegis
 int mlir::tile::optMain(int argc, char **argv) {
   DialectRegistry registry;
   registerTileDialects(registry);
+  registerToTileDialects(registry);
   registerTilePasses();
   registerCanonicalizerPass();
   registerCSEPass();

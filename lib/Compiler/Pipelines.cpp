@@ -1,6 +1,7 @@
 #include "tile/Compiler/Pipelines.h"
 
 #include "tile/Conversion/Passes.h"
+#include "tile/Conversion/ToTilePasses.h"
 #include "tile/Dialect/TileOps.h"
 #include "tile/Transforms/Passes.h"
 
@@ -148,6 +149,7 @@ void registerTileDialects(DialectRegistry &registry) {
 void registerTilePasses() {
   registerTileTransformsPasses();
   registerTileConversionPasses();
+  registerToTilePasses();
   using WithOptions = PassPipelineRegistration<PipelineOptions>;
   WithOptions("tile-specialize", "Bind parameters and facts, then choose threads and grid",
               buildSpecializePipeline);

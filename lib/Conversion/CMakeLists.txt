@@ -30,8 +30,18 @@ tile_add_room(TileConversion USES_MLIR
     TileToPlan/Writes.cpp
     ToLLVM/LineTable.cpp
     ToLLVM/ToLLVM.cpp
+    ToTile/EmitFused.cpp
+    ToTile/Fusion.cpp
+    ToTile/KernelBuilder.cpp
+    ToTile/LinalgToTile.cpp
+    ToTile/Products.cpp
+    ToTile/Reductions.cpp
+    ToTile/SCFToTile.cpp
+    ToTile/StructuredOp.cpp
+    ToTile/Tiling.cpp
+    ToTile/Views.cpp
   LINK
     TileDialect TileRuntime TileTarget TileTransforms
     MLIRArithToLLVM MLIRArithTransforms MLIRControlFlowToLLVM MLIRFuncToLLVM MLIRGPUToNVVMTransforms
     MLIRGPUTransforms MLIRMathToLLVM MLIRMemRefToLLVM MLIRNVVMToLLVM MLIRSCFToControlFlow MLIRUBToLLVM
-    MLIRVectorToLLVM)
+    MLIRVectorToLLVM MLIRLinalgDialect)

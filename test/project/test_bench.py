@@ -110,6 +110,15 @@ def test_the_deployment_rows_run_on_the_cpu(elementwise):
     assert deployment.time_launch("cpu") > 0
 
 
+def test_the_linalg_layer_runs_on_the_cpu():
+    printed = run_apart("""
+        from groups import linalg
+        linalg.time_in_turns = lambda *arguments, **options: (1, 2)
+        print(*(linalg._measure("cpu", 40, sizes).ratio for sizes in ("static", "dynamic")))
+    """)
+    assert printed == "2.0 2.0\n"
+
+
 def test_alternative_patterns_add_rows():
     words = ["--list", "quantized", "8-bit", "--or", "convolution", "mean", "--or", "sparse", "d64"]
     assert subprocess.check_output([sys.executable, ROOT / "tools/bench", *words], text=True) == (

@@ -32,6 +32,7 @@ from groups import (
     gemm,
     languages,
     liger,
+    linalg,
     quantized,
     wheel_size,
 )
@@ -41,6 +42,7 @@ GROUPS = (
     elementwise,
     cooperative,
     gemm,
+    linalg,
     attention,
     attention_variants,
     attention_backward,
