@@ -63,7 +63,7 @@ bool canFuse(ParallelOp first, ParallelOp second) {
     return false;
   // An iteration's own elements depend on no other iteration.
   Footprint all[2], foreign[2];
-  for (auto [side, loop] : llvm::enumerate(ArrayRef{first, second}))
+  for (auto [side, loop] : llvm::enumerate(std::array{first, second}))
     for (const Access &access : collectAccesses(loop)) {
       all[side].add(access);
       if (!isOwnElement(access))
