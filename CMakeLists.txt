@@ -7,6 +7,7 @@ tile_check_linker()
 
 option(TILE_BUILD_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(TILE_BUILD_TESTS "Add the check-tile targets" ON)
+option(TILE_SANITIZE "Build with ASan and UBSan, and link the fuzzers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,6 +25,9 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 include(TileMLIR)
+if(TILE_SANITIZE)
+  include(TileSanitize)
+endif()
 include(TileRooms)
 
 add_subdirectory(include/tile)

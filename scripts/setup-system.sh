@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing.
+# Installs the Debian packages that are missing, and any that the arguments name.
 set -euo pipefail
 
 packages=(
   ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 g++ git libclang-22-dev
   libgmock-dev libgtest-dev libmlir-22-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
-  mlir-22-tools ninja-build python3 python3-dev python3-venv util-linux zlib1g-dev
+  mlir-22-tools ninja-build python3 python3-dev python3-venv util-linux zlib1g-dev "$@"
 )
 
 if ! command -v dpkg-query >/dev/null; then

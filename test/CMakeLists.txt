@@ -21,6 +21,7 @@ add_custom_target(tile-test-programs)
 add_subdirectory(mock)
 add_subdirectory(CAPI)
 add_subdirectory(Deploy)
+add_subdirectory(fuzz)
 
 find_package(GTest CONFIG)
 if(GTest_FOUND)

@@ -13,7 +13,7 @@ import lit.formats
 config.name = "tile"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".ll", ".test"]
-config.excludes = ["Inputs", "project", "runtime", "unit"]
+config.excludes = ["Inputs", "fuzz", "project", "runtime", "unit"]
 config.test_source_root = os.path.join(config.tile_source_dir, "test")
 config.test_exec_root = os.path.join(config.tile_binary_dir, "test")
 
@@ -23,13 +23,17 @@ library_dir = os.path.join(config.tile_binary_dir, "lib")
 config.substitutions.append(("%libdeploy", os.path.join(library_dir, "libTileDeploy.so")))
 plugin = os.path.join(config.tile_binary_dir, "lib", "libTilePlugin.so")
 config.substitutions.append(("%plugin", plugin))
-if os.path.isfile(plugin):
+# mlir-opt has no runtime for the sanitizers.
+if os.path.isfile(plugin) and not config.sanitize:
     config.available_features.add("plugin")
 config.substitutions.append(("%mock_cuda", os.path.join(config.test_exec_root, "mock")))
 config.substitutions.append(("%python", sys.executable))
 
 # No test reads or writes the user's cache. Those that are about the cache name a folder.
 config.environment["TILEC_CACHE_SIZE"] = "0"
+
+if config.sanitize:
+    config.available_features.add("sanitizers")
 
 path = [os.path.join(config.tile_binary_dir, "bin"), config.llvm_tools_dir]
 path.append(config.environment["PATH"])

@@ -22,9 +22,12 @@ target_link_libraries(Tile PRIVATE ${rooms} ${TILE_LLVM_LIBRARIES})
 # The library is never unloaded, because the thread pool's workers run its code.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(Tile PRIVATE
-  -static-libstdc++
   LINKER:--version-script=${exports},--gc-sections,--icf=all,-O2,--exclude-libs,ALL
-  LINKER:-z,pack-relative-relocs,-z,defs,-z,nodelete,--as-needed)
+  LINKER:-z,pack-relative-relocs,-z,nodelete,--as-needed)
+# The sanitizers' runtime is in the program, and it needs the shared C++ library.
+if(NOT TILE_SANITIZE)
+  target_link_options(Tile PRIVATE -static-libstdc++ LINKER:-z,defs)
+endif()
 # The disk cache tells builds apart by this hash of the library's content.
 target_link_options(Tile PRIVATE LINKER:--build-id=sha1)
 set_target_properties(Tile PROPERTIES LINK_DEPENDS ${exports})

@@ -6,6 +6,13 @@
 #include <cstdint>
 #include <new>
 
+#if __has_feature(address_sanitizer)
+#include <sanitizer/common_interface_defs.h>
+#define TELL_ASAN(call) __sanitizer_##call
+#else
+#define TELL_ASAN(call)
+#endif
+
 namespace tile::sim {
 namespace {
 
@@ -52,16 +59,39 @@ struct SavedFrame {
 }
 
 Fiber::Fiber(size_t stackBytes, void (*body)(void *), void *argument)
-    : stack(std::make_unique_for_overwrite<std::byte[]>(stackBytes)) {
+    : body(body), argument(argument),
+      stack(std::make_unique_for_overwrite<std::byte[]>(stackBytes)), own{stack.get(), stackBytes} {
   // The stack must be 16-byte aligned at a call, which is once the frame has been popped.
   std::byte *top = stack.get() + stackBytes;
   top -= reinterpret_cast<uintptr_t>(top) % 16;
   stackPointer = new (top - sizeof(SavedFrame))
-      SavedFrame{.r13 = argument, .r12 = body, .returnAddress = startFiber};
+      SavedFrame{.r13 = this, .r12 = start, .returnAddress = startFiber};
 }
 
-void Fiber::resume() { switchStacks(&resumerStackPointer, stackPointer); }
+Fiber::~Fiber() {
+  // ASan frees a fake stack only when it is left for good, so this pretends one last visit.
+  TELL_ASAN(start_switch_fiber(&resumer.fakeStack, own.bottom, own.bytes));
+  TELL_ASAN(finish_switch_fiber(own.fakeStack, &resumer.bottom, &resumer.bytes));
+  TELL_ASAN(start_switch_fiber(nullptr, resumer.bottom, resumer.bytes));
+  TELL_ASAN(finish_switch_fiber(resumer.fakeStack, nullptr, nullptr));
+}
 
-void Fiber::suspend() { switchStacks(&stackPointer, resumerStackPointer); }
+void Fiber::start(void *fiber) {
+  Fiber &self = *static_cast<Fiber *>(fiber);
+  TELL_ASAN(finish_switch_fiber(nullptr, &self.resumer.bottom, &self.resumer.bytes));
+  self.body(self.argument);
+}
+
+void Fiber::resume() {
+  TELL_ASAN(start_switch_fiber(&resumer.fakeStack, own.bottom, own.bytes));
+  switchStacks(&resumerStackPointer, stackPointer);
+  TELL_ASAN(finish_switch_fiber(resumer.fakeStack, nullptr, nullptr));
+}
+
+void Fiber::suspend() {
+  TELL_ASAN(start_switch_fiber(&own.fakeStack, resumer.bottom, resumer.bytes));
+  switchStacks(&stackPointer, resumerStackPointer);
+  TELL_ASAN(finish_switch_fiber(own.fakeStack, &resumer.bottom, &resumer.bytes));
+}
 
 } // namespace tile::sim

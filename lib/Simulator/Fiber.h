@@ -12,6 +12,9 @@ class Fiber {
 public:
   /// `body` starts at the first `resume`, and must never return.
   Fiber(size_t stackBytes, void (*body)(void *), void *argument);
+  ~Fiber();
+  Fiber(const Fiber &) = delete;
+  Fiber &operator=(const Fiber &) = delete;
 
   /// Runs the fiber until it suspends.
   void resume();
@@ -20,9 +23,22 @@ public:
   void suspend();
 
 private:
+  /// A stack, as ASan must be told of it at each switch. Other builds leave it unused.
+  struct StackInfo {
+    const void *bottom = nullptr;
+    size_t bytes = 0;
+    /// Where ASan keeps the stack's variables, to see a use after a return.
+    void *fakeStack = nullptr;
+  };
+
+  static void start(void *fiber);
+
+  void (*body)(void *);
+  void *argument;
   std::unique_ptr<std::byte[]> stack;
   void *stackPointer = nullptr;
   void *resumerStackPointer = nullptr;
+  StackInfo own, resumer;
 };
 
 } // namespace tile::sim

@@ -110,6 +110,8 @@ private:
   StringRef rest;
 };
 
+} // namespace
+
 Result<HostArray> parseNpy(StringRef bytes) {
   auto refuse = [](const auto &...parts) {
     return Status(TILE_ERROR_ARGUMENT_VALUE, concat(parts...));
@@ -154,8 +156,6 @@ Result<HostArray> parseNpy(StringRef bytes) {
       std::reverse(element, element + elementBytes);
   return array;
 }
-
-} // namespace
 
 Result<HostArray> readNpy(StringRef path) {
   auto file = readFile(path);

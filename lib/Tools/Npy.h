@@ -10,6 +10,7 @@
 namespace tile {
 
 /// Takes versions 1 to 3, in either order of axes and of bytes.
+Result<HostArray> parseNpy(llvm::StringRef bytes);
 Result<HostArray> readNpy(llvm::StringRef path);
 
 Status writeNpy(llvm::StringRef path, const HostArray &array);

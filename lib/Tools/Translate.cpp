@@ -225,6 +225,7 @@ int mlir::tile::translateMain(int argc, char **argv) {
   ModuleOp module = parseSource(text.getBuffer(), text.getBufferIdentifier(), *context).release();
   if (!module)
     return 1;
+  llvm::BuryPointer(module.getOperation());
   FailureOr<std::string> translated = Translation(flags, *arch, *schedule, module).run();
   if (failed(translated))
     return 1;

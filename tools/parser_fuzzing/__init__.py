@@ -1,0 +1,1 @@
+"""Seeds and runs the libFuzzer programs of test/fuzz/."""
