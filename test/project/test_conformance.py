@@ -140,6 +140,15 @@ def test_a_body_lends_its_helpers_and_tests_are_left_out(tmp_path, capsys):
     assert "tests: 1 left out, 1 pass\n" in capsys.readouterr().out
 
 
+def test_a_script_passes_only_if_it_launches_a_kernel(tmp_path, capsys):
+    (tmp_path / "gives_up.py").write_text("raise SystemExit")
+    (tmp_path / "works.py").write_text(f"{KERNELS}\ndouble[(1,)](torch.ones(1))")
+    assert main([str(tmp_path), f"--logs={tmp_path}/logs"]) == 0
+    table = re.sub(r" +\d+  | +", " ", capsys.readouterr().out)
+    assert "gives_up.py left out it launched no kernel" in table
+    assert "works.py pass" in table
+
+
 def test_a_folder_with_no_manifest_runs_its_python_files(tmp_path):
     for name in ("a.py", "conftest.py", "test_b.py"):
         (tmp_path / name).touch()

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import torch
 
+from tilec.observers import Observing
 from tilec.triton import host
 
 from . import benchmarks, host_device, host_precision, outcomes
@@ -65,14 +66,18 @@ def _execute(program: Program) -> None:
 
 
 def _run_script(program: Program) -> Result:
+    launched: set[object] = set()
     try:
-        _execute(program)
+        with Observing(lambda kernel, _: launched.add(kernel), is_dry_run=False):
+            _execute(program)
     except SystemExit as stop:
         if stop.code:
             return Result(Outcome.CRASH, f"it exited with {stop.code}")
     except Exception as error:
         traceback.print_exc()
         return outcomes.of_error(error)
+    if program.launches and not launched:
+        return Result(Outcome.LEFT_OUT, "it launched no kernel")
     return Result(Outcome.PASS)
 
 

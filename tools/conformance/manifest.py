@@ -31,6 +31,8 @@ class Program:
     """For the script, or for pytest, such as `["-k", "not large"]`."""
     call: str = ""
     """Statements to run among the script's globals, in place of its `__main__` block."""
+    launches: bool = True
+    """Whether a script must launch a kernel to pass."""
     configs: int = 2
     """How many of its configs an autotuner tries, from the first."""
     wrong_if_printed: str = ""
