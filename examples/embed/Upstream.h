@@ -1,5 +1,4 @@
-// The stages that are upstream's. They have a file of their own, since linalg's passes bring in a
-// function `mlir::tile`, which clashes with tilec's namespace.
+// The stages that are upstream's.
 
 #ifndef EMBED_UPSTREAM_H
 #define EMBED_UPSTREAM_H

@@ -15,10 +15,6 @@
 extern "C" {
 #endif
 
-/// A `TileErrorKind`: the artifact cannot be read, is damaged, needs a newer runtime, or lacks the
-/// function asked for. One that has no code for a processor gives `TILE_ERROR_DEVICE`.
-#define TILE_ERROR_ARTIFACT ((TileErrorKind)9)
-
 typedef struct TileArtifact TileArtifact;
 /// Its artifact owns it.
 typedef struct TileFunction TileFunction;

@@ -30,6 +30,10 @@ typedef enum TileErrorKind {
   TILE_ERROR_INTERNAL = 7,
   /// A `tile.assert` failed on the CPU or in the simulator, and the launch stopped.
   TILE_ERROR_ASSERTION = 8,
+  /// An artifact cannot be read, is damaged, needs a newer runtime, or lacks the function asked
+  /// for.
+  /// One that has no code for a processor gives `TILE_ERROR_DEVICE`.
+  TILE_ERROR_ARTIFACT = 9,
 } TileErrorKind;
 
 typedef enum TileSeverity {
@@ -49,7 +53,7 @@ typedef struct TileLocation {
   const char *name;
 } TileLocation;
 
-/// One message of an error, which owns it.
+/// One message. The error that it comes from owns it.
 typedef struct TileDiagnostic TileDiagnostic;
 
 TILE_API TileErrorKind tileErrorGetKind(const TileError *error);

@@ -22,6 +22,10 @@ extern "C" {
 /// of launch-time facts at first need, and keeps it, also in the disk cache.
 typedef struct TileProgram TileProgram;
 
+/// Gets a diagnostic that lasts only for this call, on the thread that compiles. It must not use
+/// the program.
+typedef void (*TileDiagnosticHandler)(const TileDiagnostic *diagnostic, void *context);
+
 typedef struct TileCompileOptions {
   size_t structSize;
   /// What diagnostics call the source, where the IR has no locations of its own.
@@ -38,6 +42,10 @@ typedef struct TileCompileOptions {
   const char *schedule;
   /// Nonzero keeps every guard and splits no tail on the CPU, which makes it an oracle.
   int32_t disableCpuOptimizations;
+  /// Gets the messages of each compile that fails, and the remarks on each variant when it is first
+  /// needed: which fast paths it takes, and why not others. The remarks cost another compile.
+  TileDiagnosticHandler diagnosticHandler;
+  void *diagnosticContext;
 } TileCompileOptions;
 
 /// Parses MLIR text or bytecode, verifies it and binds its parameters. For a target other than

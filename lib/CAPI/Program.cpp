@@ -55,6 +55,11 @@ TileError *tileProgramCreate(const char *source, size_t sourceSize,
                                       .target = *target,
                                       .schedule = given->schedule ? given->schedule : "",
                                       .optimizeForCPU = !given->disableCpuOptimizations};
+  if (TileDiagnosticHandler handler = given->diagnosticHandler)
+    settings.report = [handler, context = given->diagnosticContext](const tile::Message &message) {
+      TileDiagnostic diagnostic{message};
+      handler(&diagnostic, context);
+    };
   if (given->sourceName)
     settings.sourceName = given->sourceName;
   auto created = Program::create({source, sourceSize}, std::move(settings));

@@ -122,6 +122,10 @@ void buildPlannedToNVVMPipeline(OpPassManager &pm, const PipelineOptions &option
 
 void buildTileToCPUPipeline(OpPassManager &pm, const PipelineOptions &options) {
   buildBindParamsPipeline(pm, options);
+  if (!options.facts.empty()) {
+    pm.addPass(createAskFactsPass());
+    pm.addPass(createBindFactsPass({options.facts}));
+  }
   if (options.optimize)
     pm.addPass(createFuseLoopsPass());
   pm.addPass(createExpandCollectivesPass());

@@ -2,6 +2,7 @@
 
 #include "CachingCompiler.h"
 #include "Inspect/Inspect.h"
+#include "tile/Analysis/Guesses.h"
 #include "tile/Runtime/ForkGuard.h"
 #include "tile/Runtime/Rehearsal.h"
 
@@ -31,6 +32,33 @@ static Result<const CudaDevice *> openDevice(int32_t ordinal, Target &target) {
                        oldest / 10, '.', oldest % 10, " or later"));
 }
 
+/// Shows a failed compile to the handler, if there is one, before the caller gets it.
+static Status reportFailure(const ProgramOptions &options, Status status) {
+  if (options.report)
+    std::ranges::for_each(status.getError().messages, options.report);
+  return status;
+}
+
+static void reportRemarks(const ProgramSource &source, VariantChoice choice) {
+  if (source.options.report)
+    for (const Decision &decision : traceCompile(source, choice, /*withStages=*/false).decisions)
+      source.options.report({TILE_SEVERITY_REMARK, decision.text, decision.origin});
+}
+
+/// The CPU gains only from arguments that lie apart, since it can then join loads with stores.
+static FactBits findHostFacts(const ::tile::Plan &selector, const ProgramOptions &options) {
+  FactBits facts = 0;
+  for (size_t index = 0; options.optimizeForCPU && index < selector.facts.size(); ++index)
+    if (selector.facts[index].description.ends_with(kUnaliasedFact))
+      facts |= ::tile::getFactBit(index);
+  return facts;
+}
+
+/// So that there are at most two variants.
+static FactBits keepAllOrNone(FactBits facts, FactBits wanted) {
+  return (facts & wanted) == wanted ? wanted : 0;
+}
+
 Program::Program(ProgramSource source)
     : source(std::move(source)), compiler(std::make_unique<CachingCompiler>(this->source)) {}
 
@@ -46,8 +74,9 @@ Result<std::unique_ptr<Program>> Program::create(std::string_view source, Progra
   std::unique_ptr<Program> program(new Program({std::string(source), std::move(options)}));
   Result<::tile::Plan> selector = program->compiler->getSelector();
   if (selector.failed())
-    return selector.takeStatus();
+    return reportFailure(program->source.options, selector.takeStatus());
   program->selector = std::move(*selector);
+  program->hostFacts = findHostFacts(program->selector, program->source.options);
 
   // Freshly allocated arrays of round sizes make every fact true.
   if (target && (target->arch || target->kind == Target::Kind::CPU)) {
@@ -134,6 +163,8 @@ Result<std::string> Program::emit(TileFormat format, std::optional<Arguments> ar
   bool needsGPU = format == TILE_FORMAT_PTX || format == TILE_FORMAT_CUBIN;
   if (needsGPU && !requested && target->kind == Target::Kind::CPU)
     *target = usualGPU;
+  if (facts && target->kind == Target::Kind::CPU)
+    facts = keepAllOrNone(*facts, hostFacts);
 
   Result<const CudaDevice *> device = nullptr;
   if (target->kind == Target::Kind::CUDA && !target->arch)
@@ -193,9 +224,8 @@ Status Program::checkDevice(Target target, const BoundArguments &bound) const {
 }
 
 Result<const Variant *> Program::getVariant(Key key, const CudaDevice *device) {
-  // The CPU's code uses no facts, so one variant serves.
   if (key.target.kind == Target::Kind::CPU)
-    key.facts = 0;
+    key.facts = keepAllOrNone(key.facts, hostFacts);
   auto hasKey = [&](const Entry &entry) { return entry.key == key; };
   if (const Entry *found = variants.find(hasKey))
     return found->variant.get();
@@ -207,6 +237,7 @@ Result<const Variant *> Program::getVariant(Key key, const CudaDevice *device) {
   dumpIfAsked(source, selector.signature.name, {key.target, key.facts}, device);
   Result<std::unique_ptr<Variant>> variant = compiler->getVariant(key.target, key.facts, device);
   if (variant.failed())
-    return variant.takeStatus();
+    return reportFailure(source.options, variant.takeStatus());
+  reportRemarks(source, {key.target, key.facts});
   return variants.add({key, std::move(*variant)}).variant.get();
 }

@@ -51,6 +51,10 @@ static std::string describeParams(const ProgramOptions &options) {
   return options.params.empty() ? "" : "params=" + llvm::join(options.params, ",");
 }
 
+static bool usesFacts(Target target, std::optional<FactBits> facts) {
+  return target.arch || facts.value_or(0) != 0;
+}
+
 /// Once parameters are bound, what a user can mend has a message of its own. MLIR words the rest.
 static bool isInternal(const Diagnostic &diagnostic) {
   std::string message = diagnostic.str();
@@ -140,12 +144,11 @@ std::string VariantCompiler::describeFacts(std::optional<FactBits> facts) const 
 
 std::string VariantCompiler::describePipeline(Target target, std::optional<FactBits> facts) const {
   std::string passes = options.optimizeForCPU ? "tile-to-cpu{" : "tile-to-cpu{optimize=false ";
-  if (target.arch) {
+  if (target.arch)
     passes = "tile-to-nvvm{arch=" + std::string(target.arch->name) +
              " schedule=" + options.schedule + " ";
-    if (std::string answers = describeFacts(facts); !answers.empty())
-      passes += "facts=" + answers + " ";
-  }
+  if (std::string answers = describeFacts(facts); usesFacts(target, facts) && !answers.empty())
+    passes += "facts=" + answers + " ";
   return "builtin.module(" + passes + describeParams(options) + "})";
 }
 
@@ -154,7 +157,7 @@ VariantCompiler::runPipelines(Target target, std::optional<FactBits> facts, Stri
   PipelineOptions pipeline;
   pipeline.schedule = options.schedule;
   pipeline.optimize = options.optimizeForCPU;
-  OwningOpRef<ModuleOp> module = (target.arch ? expecting : bound)->clone();
+  OwningOpRef<ModuleOp> module = (usesFacts(target, facts) ? expecting : bound)->clone();
   if (target.arch) {
     pipeline.arch = std::string(target.arch->name);
     pipeline.facts = describeFacts(facts);
@@ -162,6 +165,10 @@ VariantCompiler::runPipelines(Target target, std::optional<FactBits> facts, Stri
             runPasses(*module, [&](OpPassManager &pm) { buildSpecializePipeline(pm, pipeline); })))
       return failure();
     pipeline.facts = "";
+  } else if (usesFacts(target, facts)) {
+    auto bind = [&](OpPassManager &pm) { pm.addPass(createBindFactsPass({describeFacts(facts)})); };
+    if (failed(runPasses(*module, bind)))
+      return failure();
   }
 
   FailureOr<::tile::Plan> plan = buildLaunchPlan(getEntry(*module), target.arch);
@@ -177,7 +184,7 @@ VariantCompiler::runPipelines(Target target, std::optional<FactBits> facts, Stri
 Result<VariantCompiler::Lowered>
 VariantCompiler::lower(Target target, std::optional<FactBits> facts, StringRef cpu) {
   DiagnosticCollector diagnostics(*context);
-  if (target.arch && failed(askFacts()))
+  if (usesFacts(target, facts) && failed(askFacts()))
     return diagnostics.takeFailure();
   Reproducer reproducer(text, describePipeline(target, facts));
   bool isSaved = false;

@@ -45,10 +45,10 @@ private:
   /// The entry and its kernels as they were given, for a reproducer.
   std::string text;
   std::unique_ptr<MLIRContext> context;
-  /// The entry and its kernels, with parameters bound. The CPU starts from here.
+  /// The entry and its kernels, with parameters bound. The CPU starts from here, if it has no
+  /// facts.
   OwningOpRef<ModuleOp> bound;
-  /// The same, with the expectations that `selector` tests. A GPU starts from here. Both are made
-  /// at first need.
+  /// The same, with the expectations that `selector` tests. Both are made at first need.
   OwningOpRef<ModuleOp> expecting;
   ::tile::Plan selector;
 };

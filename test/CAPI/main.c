@@ -272,11 +272,43 @@ static void testDevices(TileProgram *program) {
   CHECK_ERROR(triple(program, data, 4, 2, NULL), TILE_ERROR_DEVICE, "no device cuda:2");
 }
 
+typedef struct Heard {
+  int schedules, errors;
+} Heard;
+
+static void hear(const TileDiagnostic *diagnostic, void *context) {
+  Heard *heard = context;
+  TileSeverity severity = tileDiagnosticGetSeverity(diagnostic);
+  heard->errors += severity == TILE_SEVERITY_ERROR;
+  if (strstr(tileDiagnosticGetMessage(diagnostic), "a block written for 256 threads")) {
+    CHECK(severity == TILE_SEVERITY_REMARK && tileDiagnosticGetLocation(diagnostic, 0).line == 10);
+    ++heard->schedules;
+  }
+}
+
+static void testDiagnosticHandler(void) {
+  Heard heard = {0};
+  TileCompileOptions options = {
+      .target = "sim:sm_80", .diagnosticHandler = hear, .diagnosticContext = &heard};
+  TileProgram *program;
+  // The second finds the variant in the cache.
+  for (int count = 1; count <= 2; ++count) {
+    CHECK_OK(create(options, &program));
+    checkTriples(program, 0, NULL);
+    tileProgramDestroy(program);
+    CHECK(heard.schedules == count && heard.errors == 0);
+  }
+  options.entry = "missing";
+  CHECK_ERROR(create(options, &program), TILE_ERROR_OPTION, "missing");
+  CHECK(heard.errors == 1);
+}
+
 int main(void) {
   CHECK(strchr(tileGetVersion(), '.') != NULL);
   CHECK(strncmp(tileGetArchitectureName(0), "sm_", 3) == 0 && !tileGetArchitectureName(1000));
   testTiming();
   testCompileErrors();
+  testDiagnosticHandler();
   testOptionsOfOtherVersions();
 
   TileProgram *program;

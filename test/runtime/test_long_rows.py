@@ -29,6 +29,20 @@ def test_an_update_in_place(target, n, shift):
     assert (WAITS in swap_and_add.explain(a, b, n, shift, 16384, arch="sm_90a")) == bool(shift)
 
 
+@triton.jit
+def doubled(x, y, BLOCK: tl.constexpr):
+    tl.store(y + tl.arange(0, BLOCK), 2 * tl.load(x + tl.arange(0, BLOCK)))
+
+
+@pytest.mark.parametrize("start", [1, 4096])
+def test_the_cpu_holds_a_tile_only_if_its_arrays_overlap(start):
+    row = torch.arange(8192.0)
+    x, y = row[:4096], row[start : start + 4096]
+    doubled[(1,)](x, y, 4096)
+    assert torch.equal(y, 2 * torch.arange(4096.0))
+    assert ("alloca" in doubled.llvm_ir(x, y, 4096)) == (start == 1)
+
+
 @ct.kernel
 def increment(a):
     ct.store(a, (0,), ct.load(a, (0,), (4096,)) + 1)

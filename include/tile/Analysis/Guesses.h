@@ -12,6 +12,9 @@ namespace mlir::tile {
 /// Marks a guess. On a `tile.require`, it holds the number of the fact.
 constexpr llvm::StringLiteral kGuessAttr = "tile.guess";
 
+/// How the description of a fact about `tile.unaliased` ends.
+constexpr llvm::StringLiteral kUnaliasedFact = " overlaps no other argument";
+
 } // namespace mlir::tile
 
 #endif

@@ -79,6 +79,8 @@ private:
   mutable std::mutex compiling;
   const std::unique_ptr<CachingCompiler> compiler;
   ::tile::Plan selector;
+  /// Those of its facts that the CPU's code uses.
+  ::tile::FactBits hostFacts = 0;
   ::tile::GrowingList<Entry> variants;
 };
 

@@ -3,6 +3,7 @@
 
 #include "tile/Compiler/Target.h"
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct ProgramOptions {
   std::optional<Target> target;
   std::string schedule;
   bool optimizeForCPU = true;
+  std::function<void(const ::tile::Message &)> report;
 };
 
 /// With a target and its facts, this is all that a variant depends on.

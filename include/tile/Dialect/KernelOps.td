@@ -141,7 +141,7 @@ def Tile_ExpectOp : Tile_Op<"expect", [HasParent<"KernelOp">]> {
 def Tile_UnaliasedOp : Tile_Op<"unaliased", [Pure, HasParent<"KernelOp">]> {
   let summary = "Whether no other argument's array overlaps this one's";
   let description = [{
-    Only a launch plan can evaluate it, so only `tile.expect` and `tile.require` may use it.
+    Only a launch can evaluate it, so only `tile.expect` and `tile.require` may use it.
 
     ```mlir
     %alone = tile.unaliased %out : memref<?xf16>

@@ -40,7 +40,7 @@ def ExpandCollectivesPass : TilePass<"tile-expand-collectives"> {
 }
 
 def ExpandGemmsPass : TilePass<"tile-expand-gemms"> {
-  let summary = "Lower each tile.gemm to plain loops";
+  let summary = "Lower each tile.gemm to plain loops and plain products";
   let description = [{
     This is the CPU's lowering, which needs no threads. Loops widen and turn the operands. A product
     of f32 then stays, on whole matrices, for the math library. Marks of pipelining are dropped.

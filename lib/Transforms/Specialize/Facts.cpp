@@ -265,7 +265,7 @@ struct AskFactsPass : impl::AskFactsPassBase<AskFactsPass> {
         expect(builder, fact);
       for (Value argument : findAliasingSuspects(kernel))
         ExpectOp::create(builder, UnaliasedOp::create(builder, builder.getI1Type(), argument),
-                         Quantity{argument}.describe() + " overlaps no other argument",
+                         Quantity{argument}.describe() + kUnaliasedFact.str(),
                          /*launch_only=*/true);
       for (Value array : matrices)
         expectMappable(builder, cast<BlockArgument>(array));
