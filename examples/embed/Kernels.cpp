@@ -14,8 +14,8 @@ namespace embed {
 LogicalResult makeKernels(ModuleOp module) {
   PassManager pm(module.getContext());
   // Loops go first, since they take the linalg ops inside them.
-  pm.addPass(mlir::tile::createConvertSCFToTilePass());
-  pm.addPass(mlir::tile::createConvertLinalgToTilePass());
+  pm.addPass(mlir::tilec::createConvertSCFToTilePass());
+  pm.addPass(mlir::tilec::createConvertLinalgToTilePass());
   return pm.run(module);
 }
 
@@ -45,7 +45,7 @@ static SmallVector<Value> getWords(ImplicitLocOpBuilder &builder, Value argument
 Kernels extractKernels(ModuleOp module) {
   Kernels kernels;
   OwningOpRef<ModuleOp> apart = ModuleOp::create(module.getLoc());
-  for (auto kernel : llvm::make_early_inc_range(module.getOps<mlir::tile::KernelOp>())) {
+  for (auto kernel : llvm::make_early_inc_range(module.getOps<mlir::tilec::KernelOp>())) {
     kernels.names.push_back(kernel.getName().str());
     kernel->moveBefore(apart->getBody(), apart->getBody()->end());
   }
@@ -61,7 +61,7 @@ Kernels extractKernels(ModuleOp module) {
     return function;
   };
   func::FuncOp push = declare("embed_push"), start = declare("embed_launch");
-  module.walk([&](mlir::tile::LaunchOp launch) {
+  module.walk([&](mlir::tilec::LaunchOp launch) {
     ImplicitLocOpBuilder builder(launch.getLoc(), launch);
     for (Value argument : launch.getArguments())
       for (Value word : getWords(builder, argument))

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <utility>
 
-using mlir::tile::Program;
-using mlir::tile::Target;
+using mlir::tilec::Program;
+using mlir::tilec::Target;
 using tile::Status;
 
 namespace embed {

@@ -24,8 +24,8 @@ public:
   void launch(size_t kernel);
 
 private:
-  mlir::tile::Target target;
-  std::vector<std::unique_ptr<mlir::tile::Program>> programs;
+  mlir::tilec::Target target;
+  std::vector<std::unique_ptr<mlir::tilec::Program>> programs;
   std::vector<int64_t> words;
 };
 

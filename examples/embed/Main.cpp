@@ -72,13 +72,13 @@ static LogicalResult printPTX(ModuleOp module, const std::string &archName) {
   const ::tile::Architecture *arch = ::tile::findArchitecture(archName);
   if (!arch)
     exitOnError(llvm::createStringError(::tile::describeUnknownArchitecture(archName)));
-  mlir::tile::PipelineOptions options;
+  mlir::tilec::PipelineOptions options;
   options.arch = archName;
   PassManager pm(module.getContext());
-  mlir::tile::buildSpecializePipeline(pm, options);
+  mlir::tilec::buildSpecializePipeline(pm, options);
   if (failed(pm.run(module)))
     return failure();
-  FailureOr<mlir::tile::LLVMCode> code = mlir::tile::lowerForGPU(module, options, *arch);
+  FailureOr<mlir::tilec::LLVMCode> code = mlir::tilec::lowerForGPU(module, options, *arch);
   if (failed(code))
     return failure();
   llvm::outs() << exitOnError(::tile::emitPTX(*code->module, *arch));
@@ -93,8 +93,8 @@ int main(int argc, char **argv) {
   cl::ParseCommandLineOptions(argc, argv, "A linalg compiler\n");
 
   DialectRegistry registry;
-  mlir::tile::registerTileDialects(registry);
-  mlir::tile::registerToTileDialects(registry);
+  mlir::tilec::registerTileDialects(registry);
+  mlir::tilec::registerToTileDialects(registry);
   embed::registerBufferization(registry);
   registerBuiltinDialectTranslation(registry);
   registerGPUDialectTranslation(registry);

@@ -3,7 +3,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A thread unrolls at most this many iterations, and about this many instructions.
 constexpr int64_t kMaxUnrolledIterations = 16;
@@ -201,4 +201,4 @@ LoopProfile LoopProfile::of(ParallelOp loop, Masks masks) {
   return profile;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include "tile/Analysis/Accesses.h"
 #include "llvm/ADT/SetVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The array whose own address `op` makes a pointer of, if it does.
 static Value getPointedArray(Operation *op) {
@@ -149,4 +149,4 @@ bool readsConstant(Operation *op) {
          !Footprint::of(op).conflictsWith(Footprint::of(grid));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

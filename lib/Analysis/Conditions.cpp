@@ -4,7 +4,7 @@
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Predicate = arith::CmpIPredicate;
 
@@ -111,4 +111,4 @@ bool isDefinedOutside(Value value, Operation *op) {
   return !op->isAncestor(value.getParentRegion()->getParentOp());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

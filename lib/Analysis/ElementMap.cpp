@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Analysis/Fragments.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::kNoAxis;
@@ -158,4 +158,4 @@ std::optional<Layout> ElementMap::toLoop(const Layout &ofBuffer) const {
   return kept->project(inverse);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

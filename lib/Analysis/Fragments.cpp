@@ -5,7 +5,7 @@
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/ElementMap.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 ParallelOp getBlockWideLoop(Operation *op) {
   ParallelOp outermost;
@@ -104,4 +104,4 @@ llvm::SetVector<AllocOp> findOutOfReach(Operation *step) {
   return found;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

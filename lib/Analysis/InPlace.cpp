@@ -7,7 +7,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "tile/Analysis/Fragments.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// How many values one question may visit.
@@ -125,4 +125,4 @@ bool meetOnlyInOneIteration(const Access &a, const Access &b) {
   return llvm::popcount(told) == llvm::count_if(shape, [](int64_t extent) { return extent != 1; });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

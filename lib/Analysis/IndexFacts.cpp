@@ -6,7 +6,7 @@
 #include "tile/Analysis/Guesses.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Number = LinearForm::Number;
 using Predicate = arith::CmpIPredicate;
@@ -157,4 +157,4 @@ bool IndexFacts::isZero(const LinearForm &form) {
   return isNonNegative(form) && isNonNegative(-form);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

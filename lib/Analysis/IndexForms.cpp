@@ -6,7 +6,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Number = LinearForm::Number;
 
@@ -242,4 +242,4 @@ LinearForm IndexFacts::describeChoice(Operation *op, Value first, Value second) 
   return result;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -4,7 +4,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Divisors and steps are followed only this far, so that their products cannot overflow.
 constexpr int64_t kLargest = int64_t{1} << 24;
@@ -257,4 +257,4 @@ bool LaneAnalysis::isAlignedBound(LanePattern pattern) const {
   return pattern.isUniform() && pattern.divisor >= width;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The op by whose end an async product is sure to have finished.
 static Operation *findFullWait(Operation *gemm, Operation *root) {
@@ -69,4 +69,4 @@ int64_t countLiveBytes(Operation *root) {
   return most;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,7 +3,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 Quantity Quantity::of(Value value) {
   if (auto dim = value.getDefiningOp<memref::DimOp>())
@@ -79,4 +79,4 @@ std::string Quantity::describe() const {
   return name;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

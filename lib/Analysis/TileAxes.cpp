@@ -4,7 +4,7 @@
 #include "tile/Analysis/Fragments.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using Member = std::pair<Operation *, unsigned>;
@@ -118,4 +118,4 @@ SmallVector<TileAxis, 0> findTileAxes(Operation *root) {
   return finder.collect();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

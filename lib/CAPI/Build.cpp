@@ -6,7 +6,7 @@
 
 #include <mutex>
 
-using mlir::tile::ArtifactBuilder;
+using mlir::tilec::ArtifactBuilder;
 
 struct TileBuild {
   std::unique_ptr<ArtifactBuilder> builder;
@@ -27,9 +27,9 @@ TileError *tileBuildAdd(TileBuild *build, const TileProgram *program,
   tile::Result<TileExportOptions> given = readOptions(options);
   if (given.failed())
     return toHandle(given);
-  mlir::tile::Export request{.name = given->name ? given->name : "",
-                             .prologue = given->prologue ? given->prologue : "",
-                             .computedCount = given->computedCount};
+  mlir::tilec::Export request{.name = given->name ? given->name : "",
+                              .prologue = given->prologue ? given->prologue : "",
+                              .computedCount = given->computedCount};
   if (given->arguments)
     request.example.emplace(given->arguments, given->argumentCount);
   std::scoped_lock lock(build->mutex);

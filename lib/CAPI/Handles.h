@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 struct ProgramSource;
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
-const mlir::tile::ProgramSource &getSource(const TileProgram &program);
+const mlir::tilec::ProgramSource &getSource(const TileProgram &program);
 
 struct TileBuffer {
   std::string bytes;

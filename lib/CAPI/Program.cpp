@@ -4,8 +4,8 @@
 #include "Options.h"
 #include "tile/Runtime/ForkGuard.h"
 
-using mlir::tile::Program;
-using mlir::tile::Target;
+using mlir::tilec::Program;
+using mlir::tilec::Target;
 using tile::Result;
 
 struct TileProgram {
@@ -27,7 +27,7 @@ struct TileProgram {
   std::vector<TileArgumentInfo> arguments;
 };
 
-const mlir::tile::ProgramSource &getSource(const TileProgram &program) {
+const mlir::tilec::ProgramSource &getSource(const TileProgram &program) {
   return program.program->getSource();
 }
 
@@ -50,11 +50,11 @@ TileError *tileProgramCreate(const char *source, size_t sourceSize,
   if (target.failed())
     return toHandle(target);
 
-  mlir::tile::ProgramOptions settings{.entry = given->entry ? given->entry : "",
-                                      .params = {given->params, given->params + given->paramCount},
-                                      .target = *target,
-                                      .schedule = given->schedule ? given->schedule : "",
-                                      .optimizeForCPU = !given->disableCpuOptimizations};
+  mlir::tilec::ProgramOptions settings{.entry = given->entry ? given->entry : "",
+                                       .params = {given->params, given->params + given->paramCount},
+                                       .target = *target,
+                                       .schedule = given->schedule ? given->schedule : "",
+                                       .optimizeForCPU = !given->disableCpuOptimizations};
   if (TileDiagnosticHandler handler = given->diagnosticHandler)
     settings.report = [handler, context = given->diagnosticContext](const tile::Message &message) {
       TileDiagnostic diagnostic{message};

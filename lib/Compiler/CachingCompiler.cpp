@@ -6,7 +6,7 @@
 #include "tile/Runtime/PlanText.h"
 #include "tile/Target/HostCode.h"
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::DiskCache;
 using ::tile::Plan;
 using ::tile::Result;

@@ -4,7 +4,7 @@
 #include "tile/Compiler/Program.h"
 #include "tile/Runtime/DiskCache.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 class VariantCompiler;
 
@@ -34,6 +34,6 @@ private:
   std::unique_ptr<VariantCompiler> compiler;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

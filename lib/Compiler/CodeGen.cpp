@@ -10,7 +10,7 @@
 #include "tile/Target/SourceError.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 std::string LLVMCode::str() const {
   std::string text;
@@ -18,7 +18,7 @@ std::string LLVMCode::str() const {
   return text;
 }
 
-LogicalResult mlir::tile::runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build) {
+LogicalResult mlir::tilec::runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build) {
   PassManager passes(module.getContext());
   // tile-opt verifies after each pass. Here once is enough, and the rest is 6% of a compilation.
   passes.enableVerifier(false);
@@ -26,7 +26,7 @@ LogicalResult mlir::tile::runPasses(ModuleOp module, function_ref<void(OpPassMan
   return failure(failed(passes.run(module)) || failed(verify(module)));
 }
 
-LogicalResult mlir::tile::reportError(llvm::Error error, ModuleOp module) {
+LogicalResult mlir::tilec::reportError(llvm::Error error, ModuleOp module) {
   if (!error)
     return success();
   llvm::handleAllErrors(
@@ -60,8 +60,8 @@ static FailureOr<gpu::GPUModuleOp> findKernels(ModuleOp module) {
   return found.front();
 }
 
-FailureOr<LLVMCode> mlir::tile::lowerForGPU(ModuleOp module, const PipelineOptions &options,
-                                            const ::tile::Architecture &arch) {
+FailureOr<LLVMCode> mlir::tilec::lowerForGPU(ModuleOp module, const PipelineOptions &options,
+                                             const ::tile::Architecture &arch) {
   for (auto host : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
     host.erase();
   if (failed(
@@ -76,8 +76,8 @@ FailureOr<LLVMCode> mlir::tile::lowerForGPU(ModuleOp module, const PipelineOptio
   return code;
 }
 
-FailureOr<LLVMCode> mlir::tile::lowerForCPU(ModuleOp module, const PipelineOptions &options,
-                                            StringRef cpu) {
+FailureOr<LLVMCode> mlir::tilec::lowerForCPU(ModuleOp module, const PipelineOptions &options,
+                                             StringRef cpu) {
   if (failed(runPasses(module, [&](OpPassManager &pm) { buildTileToCPUPipeline(pm, options); })))
     return failure();
   FailureOr<LLVMCode> code = translate(module);
@@ -88,9 +88,9 @@ FailureOr<LLVMCode> mlir::tile::lowerForCPU(ModuleOp module, const PipelineOptio
   return code;
 }
 
-llvm::Expected<std::string> mlir::tile::emitDescribedPTX(LLVMCode code,
-                                                         const ::tile::Architecture &arch,
-                                                         ArrayRef<::tile::Plan> plans) {
+llvm::Expected<std::string> mlir::tilec::emitDescribedPTX(LLVMCode code,
+                                                          const ::tile::Architecture &arch,
+                                                          ArrayRef<::tile::Plan> plans) {
   llvm::Expected<std::string> ptx = ::tile::emitPTX(*code.module, arch);
   if (!ptx || plans.empty())
     return ptx;

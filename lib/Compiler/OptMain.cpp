@@ -26,7 +26,7 @@ static LogicalResult run(StringRef inputName, StringRef outputName, DialectRegis
   }
   if (StringRef text = input->getBuffer(); text.consume_front("\xEF\xBB\xBF"))
     input = llvm::MemoryBuffer::getMemBufferCopy(text, input->getBufferIdentifier());
-  if (std::optional<mlir::tile::TextFault> fault = mlir::tile::screenText(*input)) {
+  if (std::optional<mlir::tilec::TextFault> fault = mlir::tilec::screenText(*input)) {
     llvm::errs() << input->getBufferIdentifier() << ':' << fault->line << ':' << fault->column
                  << ": error: " << fault->message << '\n';
     return failure();
@@ -37,7 +37,7 @@ static LogicalResult run(StringRef inputName, StringRef outputName, DialectRegis
   return success();
 }
 
-int mlir::tile::optMain(int argc, char **argv) {
+int mlir::tilec::optMain(int argc, char **argv) {
   DialectRegistry registry;
   registerTileDialects(registry);
   registerToTileDialects(registry);

@@ -20,7 +20,7 @@
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 static void addCleanup(OpPassManager &pm) {
   // These upstream patterns change results.
@@ -169,4 +169,4 @@ void registerTilePasses() {
               buildTileToCPUPipeline);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

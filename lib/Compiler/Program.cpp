@@ -6,7 +6,7 @@
 #include "tile/Runtime/ForkGuard.h"
 #include "tile/Runtime/Rehearsal.h"
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::BoundArguments;
 using ::tile::concat;
 using ::tile::CudaDevice;

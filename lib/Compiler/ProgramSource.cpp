@@ -4,7 +4,7 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/BLAKE3.h"
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using llvm::StringRef;
 
 std::string ProgramSource::getDigest() const {

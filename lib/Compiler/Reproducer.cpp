@@ -16,7 +16,7 @@
 #include <unistd.h>
 #include <utility>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 constexpr std::string_view kSuffix = ".mlir";
@@ -107,4 +107,4 @@ std::string_view Reproducer::save() {
   return isWhole ? advice : std::string_view();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// While it lives, a crash of its thread saves the file and names it on standard error. The signal
 /// then goes on to whoever would have got it.
@@ -28,6 +28,6 @@ private:
   Reproducer *outer;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -3,7 +3,7 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/StringExtras.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// For each kind of bracket, and for signs. The parser and the passes recurse.
@@ -85,4 +85,4 @@ std::optional<TextFault> screenText(llvm::MemoryBufferRef source) {
   return std::nullopt;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct TextFault {
   unsigned line, column;
@@ -17,6 +17,6 @@ struct TextFault {
 /// stack or the memory.
 std::optional<TextFault> screenText(llvm::MemoryBufferRef source);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -12,9 +12,9 @@
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
-std::unique_ptr<MLIRContext> mlir::tile::createContext() {
+std::unique_ptr<MLIRContext> mlir::tilec::createContext() {
   DialectRegistry registry;
   registerTileDialects(registry);
   registerBuiltinDialectTranslation(registry);
@@ -26,8 +26,8 @@ std::unique_ptr<MLIRContext> mlir::tile::createContext() {
   return context;
 }
 
-OwningOpRef<ModuleOp> mlir::tile::parseSource(StringRef source, StringRef name,
-                                              MLIRContext &context) {
+OwningOpRef<ModuleOp> mlir::tilec::parseSource(StringRef source, StringRef name,
+                                               MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
   if (std::optional<TextFault> fault = screenText({source, name})) {
     emitError(FileLineColLoc::get(&context, name, fault->line, fault->column), fault->message);

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 using ::tile::Result;
 using ::tile::Status;
@@ -44,7 +44,7 @@ std::string Target::str() const {
   return concat(kind == Kind::CUDA ? "cuda" : "sim", arch ? concat(':', arch->name) : "");
 }
 
-Result<std::string> mlir::tile::resolveSchedule(std::string_view name) {
+Result<std::string> mlir::tilec::resolveSchedule(std::string_view name) {
   std::string_view schedule = name.empty() ? getEnvironment("TILEC_SCHEDULE") : name;
   if (schedule.empty() || schedule == "auto" || schedule == "exact")
     return std::string(schedule.empty() ? "auto" : schedule);

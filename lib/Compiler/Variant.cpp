@@ -15,7 +15,7 @@
 #include <cstdlib>
 #include <cstring>
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::BoundArguments;
 using ::tile::Evaluation;
 using ::tile::Grid;

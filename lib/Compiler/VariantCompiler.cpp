@@ -10,7 +10,7 @@
 #include "llvm/Support/MemoryBufferRef.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::FactBits;
 using ::tile::Result;
 

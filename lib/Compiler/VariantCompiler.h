@@ -7,7 +7,7 @@
 #include "tile/Compiler/CodeGen.h"
 #include "tile/Compiler/ProgramSource.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The half of a `Program` that holds IR. It serves one thread at a time. Targets that it is given
 /// have their architecture.
@@ -53,6 +53,6 @@ private:
   ::tile::Plan selector;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -2,7 +2,7 @@
 #include "tile/Target/Registers.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 static LogicalResult verifyIndexCount(Operation *op, Value memory, size_t count) {
   auto array = dyn_cast<MemRefType>(memory.getType());

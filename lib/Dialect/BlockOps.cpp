@@ -4,7 +4,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 void ParallelOp::build(OpBuilder &builder, OperationState &state, ValueRange extents) {
   state.addOperands(extents);

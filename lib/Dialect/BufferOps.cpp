@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 static LogicalResult verifyBlockWide(Operation *op) {
   if (!op->getParentOfType<GridOp>() || op->getParentOfType<ParallelOp>())
@@ -76,7 +76,7 @@ LogicalResult CopyOp::verify() {
   return verifyBlockWide(*this);
 }
 
-int64_t mlir::tile::countElements(ArrayRef<int64_t> shape) {
+int64_t mlir::tilec::countElements(ArrayRef<int64_t> shape) {
   int64_t elements = 1;
   for (int64_t extent : shape)
     if (llvm::MulOverflow(elements, extent, elements))
@@ -84,12 +84,12 @@ int64_t mlir::tile::countElements(ArrayRef<int64_t> shape) {
   return elements;
 }
 
-SmallVector<int64_t> mlir::tile::squeeze(ArrayRef<int64_t> shape) {
+SmallVector<int64_t> mlir::tilec::squeeze(ArrayRef<int64_t> shape) {
   auto kept = llvm::filter_to_vector(shape, [](int64_t extent) { return extent != 1; });
   return kept.empty() ? SmallVector<int64_t>{1} : SmallVector<int64_t>(kept);
 }
 
-int64_t mlir::tile::getBufferBytes(AllocOp buffer) {
+int64_t mlir::tilec::getBufferBytes(AllocOp buffer) {
   MemRefType type = buffer.getType();
   int64_t bytes = type.getNumElements() * getElementBytes(type.getElementType());
   int64_t unit = bytes >= kMinSwizzledBytes || buffer.getSwizzle()
@@ -98,7 +98,7 @@ int64_t mlir::tile::getBufferBytes(AllocOp buffer) {
   return llvm::divideCeilSigned(bytes, unit) * unit;
 }
 
-int64_t mlir::tile::getSharedBytes(GroupOp group) {
+int64_t mlir::tilec::getSharedBytes(GroupOp group) {
   int64_t bytes = 0;
   group.walk([&](AllocOp buffer) {
     if (IntegerAttr offset = buffer.getOffsetAttr())
@@ -108,7 +108,7 @@ int64_t mlir::tile::getSharedBytes(GroupOp group) {
   return bytes;
 }
 
-int64_t mlir::tile::getSharedBytes(KernelOp kernel) {
+int64_t mlir::tilec::getSharedBytes(KernelOp kernel) {
   GroupOp group = getGroup(kernel);
   return group ? static_cast<int64_t>(group.getCount()) * getSharedBytes(group) : 0;
 }

@@ -3,7 +3,7 @@
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Bytecode holds an op's attributes by position, so raise this with any change to an op's
 /// arguments, and teach `upgradeFromVersion` and the op's `readProperties` the old form.
@@ -29,6 +29,6 @@ struct BytecodeVersioning : BytecodeDialectInterface {
   }
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -5,7 +5,7 @@
 #include "mlir/IR/PatternMatch.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 /// Puts a region's ops in the place of their owner, whose results become what they yield.
 static void replaceByBody(PatternRewriter &rewriter, Operation *op, ValueRange arguments = {}) {

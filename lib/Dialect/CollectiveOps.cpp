@@ -3,7 +3,7 @@
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 std::optional<Collective> Collective::of(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op))

@@ -3,7 +3,7 @@
 #include "llvm/Support/Regex.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 LogicalResult PrintOp::verify() {
   if (getFormats().size() != getValues().size() || getPieces().size() != getValues().size() + 1)

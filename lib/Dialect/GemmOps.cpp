@@ -1,7 +1,7 @@
 #include "tile/Dialect/TileOps.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 static LogicalResult verifyTypes(Operation *op, Value a, Value b, Value c, bool isTF32) {
   Type lhs = getElementTypeOrSelf(a), rhs = getElementTypeOrSelf(b), sum = getElementTypeOrSelf(c);

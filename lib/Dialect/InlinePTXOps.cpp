@@ -3,7 +3,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 /// The instructions whose results depend on their operands alone.
 static constexpr StringLiteral kComputations[] = {

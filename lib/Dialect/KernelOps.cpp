@@ -8,7 +8,7 @@
 #include "llvm/ADT/StringMap.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 static bool isScalarType(Type type) {
   return type.isIndex() || isa<PointerType>(type) || isArrayElementType(type);
@@ -219,7 +219,7 @@ LogicalResult RequireOp::verify() {
   return success();
 }
 
-std::string mlir::tile::getArgumentName(FunctionOpInterface function, unsigned index) {
+std::string mlir::tilec::getArgumentName(FunctionOpInterface function, unsigned index) {
   if (auto name = function.getArgAttrOfType<StringAttr>(index, TileDialect::kNameAttr))
     return name.str();
   return "argument " + std::to_string(index);

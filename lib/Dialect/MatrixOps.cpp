@@ -1,7 +1,7 @@
 #include "tile/Dialect/TileOps.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 static LogicalResult verifyIndices(Operation *op, MemRefType buffer, ValueRange indices) {
   if (std::cmp_not_equal(indices.size(), buffer.getRank()))

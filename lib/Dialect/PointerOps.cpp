@@ -3,7 +3,7 @@
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 LogicalResult PointerType::verify(function_ref<InFlightDiagnostic()> emitError, Type pointee) {
   if (!isArrayElementType(pointee) || pointee.isInteger(1))

@@ -6,7 +6,7 @@
 #include <numeric>
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 void GroupOp::build(OpBuilder &builder, OperationState &state, int64_t count, int64_t size) {
   Properties &properties = state.getOrAddProperties<Properties>();
@@ -96,7 +96,7 @@ LogicalResult BarrierOp::verify() {
   return success();
 }
 
-GroupOp mlir::tile::getGroup(KernelOp kernel) {
+GroupOp mlir::tilec::getGroup(KernelOp kernel) {
   auto groups = kernel.getGrid().getRegion().getOps<GroupOp>();
   return groups.empty() ? nullptr : *groups.begin();
 }

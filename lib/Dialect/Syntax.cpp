@@ -2,7 +2,7 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 ParseResult parseRange(OpAsmParser &parser, SmallVectorImpl<OpAsmParser::Argument> &indices,
                        SmallVectorImpl<OpAsmParser::UnresolvedOperand> &extents) {
@@ -77,4 +77,4 @@ LogicalResult verifyIndices(Operation *op, Region &region, size_t count) {
   return success();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// `(%i, %j) in (%m, %n)`
 ParseResult parseRange(OpAsmParser &parser, SmallVectorImpl<OpAsmParser::Argument> &indices,
@@ -32,6 +32,6 @@ void printDefaultAndType(OpAsmPrinter &printer, Operation *op, TypedAttr value, 
 /// Checks that a region has one `index` argument for each of `count` axes.
 LogicalResult verifyIndices(Operation *op, Region &region, size_t count);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

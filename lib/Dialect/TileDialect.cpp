@@ -8,7 +8,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::Digit;
 using ::tile::Layout;
 
@@ -60,24 +60,24 @@ Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
-bool mlir::tile::isArrayElementType(Type type) {
+bool mlir::tilec::isArrayElementType(Type type) {
   if (type.isSignlessInteger())
     return llvm::is_contained({1u, 8u, 16u, 32u, 64u}, type.getIntOrFloatBitWidth());
   return isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type, Float32Type, Float64Type>(
       type);
 }
 
-Type mlir::tile::getStoredType(Type memory) {
+Type mlir::tilec::getStoredType(Type memory) {
   Type element = getElementTypeOrSelf(memory);
   auto pointer = dyn_cast<PointerType>(element);
   return pointer ? pointer.getPointee() : element;
 }
 
-int64_t mlir::tile::getElementBytes(Type element) {
+int64_t mlir::tilec::getElementBytes(Type element) {
   return element.isIndex() ? 8 : llvm::divideCeil(element.getIntOrFloatBitWidth(), 8);
 }
 
-Type mlir::tile::getMaskType(Type type) {
+Type mlir::tilec::getMaskType(Type type) {
   Type bit = IntegerType::get(type.getContext(), 1);
   auto tile = dyn_cast<RankedTensorType>(type);
   return tile ? tile.clone(bit) : bit;

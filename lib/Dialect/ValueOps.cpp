@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 /// Empty for a scalar.
 static ArrayRef<int64_t> getShape(Value value) {

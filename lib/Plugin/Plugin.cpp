@@ -9,12 +9,12 @@
 /// A pass may be registered only once, and a tool may load the plugin in both ways.
 static void registerPasses() {
   static std::once_flag once;
-  std::call_once(once, mlir::tile::registerTilePasses);
+  std::call_once(once, mlir::tilec::registerTilePasses);
 }
 
 extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "tile", TILE_VERSION, [](mlir::DialectRegistry *registry) {
-            mlir::tile::registerTileDialects(*registry);
+            mlir::tilec::registerTileDialects(*registry);
             registerPasses();
           }};
 }

@@ -4,7 +4,7 @@
 #include "tile/Conversion/ToTilePasses.h"
 #include "tile/Tools/Mains.h"
 
-int mlir::tile::languageServerMain(int argc, char **argv) {
+int mlir::tilec::languageServerMain(int argc, char **argv) {
   DialectRegistry registry;
   registerTileDialects(registry);
   registerToTileDialects(registry);

@@ -13,8 +13,8 @@
 #include <chrono>
 
 namespace cl = llvm::cl;
-using mlir::tile::Program;
-using mlir::tile::Target;
+using mlir::tilec::Program;
+using mlir::tilec::Target;
 
 namespace tile {
 namespace {
@@ -176,7 +176,7 @@ Status run(const Flags &flags) {
 } // namespace
 } // namespace tile
 
-int mlir::tile::runMain(int argc, char **argv) {
+int mlir::tilec::runMain(int argc, char **argv) {
   llvm::InitLLVM llvm(argc, argv);
   ::tile::Flags flags;
   cl::HideUnrelatedOptions(flags.category);

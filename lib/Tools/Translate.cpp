@@ -18,7 +18,7 @@
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 namespace cl = llvm::cl;
 using ::tile::Architecture;
 using ::tile::Plan;
@@ -172,7 +172,7 @@ static Status buildAheadOfTime(const Flags &flags, ProgramSource source) {
   return status;
 }
 
-int mlir::tile::translateMain(int argc, char **argv) {
+int mlir::tilec::translateMain(int argc, char **argv) {
   llvm::InitLLVM llvm(argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);

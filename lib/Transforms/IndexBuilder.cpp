@@ -4,7 +4,7 @@
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Quantity.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Keeps a very long chain of ops from exhausting the stack.
 constexpr unsigned kMaxDepth = 128;
@@ -56,4 +56,4 @@ Value IndexBuilder::recompute(Value value, IRMapping &copies, function_ref<bool(
   return copies.lookup(value);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

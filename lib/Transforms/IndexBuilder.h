@@ -6,7 +6,7 @@
 #include "mlir/IR/Builders.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Builds index arithmetic and conditions at one location, folding as it goes.
 class IndexBuilder : public ImplicitLocOpBuilder {
@@ -87,6 +87,6 @@ inline void moveBody(Block *from, Block *to) {
                              std::prev(from->end()));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

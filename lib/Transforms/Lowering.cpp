@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 void dissolve(RewriterBase &rewriter, Operation *op, Operation *place, ValueRange arguments) {
   Block &body = op->getRegion(0).front();
@@ -44,4 +44,4 @@ scf::ForOp serialize(RewriterBase &rewriter, ParallelOp loop) {
   return innermost;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether `root` holds an atomic that a loop may spin on, until another block acts.
 inline bool mayWaitForBlocks(Operation *root) {
@@ -18,6 +18,6 @@ inline bool mayWaitForBlocks(Operation *root) {
       .wasInterrupted();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -6,7 +6,7 @@
 #include "llvm/Support/MemoryBufferRef.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::fuzz::require;
 
 static std::string print(ModuleOp module, bool isGeneric) {

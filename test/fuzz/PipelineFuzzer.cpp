@@ -6,7 +6,7 @@
 #include "tile/Compiler/Source.h"
 #include "tile/Compiler/Variant.h"
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using llvm::StringRef;
 using ::tile::Result;
 using ::tile::Status;

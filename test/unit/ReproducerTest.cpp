@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-using mlir::tile::Reproducer;
+using mlir::tilec::Reproducer;
 using testing::HasSubstr;
 
 namespace {

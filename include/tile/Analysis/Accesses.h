@@ -5,7 +5,7 @@
 
 #include "tile/Analysis/Lanes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The widest access that one thread can make.
 constexpr int64_t kVectorBytes = 16;
@@ -29,7 +29,7 @@ struct Access {
   /// Whether it is to memory that other threads can reach.
   bool isVisible() const { return !isToFragment() && !isToLocal(); }
   Type getElementType() const { return getStoredType(memory.getType()); }
-  int64_t getElementBytes() const { return tile::getElementBytes(getElementType()); }
+  int64_t getElementBytes() const { return tilec::getElementBytes(getElementType()); }
 };
 
 SmallVector<Access> collectAccesses(Operation *root);
@@ -74,6 +74,6 @@ SmallVector<ParallelOp> collectBlockWideLoops(Operation *root);
 /// The `tile.rotate` of one of the loop's indices, or null.
 RotateOp findRotation(ParallelOp loop, unsigned axis);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

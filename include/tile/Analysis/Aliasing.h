@@ -5,7 +5,7 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct Access;
 
@@ -36,6 +36,6 @@ private:
 /// Whether an op is a block's own load of a scalar, from an array that its kernel never writes.
 bool readsConstant(Operation *op);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

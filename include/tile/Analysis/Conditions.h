@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The claim that an `i1` has the given truth.
 struct Claim {
@@ -48,6 +48,6 @@ unsigned getIntegerWidth(Type type);
 /// Whether `value` is computed outside `op`.
 bool isDefinedOutside(Value value, Operation *op);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

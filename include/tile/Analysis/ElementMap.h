@@ -6,7 +6,7 @@
 
 #include "tile/Analysis/Accesses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The buffer's row-major order is that of some of the loop's axes. This covers own elements,
 /// broadcasts, transposes and reshapes. An access outside any loop is in one of no axes.
@@ -41,6 +41,6 @@ private:
   SmallVector<int64_t> loopShape, bufferShape;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "llvm/ADT/SetVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The block-wide loop around `op`, or null.
 ParallelOp getBlockWideLoop(Operation *op);
@@ -40,6 +40,6 @@ SmallVector<AllocOp> collectFragments(ParallelOp loop);
 /// or would not update every copy.
 llvm::SetVector<AllocOp> findOutOfReach(Operation *step);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

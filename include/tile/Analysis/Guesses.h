@@ -7,7 +7,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Marks a guess. On a `tile.require`, it holds the number of the fact.
 constexpr llvm::StringLiteral kGuessAttr = "tile.guess";
@@ -15,6 +15,6 @@ constexpr llvm::StringLiteral kGuessAttr = "tile.guess";
 /// How the description of a fact about `tile.unaliased` ends.
 constexpr llvm::StringLiteral kUnaliasedFact = " overlaps no other argument";
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -5,12 +5,12 @@
 
 #include "tile/Analysis/Accesses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether two accesses to global memory, in block-wide loops of one shape, touch the same element
 /// in the same iteration, and in no other.
 bool meetOnlyInOneIteration(const Access &a, const Access &b);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

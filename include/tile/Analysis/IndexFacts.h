@@ -15,7 +15,7 @@
 #include "tile/Analysis/LinearForm.h"
 #include "tile/Analysis/Quantity.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 class IndexFacts {
 public:
@@ -71,6 +71,6 @@ private:
   unsigned depth = 0;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -10,7 +10,7 @@
 #include "tile/Analysis/IndexFacts.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct LanePattern {
   /// What each lane adds to the one before, if that is one known number. A pointer counts elements.
@@ -58,6 +58,6 @@ private:
   unsigned depth = 0;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The block's steps are numbered in the order of the text. A parallel loop is one step.
 struct Lifetime {
@@ -21,6 +21,6 @@ SmallVector<Lifetime> findLifetimes(Operation *root, Space space);
 /// The most bytes that fragments keep from one step of the block to the next.
 int64_t countLiveBytes(Operation *root);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -5,7 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A constant plus multiples of numbered variables, in integers that never overflow.
 class LinearForm {
@@ -63,6 +63,6 @@ private:
   Number constant;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

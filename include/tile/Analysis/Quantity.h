@@ -5,7 +5,7 @@
 
 #include <optional>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// An integer that the index analysis can speak of: an SSA value, or a number in a memref's
 /// description, whether or not some op reads it.
@@ -34,6 +34,6 @@ struct Quantity {
   bool operator==(const Quantity &) const = default;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -9,7 +9,7 @@
 
 #include <memory>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether a value is the constant that the hardware fills with, which a negative zero is not.
 bool isZeroBits(Value value);
@@ -106,6 +106,6 @@ struct TensorReads {
 std::optional<TensorReads> buildTensorReads(OpBuilder &builder, ParallelOp loop,
                                             const Access &load);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

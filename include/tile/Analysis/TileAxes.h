@@ -5,7 +5,7 @@
 
 #include "tile/Analysis/Accesses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Nothing else touches its fragments, and each loop touches them only at its own index along the
 /// axis. So the axis can be shortened or permuted, if that is done in all of them.
@@ -25,6 +25,6 @@ struct TileAxis {
 /// The axes that have at least one fragment. Those with layouts are left out.
 SmallVector<TileAxis, 0> findTileAxes(Operation *root);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// How a program becomes a function of an artifact. tile-c/Build.h describes the fields.
 struct Export {
@@ -41,6 +41,6 @@ private:
   std::map<std::pair<std::string, std::string>, std::pair<std::string, size_t>> positions;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

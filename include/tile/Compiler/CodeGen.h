@@ -15,7 +15,7 @@
 #include <memory>
 #include <string>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Optimized LLVM IR, with the context that owns it.
 struct LLVMCode {
@@ -43,6 +43,6 @@ llvm::Expected<std::string> emitDescribedPTX(LLVMCode code, const ::tile::Archit
 /// Emits an error from below MLIR as a diagnostic: at its own place, or else at the module.
 LogicalResult reportError(llvm::Error error, ModuleOp module);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -8,7 +8,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassOptions.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   ListOption<std::string> params{*this, "params",
@@ -53,6 +53,6 @@ void registerTileDialects(DialectRegistry &registry);
 /// Registers every tile pass and pipeline by name.
 void registerTilePasses();
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

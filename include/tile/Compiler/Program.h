@@ -11,7 +11,7 @@
 #include <optional>
 #include <span>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 class CachingCompiler;
 
@@ -84,6 +84,6 @@ private:
   ::tile::GrowingList<Entry> variants;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

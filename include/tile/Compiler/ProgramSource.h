@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// tile-c/Program.h describes these. `getDigest` must cover each that can change the code.
 struct ProgramOptions {
@@ -32,6 +32,6 @@ struct ProgramSource {
   std::string getDigest() const;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

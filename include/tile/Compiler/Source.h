@@ -10,7 +10,7 @@
 
 #include <memory>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A context for one compile. It starts no thread, and loads each dialect only at first need.
 std::unique_ptr<MLIRContext> createContext();
@@ -31,6 +31,6 @@ private:
   ScopedDiagnosticHandler handler;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

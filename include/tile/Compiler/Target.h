@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Where a program runs.
 struct Target {
@@ -31,6 +31,6 @@ struct Target {
 /// Checks a schedule's name. An empty one stands for what TILEC_SCHEDULE names, or else `auto`.
 ::tile::Result<std::string> resolveSchedule(std::string_view name);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <memory>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct LLVMCode;
 
@@ -54,6 +54,6 @@ protected:
   const ::tile::Plan plan;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -10,7 +10,7 @@
 #include "tile/Runtime/Plan.h"
 #include "tile/Target/Architecture.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The entry of that name. With no name, the only function that launches, or else the only kernel.
 FailureOr<FunctionOpInterface> findEntry(ModuleOp module, StringRef name);
@@ -30,6 +30,6 @@ FailureOr<::tile::Plan> buildLaunchPlan(FunctionOpInterface entry,
 /// The file positions of a location, innermost first.
 ::tile::CallChain getCallChain(Location location);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

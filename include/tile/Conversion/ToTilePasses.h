@@ -4,7 +4,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
@@ -13,6 +13,6 @@ namespace mlir::tile {
 /// Adds the dialects that only these passes read: `linalg`, `affine` and `tensor`.
 void registerToTileDialects(DialectRegistry &registry);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -12,7 +12,7 @@ class ToTilePass<string name> : Pass<name, "::mlir::ModuleOp"> {
     ListOption<"productTile", "product-tile", "int64_t",
                "The rows, columns and depth of a product's tile, in place of the pass's choice">
   ];
-  let dependentDialects = ["::mlir::tile::TileDialect", "::mlir::scf::SCFDialect"];
+  let dependentDialects = ["::mlir::tilec::TileDialect", "::mlir::scf::SCFDialect"];
 }
 
 def ConvertLinalgToTilePass : ToTilePass<"convert-linalg-to-tile"> {

@@ -5,7 +5,7 @@ include "mlir/IR/EnumAttr.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tile/Dialect/TileDialect.td"
 
-let cppNamespace = "::mlir::tile" in {
+let cppNamespace = "::mlir::tilec" in {
 def Tile_AtomicKind : I32EnumAttr<"AtomicKind", "what an atomic does", [
     I32EnumAttrCase<"Load", 0, "load">, I32EnumAttrCase<"Exchange", 1, "exchange">,
     I32EnumAttrCase<"CompareExchange", 2, "compare_exchange">, I32EnumAttrCase<"Add", 3, "add">,

@@ -10,7 +10,7 @@ include "tile/Dialect/TileDialect.td"
 def Tile_Space : I32EnumAttr<"Space", "where a block's buffer lives", [
     I32EnumAttrCase<"Fragment", 0, "fragment">, I32EnumAttrCase<"Shared", 1, "shared">,
     I32EnumAttrCase<"Local", 2, "local">]> {
-  let cppNamespace = "::mlir::tile";
+  let cppNamespace = "::mlir::tilec";
 }
 
 def Tile_AllocOp : Tile_Op<"alloc"> {

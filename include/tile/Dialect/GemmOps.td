@@ -10,7 +10,7 @@ include "tile/Dialect/TileDialect.td"
 def Tile_MatrixUnit : I32EnumAttr<"MatrixUnit", "what computes a product", [
     I32EnumAttrCase<"Threads", 0, "threads">, I32EnumAttrCase<"Warps", 1, "warps">,
     I32EnumAttrCase<"Warpgroups", 2, "warpgroups">]> {
-  let cppNamespace = "::mlir::tile";
+  let cppNamespace = "::mlir::tilec";
 }
 
 def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["addend", "result"]>]> {

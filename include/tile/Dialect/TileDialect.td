@@ -6,7 +6,7 @@ include "mlir/IR/OpBase.td"
 
 def Tile_Dialect : Dialect {
   let name = "tile";
-  let cppNamespace = "::mlir::tile";
+  let cppNamespace = "::mlir::tilec";
   let summary = "Kernels written a block at a time, with no word on which thread does what";
   let description = [{
     Scalars use `arith` and `math`, control flow uses `scf`, and memory uses `memref`. This
@@ -49,7 +49,7 @@ def Tile_Tile : StaticShapeTensorOf<[AnyType]>;
 class Tile_ScalarOrTileOf<list<Type> types> : AnyTypeOf<types # [StaticShapeTensorOf<types>]>;
 
 class Tile_MaskFits<string shaped> : OptionalTypesMatchWith<
-    "the mask has the shape of the " # shaped, shaped, "mask", "::mlir::tile::getMaskType($_self)">;
+    "the mask has the shape of the " # shaped, shaped, "mask", "::mlir::tilec::getMaskType($_self)">;
 
 class Tile_ElementOf<string array, string scalar> : TypesMatchWith<
     "the " # scalar # " has the element type of the " # array, array, scalar,

@@ -26,7 +26,7 @@
 #define GET_OP_CLASSES
 #include "tile/Dialect/TileOps.h.inc"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The thread count of a grid that gives no hint.
 constexpr int64_t kDefaultThreads = 128;
@@ -102,6 +102,6 @@ GroupOp getGroup(KernelOp kernel);
 /// What messages call an argument: its `tile.name`, or else its position.
 std::string getArgumentName(FunctionOpInterface function, unsigned index);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -3,12 +3,12 @@
 #ifndef TILE_TOOLS_MAINS_H
 #define TILE_TOOLS_MAINS_H
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 int translateMain(int argc, char **argv);
 int runMain(int argc, char **argv);
 int languageServerMain(int argc, char **argv);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

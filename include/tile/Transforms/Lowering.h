@@ -7,7 +7,7 @@
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Moves the body of an op that has no results to before `place`, and erases the op.
 void dissolve(RewriterBase &rewriter, Operation *op, Operation *place, ValueRange arguments);
@@ -19,6 +19,6 @@ void lowerGuard(RewriterBase &rewriter, GuardOp guard);
 /// axis.
 scf::ForOp serialize(RewriterBase &rewriter, ParallelOp loop);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -4,12 +4,12 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "tile/Transforms/Passes.h.inc"
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -3,12 +3,12 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether it multiplies whole matrices of f32 as they lie, into a third. `tile-expand-gemms`
 /// leaves no other product.
 bool isPlainProduct(GemmOp gemm);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 constexpr size_t kMaxValues = 96;
@@ -233,4 +233,4 @@ Value buildLaunchTest(OpBuilder &builder, SymbolList &symbols, ArrayRef<Polynomi
   return RangeBuilder(builder, symbols).build(tests);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

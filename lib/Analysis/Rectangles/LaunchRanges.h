@@ -5,7 +5,7 @@
 
 #include "Symbols.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether the tests depend on nothing but arguments, block indices and the counters of loops.
 bool canTestAtLaunch(SymbolList &symbols, ArrayRef<Polynomial> tests);
@@ -14,6 +14,6 @@ bool canTestAtLaunch(SymbolList &symbols, ArrayRef<Polynomial> tests);
 /// may be false, or overflow, even so. The tests must have passed `canTestAtLaunch`.
 Value buildLaunchTest(OpBuilder &builder, SymbolList &symbols, ArrayRef<Polynomial> tests);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -3,7 +3,7 @@
 #include "LaunchRanges.h"
 #include "tile/Analysis/Guesses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 RequireOp findMappableFact(Value source) {
   auto argument = cast<BlockArgument>(source);
@@ -54,4 +54,4 @@ LogicalResult Rectangle::Parts::addTests(ArrayRef<Polynomial> demands) {
   return success();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

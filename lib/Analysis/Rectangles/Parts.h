@@ -6,7 +6,7 @@
 #include "Reader.h"
 #include "tile/Analysis/Rectangles.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 constexpr StringLiteral kIrregular = "its addresses do not form a rectangle";
 
@@ -66,6 +66,6 @@ RequireOp findMappableFact(Value source);
 /// All that must hold for an access in `loop` to be made. Nothing if it is under more than guards.
 std::optional<SmallVector<Claim>> collectMasks(const Access &access, ParallelOp loop);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -9,7 +9,7 @@
 #include "Pixels.h"
 #include "tile/Runtime/TensorMap.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::PixelWalk;
@@ -324,4 +324,4 @@ StringRef matchPatches(Rectangle::Parts &parts, const Access &load, unsigned col
   return PatchMatcher(parts, load, column).match();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

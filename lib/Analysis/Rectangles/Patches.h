@@ -6,12 +6,12 @@
 
 #include "Parts.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Fills in `parts`, or returns the obstacle. `column` is the loop's axis that goes along the rows
 /// of the buffer.
 StringRef matchPatches(Rectangle::Parts &parts, const Access &load, unsigned column);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -1,6 +1,6 @@
 #include "Pixels.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 PixelReader::PixelReader(SymbolList &symbols, unsigned column)
     : PolynomialReader(symbols, SmallVector<Value>(symbols.getLoop().getIndices())),
@@ -100,4 +100,4 @@ Polynomial PixelReader::inDigits(Polynomial polynomial) const {
   return polynomial.substitute(row, left - (pixel - Polynomial::symbol(row)));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -9,7 +9,7 @@
 
 #include "Reader.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// One of the numbers that a pixel's number is divided into.
 struct Digit {
@@ -56,6 +56,6 @@ private:
   SmallVector<Digit, 0> digits;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

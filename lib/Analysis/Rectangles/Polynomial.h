@@ -8,7 +8,7 @@
 #include <map>
 #include <optional>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A sum of multiples of products of numbered symbols, in integers that never overflow.
 class Polynomial {
@@ -99,6 +99,6 @@ private:
   std::map<Symbols, Number> terms;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Number = Polynomial::Number;
 
@@ -287,4 +287,4 @@ Value UniformTests::build(OpBuilder &builder, const SymbolList &symbols) const {
   return all;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -9,7 +9,7 @@
 
 #include "Symbols.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// `position % bound`, read as `position`. The reader's caller must demand `position < bound`.
 struct Wrap {
@@ -80,6 +80,6 @@ private:
   SmallVector<Polynomial, 0> tests;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

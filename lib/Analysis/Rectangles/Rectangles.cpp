@@ -14,7 +14,7 @@
 
 #include "mlir/IR/Matchers.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Number = Polynomial::Number;
 
@@ -560,4 +560,4 @@ std::optional<TensorReads> buildTensorReads(OpBuilder &builder, ParallelOp loop,
   return reads;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

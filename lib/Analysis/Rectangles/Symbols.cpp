@@ -3,7 +3,7 @@
 #include "tile/Analysis/Accesses.h"
 #include "tile/Analysis/Aliasing.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Number = Polynomial::Number;
 
@@ -266,4 +266,4 @@ Value PolynomialBuilder::build(const Polynomial &polynomial) {
   return sum;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -9,7 +9,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "tile/Analysis/Lanes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// What a value is the same throughout, from the widest.
 enum class Scope : uint8_t { Launch, Block, Trip, Iteration };
@@ -118,6 +118,6 @@ private:
   IRMapping copies;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

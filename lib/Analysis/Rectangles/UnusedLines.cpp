@@ -5,7 +5,7 @@
 #include "tile/Analysis/Accesses.h"
 #include "tile/Analysis/Fragments.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 class LineFollower {
@@ -126,4 +126,4 @@ bool areWrappedLinesUnused(AllocOp buffer, unsigned axis, const Wrap &wrap, unsi
          LineFollower(wrap, index, symbols, demands).follow(buffer, axis);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

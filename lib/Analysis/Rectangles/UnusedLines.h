@@ -3,7 +3,7 @@
 
 #include "Reader.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether the rows (`axis` 0) or columns of a buffer of two axes that `wrap` wraps round can reach
 /// no result. That is so for the operands of a product whose stores are masked by the same bound.
@@ -11,6 +11,6 @@ namespace mlir::tile {
 bool areWrappedLinesUnused(AllocOp buffer, unsigned axis, const Wrap &wrap, unsigned index,
                            SymbolList &symbols, ArrayRef<Polynomial> demands);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

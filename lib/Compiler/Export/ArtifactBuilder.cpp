@@ -2,7 +2,7 @@
 #include "tile/Runtime/ForkGuard.h"
 #include "llvm/ADT/StringExtras.h"
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 using ::tile::Result;
 using ::tile::Status;

@@ -5,7 +5,7 @@
 
 #include "tile/Compiler/ArtifactBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// What a function does before its kernel's own plans: it checks more, and computes the kernel's
 /// last arguments, such as a grid, from the others.
@@ -39,6 +39,6 @@ std::string emitHeader(std::string_view name, const ::tile::ArtifactContents &co
 ::tile::Result<std::string> emitObjectFile(std::string_view name, std::string_view artifact);
 ::tile::Result<std::string> linkSharedLibrary(std::string_view object);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -12,7 +12,7 @@
 #include <bit>
 #include <set>
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 using ::tile::DTypeInfo;
 using ::tile::Parameter;
@@ -179,7 +179,7 @@ private:
 
 } // namespace
 
-std::string mlir::tile::describeType(const Parameter &parameter) {
+std::string mlir::tilec::describeType(const Parameter &parameter) {
   std::string text = ::tile::getDTypeInfo(parameter.dtype).name;
   if (parameter.isArray)
     text += parameter.isPointer ? "*" : ::tile::formatExtents(parameter.sizes);
@@ -187,12 +187,12 @@ std::string mlir::tile::describeType(const Parameter &parameter) {
                                    : text + " strides " + ::tile::formatExtents(parameter.strides);
 }
 
-std::string mlir::tile::getArtifactSymbol(std::string_view name) {
+std::string mlir::tilec::getArtifactSymbol(std::string_view name) {
   return toIdentifier(name, "kernels") + "_get_artifact";
 }
 
-std::string mlir::tile::emitHeader(std::string_view name,
-                                   const ::tile::ArtifactContents &contents) {
+std::string mlir::tilec::emitHeader(std::string_view name,
+                                    const ::tile::ArtifactContents &contents) {
   std::string prefix = toIdentifier(name, "kernels"), artifact = getArtifactSymbol(name);
   std::string launchers;
   std::set<std::string> taken;

@@ -13,7 +13,7 @@ using ::tile::concat;
 using ::tile::Result;
 using ::tile::Status;
 
-Result<std::string> mlir::tile::emitObjectFile(std::string_view name, std::string_view artifact) {
+Result<std::string> mlir::tilec::emitObjectFile(std::string_view name, std::string_view artifact) {
   llvm::LLVMContext context;
   llvm::Module module("artifact", context);
   llvm::IRBuilder<> builder(context);
@@ -65,7 +65,7 @@ private:
 
 } // namespace
 
-Result<std::string> mlir::tile::linkSharedLibrary(std::string_view object) {
+Result<std::string> mlir::tilec::linkSharedLibrary(std::string_view object) {
   auto refuse = [](const std::string &cause) {
     return Status(TILE_ERROR_OPTION, "cannot link a shared library: " + cause);
   };

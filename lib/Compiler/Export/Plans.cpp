@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-using mlir::tile::Prologue;
+using mlir::tilec::Prologue;
 using namespace ::tile;
 
 Result<Prologue> Prologue::parse(const Signature &signature, const Export &request) {
@@ -123,7 +123,7 @@ static void dropUnusedValues(Plan &plan) {
   forEachUse(plan, [&](ValueId &id) { id = renumbered[id]; });
 }
 
-Plan mlir::tile::dropKnownChecks(Plan plan, const Plan &selector, FactBits facts) {
+Plan mlir::tilec::dropKnownChecks(Plan plan, const Plan &selector, FactBits facts) {
   ValueNumbering numbering;
   std::vector<ValueId> ofSelector = numbering.number(selector), ofPlan = numbering.number(plan);
   std::set<ValueId> holding;

@@ -11,7 +11,7 @@
 #include <bit>
 #include <set>
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::BoundArguments;
 using ::tile::concat;
 using ::tile::Evaluation;
@@ -133,8 +133,8 @@ static Status studyExample(std::span<const TileArgument> arguments, BoundArgumen
   return {};
 }
 
-Status mlir::tile::compileVariants(const ProgramSource &source, const Export &request,
-                                   std::span<const std::string> targets, StoredKernel &kernel) {
+Status mlir::tilec::compileVariants(const ProgramSource &source, const Export &request,
+                                    std::span<const std::string> targets, StoredKernel &kernel) {
   auto compiler = VariantCompiler::create(source, createContext());
   if (compiler.failed())
     return compiler.takeStatus();

@@ -6,7 +6,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 
 /// What the IR prints between the angle brackets of a type or an attribute.
@@ -44,7 +44,7 @@ static void addFragment(AllocOp buffer, BlockBuffers &block) {
     alike->otherNames.push_back(added.name);
 }
 
-std::vector<BlockBuffers> mlir::tile::readBuffers(Operation *module) {
+std::vector<BlockBuffers> mlir::tilec::readBuffers(Operation *module) {
   std::vector<BlockBuffers> blocks;
   module->walk([&](GroupOp group) {
     BlockBuffers block = {group->getParentOfType<KernelOp>().getName().str(), group.getThreads(),
@@ -69,7 +69,7 @@ std::vector<BlockBuffers> mlir::tile::readBuffers(Operation *module) {
   return blocks;
 }
 
-std::string mlir::tile::listNames(std::span<const std::string> names) {
+std::string mlir::tilec::listNames(std::span<const std::string> names) {
   constexpr size_t kMostListed = 3;
   llvm::SetVector<StringRef> distinct(names.begin(), names.end());
   std::string listed = llvm::join(distinct.getArrayRef().take_front(kMostListed), ", ");
@@ -78,7 +78,7 @@ std::string mlir::tile::listNames(std::span<const std::string> names) {
              : listed;
 }
 
-std::string mlir::tile::describe(const Fragment &fragment) {
+std::string mlir::tilec::describe(const Fragment &fragment) {
   std::vector<std::string> names = fragment.otherNames;
   names.insert(names.begin(), fragment.name);
   std::string shape;

@@ -10,7 +10,7 @@ namespace mlir {
 class Operation;
 } // namespace mlir
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct SharedBuffer {
   std::string name;
@@ -58,6 +58,6 @@ std::string describe(const Fragment &fragment);
 /// An SVG document that shows which thread holds which element; empty if there are no fragments.
 std::string drawLayouts(std::span<const BlockBuffers> blocks);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -10,7 +10,7 @@
 #include <atomic>
 #include <cstdlib>
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 
 /// File names, each with its contents.
@@ -72,8 +72,8 @@ static std::error_code writeFile(const std::string &path, llvm::StringRef conten
   return error;
 }
 
-void mlir::tile::dumpIfAsked(const ProgramSource &source, std::string_view name,
-                             VariantChoice choice, const ::tile::CudaDevice *device) {
+void mlir::tilec::dumpIfAsked(const ProgramSource &source, std::string_view name,
+                              VariantChoice choice, const ::tile::CudaDevice *device) {
   const char *root = std::getenv("TILEC_DUMP_DIR");
   if (!root || !*root)
     return;

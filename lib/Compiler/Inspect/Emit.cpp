@@ -2,7 +2,7 @@
 #include "tile/Runtime/Assembler.h"
 #include "tile/Runtime/PlanText.h"
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 using ::tile::Result;
 using ::tile::Status;
@@ -32,9 +32,9 @@ static Result<std::string> makeCubin(const Trace &trace, Target target) {
   return std::move(assembled->cubin);
 }
 
-Result<std::string> mlir::tile::emitVariant(const ProgramSource &source, VariantChoice choice,
-                                            const ::tile::CudaDevice *device, TileFormat format,
-                                            std::string_view stage) {
+Result<std::string> mlir::tilec::emitVariant(const ProgramSource &source, VariantChoice choice,
+                                             const ::tile::CudaDevice *device, TileFormat format,
+                                             std::string_view stage) {
   if ((format == TILE_FORMAT_PTX || format == TILE_FORMAT_CUBIN) && !choice.target.arch)
     return Status(TILE_ERROR_OPTION,
                   "the target cpu has no PTX or cubin; name a GPU, such as cuda:sm_90a");

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 using ::tile::KernelResources;
 using ::tile::Launch;
@@ -114,8 +114,8 @@ static Lines describeResources(const Trace &trace, const ::tile::Architecture &a
   return lines;
 }
 
-std::string mlir::tile::explain(const Trace &trace, const ProgramSource &source,
-                                VariantChoice choice, const ::tile::CudaDevice *device) {
+std::string mlir::tilec::explain(const Trace &trace, const ProgramSource &source,
+                                 VariantChoice choice, const ::tile::CudaDevice *device) {
   Lines schedule, accesses, shared, fragments, others, missed;
   for (const BlockBuffers &block : trace.buffers) {
     std::ranges::move(describeShared(block), std::back_inserter(shared));

@@ -6,7 +6,7 @@
 #include "Trace.h"
 #include "tile/Runtime/CudaDriver.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// `stage` is for `TILE_FORMAT_IR`.
 ::tile::Result<std::string> emitVariant(const ProgramSource &source, VariantChoice choice,
@@ -22,6 +22,6 @@ std::string explain(const Trace &trace, const ProgramSource &source, VariantChoi
 void dumpIfAsked(const ProgramSource &source, std::string_view name, VariantChoice choice,
                  const ::tile::CudaDevice *device);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

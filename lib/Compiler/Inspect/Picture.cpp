@@ -9,7 +9,7 @@
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::concat;
 using ::tile::Digit;
 
@@ -207,7 +207,7 @@ private:
 
 } // namespace
 
-std::string mlir::tile::drawLayouts(std::span<const BlockBuffers> blocks) {
+std::string mlir::tilec::drawLayouts(std::span<const BlockBuffers> blocks) {
   Picture picture;
   picture.addLine("Each cell names the thread.register that holds it.");
   size_t count = 0;

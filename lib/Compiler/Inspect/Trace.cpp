@@ -8,7 +8,7 @@
 #include "tile/Conversion/TileToPlan.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::Result;
 using ::tile::Status;
 
@@ -101,7 +101,8 @@ Status compile(const ProgramSource &source, VariantChoice choice,
 
 } // namespace
 
-Trace mlir::tile::traceCompile(const ProgramSource &source, VariantChoice choice, bool withStages) {
+Trace mlir::tilec::traceCompile(const ProgramSource &source, VariantChoice choice,
+                                bool withStages) {
   Trace trace;
   std::unique_ptr<MLIRContext> context = createContext();
   StageRecorder recordStages(trace.stages);

@@ -7,7 +7,7 @@
 #include "tile/Compiler/ProgramSource.h"
 #include "tile/Runtime/Plan.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Which variant of a program. With no facts, it is the one that assumes nothing.
 struct VariantChoice {
@@ -49,6 +49,6 @@ struct Trace {
 /// Printing the IR after each stage takes longer than the compile, so it is optional.
 Trace traceCompile(const ProgramSource &source, VariantChoice choice, bool withStages);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -11,7 +11,7 @@
 #include "tile/Conversion/Passes.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_LOWERATOMICSPASS
 #include "tile/Conversion/Passes.h.inc"
 
@@ -234,4 +234,4 @@ struct LowerAtomicsPass : impl::LowerAtomicsPassBase<LowerAtomicsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

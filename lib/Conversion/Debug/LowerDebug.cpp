@@ -15,7 +15,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "tile/Runtime/HostLaunch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DEF_LOWERDEBUGPASS
 #include "tile/Conversion/Passes.h.inc"
@@ -290,4 +290,4 @@ struct LowerDebug : impl::LowerDebugPassBase<LowerDebug> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 #include "tile/Simulator/SharedBuffer.h"
 #include "llvm/ADT/MapVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The ops that use an address which is computed from the results of `source` alone.
 static SmallVector<Operation *> findAccesses(Operation *source) {
@@ -63,4 +63,4 @@ void attachBufferScopes(Operation *root) {
   });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 
 #include "mlir/IR/Operation.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A `::tile::SharedBuffer` as text, on the op that gives the buffer.
 inline constexpr StringLiteral kSharedBufferAttr = "tile.buffer";
@@ -17,6 +17,6 @@ void noteBuffersInLocations(Operation *root);
 /// After it: moves each scope to the access itself.
 void attachBufferScopes(Operation *root);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

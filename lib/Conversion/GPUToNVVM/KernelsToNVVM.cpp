@@ -20,7 +20,7 @@
 #include "tile/Target/Architecture.h"
 #include "tile/Target/KernelSymbol.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DEF_CONVERTKERNELSTONVVMPASS
 #include "tile/Conversion/Passes.h.inc"
@@ -175,4 +175,4 @@ struct ConvertKernelsToNVVM : impl::ConvertKernelsToNVVMPassBase<ConvertKernelsT
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using NVVM::GridDepActionKind;
@@ -215,4 +215,4 @@ void removeLaunchOverlap(FunctionOpInterface kernel) {
   kernel.walk([](NVVM::GriddepcontrolOp control) { control.erase(); });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -11,7 +11,7 @@
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Makes every thread wait as late as it may, and prefetch its first loads into L2 before that. L2
 /// is coherent, so a line that the earlier kernel is still to write does no harm. Call this while
@@ -29,6 +29,6 @@ void releaseLaterKernel(FunctionOpInterface kernel);
 /// For an architecture that has neither instruction.
 void removeLaunchOverlap(FunctionOpInterface kernel);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

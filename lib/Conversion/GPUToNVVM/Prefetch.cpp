@@ -6,7 +6,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// Tells these prefetches, which are known to be global, from hand-written ones.
@@ -83,4 +83,4 @@ void populatePrefetchPatterns(const LLVMTypeConverter &converter, RewritePattern
   patterns.add<LowerPrefetch>(converter, /*benefit=*/2);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The operands of each of these are a base and then its indices.
 bool isPlainLoad(Operation *op);
@@ -24,6 +24,6 @@ void prefetchForLaterBlock(FunctionOpInterface kernel, int64_t bytesAhead);
 /// prefetches what a later one loads.
 void prefetchForLaterTrips(FunctionOpInterface kernel);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

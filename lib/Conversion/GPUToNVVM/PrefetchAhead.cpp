@@ -10,7 +10,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 constexpr int64_t kVectorBits = 128;
@@ -201,4 +201,4 @@ void prefetchForLaterTrips(FunctionOpInterface kernel) {
     kernel.walk([&](scf::ForOp loop) { prefetchLaterTrip(loop, threads); });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -8,7 +8,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 constexpr int64_t kStepBytes = 32;
@@ -331,4 +331,4 @@ void populateProductPatterns(const LLVMTypeConverter &converter, RewritePatternS
           converter);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -4,11 +4,11 @@
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/IR/PatternMatch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Lowers the ops of MatrixOps.td, and `tile.wait_gemms`.
 void populateProductPatterns(const LLVMTypeConverter &converter, RewritePatternSet &patterns);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

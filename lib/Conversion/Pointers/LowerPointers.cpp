@@ -7,7 +7,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DEF_LOWERPOINTERSPASS
 #include "tile/Conversion/Passes.h.inc"
@@ -131,4 +131,4 @@ struct LowerPointers : impl::LowerPointersPassBase<LowerPointers> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DEF_DEFINEARITHMETICPASS
 #include "tile/Conversion/Passes.h.inc"
@@ -33,4 +33,4 @@ struct DefineArithmetic : impl::DefineArithmeticPassBase<DefineArithmetic> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

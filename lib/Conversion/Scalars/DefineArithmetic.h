@@ -6,7 +6,7 @@
 
 #include "ScalarBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 inline constexpr StringLiteral kDefinedAttrName = "tile.defined";
 
@@ -22,6 +22,6 @@ Value defineIntegerOp(Operation *op);
 /// Conversions from and to floats, and minimum and maximum.
 Value defineFloatOp(Operation *op);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -14,7 +14,7 @@
 
 #include <cmath>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using Predicate = arith::CmpFPredicate;
@@ -196,4 +196,4 @@ Value defineFloatOp(Operation *op) {
       .Default(Value());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using Predicate = arith::CmpIPredicate;
@@ -115,4 +115,4 @@ Value defineIntegerOp(Operation *op) {
       .Default(Value());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

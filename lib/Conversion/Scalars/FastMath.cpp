@@ -8,7 +8,7 @@
 
 #include <numbers>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using arith::FastMathFlags;
@@ -125,4 +125,4 @@ Value approximate(ScalarBuilder &b, Operation *op, ValueRange operands) {
   return scale(callIntrinsic(b, row.intrinsic, scale(x, row.before)), row.after);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

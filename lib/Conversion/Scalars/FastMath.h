@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether an op is on a GPU that can approximate it, and its flags allow that.
 bool mayApproximate(Operation *op);
@@ -17,6 +17,6 @@ Value approximate(ScalarBuilder &b, Operation *op, ValueRange operands);
 /// `a * b - c` is rounded only once. The instruction flushes subnormals, so nothing else needs to.
 void simplifyAround(math::Exp2Op op);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

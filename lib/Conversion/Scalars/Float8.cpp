@@ -13,7 +13,7 @@
 #include <bit>
 #include <cmath>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using arith::CmpFPredicate;
@@ -208,4 +208,4 @@ void lowerFloat8Conversions(Operation *root, bool hasInstructions) {
   });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

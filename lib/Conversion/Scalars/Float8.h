@@ -6,7 +6,7 @@
 
 #include "mlir/IR/Operation.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Makes each op on 8-bit floats compute in f32 and round once, which leaves only conversions.
 void widenFloat8Arithmetic(Operation *root);
@@ -15,6 +15,6 @@ void widenFloat8Arithmetic(Operation *root);
 /// which take two elements at a time.
 void lowerFloat8Conversions(Operation *root, bool hasInstructions);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -11,7 +11,7 @@
 
 #include <cmath>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DEF_LOWERMATHPASS
 #include "tile/Conversion/Passes.h.inc"
@@ -205,4 +205,4 @@ struct LowerMath : impl::LowerMathPassBase<LowerMath> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The bits in an element of `type`.
 inline unsigned getElementWidth(Type type) {
@@ -72,6 +72,6 @@ private:
   }
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

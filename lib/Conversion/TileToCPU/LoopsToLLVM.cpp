@@ -13,7 +13,7 @@
 #include "tile/Conversion/Passes.h"
 #include "tile/Runtime/HostLaunch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DEF_CONVERTLOOPSTOLLVMPASS
 #include "tile/Conversion/Passes.h.inc"
@@ -177,4 +177,4 @@ struct ConvertLoopsToLLVM : impl::ConvertLoopsToLLVMPassBase<ConvertLoopsToLLVM>
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// On a `func.func` that was a kernel. Its last two arguments are a range of blocks.
 inline constexpr llvm::StringLiteral kBlocksAttr = "tile.blocks";
@@ -16,6 +16,6 @@ inline constexpr llvm::StringLiteral kPartAttr = "tile.part";
 /// On an `scf.for` in which no iteration reads what another writes.
 inline constexpr llvm::StringLiteral kIndependentAttr = "tile.independent";
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -10,7 +10,7 @@
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "tile/Runtime/HostLaunch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 constexpr int64_t kLoopsInPart = 16;
@@ -134,4 +134,4 @@ void outlineLoops(func::FuncOp kernel) {
     outliner.visit(&op);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,11 +3,11 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Moves the loops of a large kernel, a few at a time, to functions marked `kPartAttr`.
 void outlineLoops(func::FuncOp kernel);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -8,7 +8,7 @@
 
 using namespace mlir;
 
-LogicalResult mlir::tile::callLibraryForProducts(ModuleOp module) {
+LogicalResult mlir::tilec::callLibraryForProducts(ModuleOp module) {
   OpBuilder builder(module.getContext());
   Type matrix = MemRefType::get({ShapedType::kDynamic, ShapedType::kDynamic}, builder.getF32Type());
   auto callee = module.lookupSymbol<func::FuncOp>(::tile::kProductSymbol);

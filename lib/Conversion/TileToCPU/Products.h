@@ -3,11 +3,11 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Turns the products that `tile-expand-gemms` leaves into calls of the math library.
 LogicalResult callLibraryForProducts(ModuleOp module);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

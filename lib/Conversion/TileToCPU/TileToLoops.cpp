@@ -14,7 +14,7 @@
 #include "tile/Target/MathLibrary.h"
 #include "tile/Transforms/Lowering.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 #define GEN_PASS_DEF_CONVERTTILETOLOOPSPASS
 #include "tile/Conversion/Passes.h.inc"
@@ -121,4 +121,4 @@ struct ConvertTileToLoops : impl::ConvertTileToLoopsPassBase<ConvertTileToLoops>
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 static Value buildView(ImplicitLocOpBuilder &builder, MemRefType type, GroupOp group,
                        const ::tile::SharedBuffer &place) {
@@ -63,4 +63,4 @@ LogicalResult lowerBuffers(RewriterBase &rewriter, GroupOp group) {
   return failure(walked.wasInterrupted());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

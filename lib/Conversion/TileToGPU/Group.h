@@ -6,7 +6,7 @@
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Fragments and local buffers become stack slots, which LLVM turns into registers. Shared buffers
 /// become views of the group's part of the block's memory.
@@ -18,6 +18,6 @@ void lowerPipelines(GroupOp group);
 /// Lowers barriers and shuffles.
 LogicalResult lowerCooperation(RewriterBase &rewriter, GroupOp group);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -11,7 +11,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using NVVM::NVVMMemorySpace;
@@ -300,4 +300,4 @@ private:
 
 void lowerPipelines(GroupOp group) { PipelineLowering(group).run(); }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// Barrier 0 is the whole block's.
@@ -113,4 +113,4 @@ LogicalResult lowerCooperation(RewriterBase &rewriter, GroupOp group) {
   return failure(walked.wasInterrupted());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

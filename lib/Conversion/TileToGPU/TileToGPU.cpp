@@ -14,7 +14,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_CONVERTTILETOGPUPASS
 #include "tile/Conversion/Passes.h.inc"
 
@@ -228,4 +228,4 @@ struct ConvertTileToGPUPass : impl::ConvertTileToGPUPassBase<ConvertTileToGPUPas
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

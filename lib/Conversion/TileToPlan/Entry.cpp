@@ -10,7 +10,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 
 static_assert(TILE_DYNAMIC == ShapedType::kDynamic);
 
@@ -31,13 +31,13 @@ static void appendPlaces(Location location, StringRef name, ::tile::CallChain &c
   }
 }
 
-::tile::CallChain mlir::tile::getCallChain(Location location) {
+::tile::CallChain mlir::tilec::getCallChain(Location location) {
   ::tile::CallChain chain;
   appendPlaces(location, "", chain);
   return chain;
 }
 
-FailureOr<FunctionOpInterface> mlir::tile::findEntry(ModuleOp module, StringRef name) {
+FailureOr<FunctionOpInterface> mlir::tilec::findEntry(ModuleOp module, StringRef name) {
   SmallVector<FunctionOpInterface> hosts, kernels;
   for (auto function : module.getOps<FunctionOpInterface>()) {
     if (isa<KernelOp>(function))
@@ -70,7 +70,7 @@ FailureOr<FunctionOpInterface> mlir::tile::findEntry(ModuleOp module, StringRef 
   return error << "; name one of " << llvm::join(names, ", ");
 }
 
-KernelOp mlir::tile::getLaunchedKernel(LaunchOp launch) {
+KernelOp mlir::tilec::getLaunchedKernel(LaunchOp launch) {
   return SymbolTable::lookupNearestSymbolFrom<KernelOp>(launch, launch.getKernelAttr());
 }
 
@@ -149,7 +149,7 @@ static FailureOr<::tile::Parameter> getParameter(BlockArgument argument, const W
   return parameter;
 }
 
-LogicalResult mlir::tile::checkEntry(FunctionOpInterface entry) {
+LogicalResult mlir::tilec::checkEntry(FunctionOpInterface entry) {
   if (isa<KernelOp>(entry))
     return success();
   if (entry.getNumResults() != 0)
@@ -168,7 +168,7 @@ LogicalResult mlir::tile::checkEntry(FunctionOpInterface entry) {
   return failure(walked.wasInterrupted());
 }
 
-FailureOr<::tile::Signature> mlir::tile::getSignature(FunctionOpInterface entry) {
+FailureOr<::tile::Signature> mlir::tilec::getSignature(FunctionOpInterface entry) {
   if (failed(checkEntry(entry)))
     return failure();
   ::tile::Signature signature{.name = entry.getName().str(),

@@ -4,7 +4,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "tile/Runtime/Plan.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether a launch passes an array for an argument of this type.
 inline bool isArray(Type type) { return isa<MemRefType, PointerType>(type); }
@@ -14,6 +14,6 @@ KernelOp getLaunchedKernel(LaunchOp launch);
 /// Checks the entry, and describes its arguments.
 FailureOr<::tile::Signature> getSignature(FunctionOpInterface entry);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -9,7 +9,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::LaunchOperand;
 using ::tile::Opcode;
 using ::tile::ValueId;

@@ -8,7 +8,7 @@
 #include <map>
 #include <tuple>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Appends instructions to a plan, each at most once.
 class CodeBuilder {
@@ -75,6 +75,6 @@ struct Call {
 
 using VisitCall = function_ref<LogicalResult(Call)>;
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -6,7 +6,7 @@
 #include "tile/Conversion/TileToPlan.h"
 #include "tile/Runtime/TensorMap.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using ::tile::LaunchOperand;
 using ::tile::Opcode;
@@ -127,4 +127,4 @@ FailureOr<std::vector<TensorMapPlan>> planTensorMaps(Call call, Plan &plan, Code
   return maps;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,13 +3,13 @@
 
 #include "Expressions.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The maps that a call passes. For each array that must be repacked, it adds scratch to the plan
 /// and gives `launchFirst` the call that fills it.
 FailureOr<std::vector<::tile::TensorMapPlan>>
 planTensorMaps(Call call, ::tile::Plan &plan, CodeBuilder &code, VisitCall launchFirst);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

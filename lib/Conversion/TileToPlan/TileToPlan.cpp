@@ -10,7 +10,7 @@
 #include "tile/Target/KernelSymbol.h"
 
 using namespace mlir;
-using namespace mlir::tile;
+using namespace mlir::tilec;
 using ::tile::LaunchOperand;
 using ::tile::Plan;
 using ::tile::ValueId;
@@ -86,7 +86,7 @@ private:
 
 } // namespace
 
-FailureOr<Plan> mlir::tile::buildSelector(FunctionOpInterface entry) {
+FailureOr<Plan> mlir::tilec::buildSelector(FunctionOpInterface entry) {
   PlanBuilder builder;
   DenseMap<Operation *, ValueId> conditions;
   auto addFacts = [&](Call call) -> LogicalResult {
@@ -135,8 +135,8 @@ static LogicalResult setGPUSchedule(::tile::Launch &launch, KernelOp kernel,
   return success();
 }
 
-FailureOr<Plan> mlir::tile::buildLaunchPlan(FunctionOpInterface entry,
-                                            const ::tile::Architecture *arch) {
+FailureOr<Plan> mlir::tilec::buildLaunchPlan(FunctionOpInterface entry,
+                                             const ::tile::Architecture *arch) {
   PlanBuilder builder;
   std::function<LogicalResult(Call)> addLaunch = [&](Call call) -> LogicalResult {
     GridOp grid = call.kernel.getGrid();

@@ -5,7 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Analysis/Aliasing.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 static bool isWrittenBy(Operation *user, Value memref) {
   if (isa<LaunchOp, TensorMapOp>(user))
@@ -60,4 +60,4 @@ bool Writes::reaches(BlockArgument array) const {
          llvm::any_of(array.getUsers(), [&](Operation *user) { return isWrittenBy(user, array); });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,7 +3,7 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The arrays that an entry and its kernels may write. A store through a pointer that is made from
 /// an integer counts against each array whose address becomes an integer.
@@ -22,6 +22,6 @@ private:
   bool storesAnywhere = false;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "llvm/BinaryFormat/Dwarf.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The first place that `loc` names, which in a call chain is the innermost.
 static FileLineColLoc findPlace(Location loc) {
@@ -47,4 +47,4 @@ void attachLineTable(LLVM::LLVMFuncOp function) {
   });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -13,7 +13,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 static LogicalResult lowerStructuredControlFlow(Operation *module) {
   RewritePatternSet patterns(module->getContext());
@@ -128,4 +128,4 @@ void storeBoolsAsBytes(Operation *module) {
   });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -7,7 +7,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Transforms/DialectConversion.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Lowers all that `module` holds. `patterns` and `target` bring the target's own ops; this adds
 /// `arith`, `cf`, `func`, `math`, `memref`, `scf`, `ub` and `vector`.
@@ -20,6 +20,6 @@ void storeBoolsAsBytes(Operation *module);
 /// Makes the locations of `function` survive translation to LLVM IR, as line tables.
 void attachLineTable(LLVM::LLVMFuncOp function);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

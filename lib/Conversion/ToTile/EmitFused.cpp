@@ -8,7 +8,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 namespace {
 
 /// Each side of a tile whose input and output are contiguous along different dimensions.
@@ -257,4 +257,4 @@ LogicalResult checkProductTile(Location location, ArrayRef<int64_t> productTile)
                              << kMaxProductSide;
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

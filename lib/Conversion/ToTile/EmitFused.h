@@ -3,7 +3,7 @@
 
 #include "Fusion.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// Who runs some ops: the whole grid, one block, or one iteration of a `tile.parallel`.
 enum class Scope : uint8_t { Grid, Block, Iteration };
@@ -15,6 +15,6 @@ void emitFused(KernelBuilder &builder, const FusedOps &fused, Scope scope,
 /// Emits an error unless the option is empty or three sides.
 LogicalResult checkProductTile(Location location, ArrayRef<int64_t> productTile);
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream
 
 #endif

@@ -3,7 +3,7 @@
 #include "Views.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// Keeps the comparisons of operands, and the arguments of a kernel, few.
 constexpr size_t kMaxFusedOps = 16;
@@ -132,4 +132,4 @@ SmallVector<Value> FusedOps::findSuspectOutputs() const {
   return suspects;
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

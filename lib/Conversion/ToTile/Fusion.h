@@ -3,7 +3,7 @@
 
 #include "StructuredOp.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// Neighbouring structured ops over the same parallel dimensions, which pass each other only the
 /// elements of one point. At most one of them reduces. All number their dimensions alike.
@@ -34,6 +34,6 @@ private:
   unsigned dimCount;
 };
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream
 
 #endif

@@ -10,7 +10,7 @@
 
 #include <thread>
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// How long a chain of the host's arithmetic the prologue repeats.
 constexpr unsigned kMaxRepeatDepth = 32;
@@ -413,4 +413,4 @@ Fault findPlaceFault(Operation *op) {
   return isa<ModuleOp>(parent->getParentOp()) ? "" : "its function is not the host's";
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

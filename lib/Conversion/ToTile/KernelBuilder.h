@@ -7,7 +7,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "llvm/ADT/SetVector.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// Why an op stays as it is, as the end of a sentence. Empty if nothing is wrong.
 using Fault = std::string;
@@ -93,6 +93,6 @@ void remarkLeft(Operation *op, const Fault &fault);
 /// Why a launch cannot take the place of `op`.
 Fault findPlaceFault(Operation *op);
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream
 
 #endif

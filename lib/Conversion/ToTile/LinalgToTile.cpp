@@ -15,7 +15,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Conversion/ToTilePasses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_CONVERTLINALGTOTILEPASS
 #include "tile/Conversion/ToTilePasses.h.inc"
 
@@ -104,4 +104,4 @@ struct ConvertLinalgToTilePass : impl::ConvertLinalgToTilePassBase<ConvertLinalg
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

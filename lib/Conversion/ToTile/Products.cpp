@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 constexpr int64_t kRows = 128;
 constexpr int64_t kColumns = 128;
@@ -138,4 +138,4 @@ Value Product::emit(KernelBuilder &builder, const StructuredOp &op, Tiling &tili
   return sums;
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

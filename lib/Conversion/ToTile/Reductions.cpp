@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 constexpr int64_t kTileTerms = 2048;
 /// The part of a tile that goes to the contiguous dimension, if that is reduced and if it is not.
@@ -167,4 +167,4 @@ SmallVector<Value> emitReduction(KernelBuilder &builder, const StructuredOp &op,
   return totals;
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

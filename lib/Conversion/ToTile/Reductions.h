@@ -5,7 +5,7 @@
 
 #include "StructuredOp.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// An output that is updated as `output = combine(output, term)`, in any order.
 struct Accumulation {
@@ -45,6 +45,6 @@ struct Product {
   Value emit(KernelBuilder &builder, const StructuredOp &op, Tiling &tiling) const;
 };
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream
 
 #endif

@@ -19,7 +19,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Conversion/ToTilePasses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_CONVERTSCFTOTILEPASS
 #include "tile/Conversion/ToTilePasses.h.inc"
 
@@ -269,4 +269,4 @@ struct ConvertSCFToTilePass : impl::ConvertSCFToTilePassBase<ConvertSCFToTilePas
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -9,11 +9,11 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tile/Conversion/ToTilePasses.h"
 
-void mlir::tile::registerToTileDialects(DialectRegistry &registry) {
+void mlir::tilec::registerToTileDialects(DialectRegistry &registry) {
   registry.insert<affine::AffineDialect, linalg::LinalgDialect, tensor::TensorDialect>();
 }
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 Dims Operand::getDims() const {
   llvm::SmallSetVector<unsigned, 4> dims;
@@ -183,4 +183,4 @@ SmallVector<Value> StructuredOp::compute(KernelBuilder &builder, ValueRange want
   return builder.getAll(wanted);
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

@@ -3,7 +3,7 @@
 
 #include "Tiling.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// A memref or a scalar that a structured op takes.
 struct Operand {
@@ -60,6 +60,6 @@ struct StructuredOp {
                              const DenseMap<Value, Value> &held = DenseMap<Value, Value>()) const;
 };
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream
 
 #endif

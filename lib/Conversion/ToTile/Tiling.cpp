@@ -2,7 +2,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// A tile of independent points, which gives each of 256 threads a vector or two.
 constexpr int64_t kTilePoints = 2048;
@@ -123,4 +123,4 @@ Value Tiling::allocate(ArrayRef<unsigned> dims, Type element, Space space, Strin
                          builder.getStringAttr(label));
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

@@ -3,7 +3,7 @@
 
 #include "KernelBuilder.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// Some dimensions of an iteration space. The last varies fastest.
 using Dims = SmallVector<unsigned>;
@@ -59,6 +59,6 @@ private:
   SmallVector<int64_t> sizes;
 };
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream
 
 #endif

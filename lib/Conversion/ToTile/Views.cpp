@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 bool isFoldedView(Operation *op) {
   return isa_and_nonnull<memref::AssumeAlignmentOp, memref::CastOp, memref::CollapseShapeOp,
@@ -42,4 +42,4 @@ bool areApart(Value a, Value b) {
          (isAllocation(b.getDefiningOp()) || isGiven(b));
 }
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream

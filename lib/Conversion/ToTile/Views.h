@@ -5,7 +5,7 @@
 
 #include "mlir/IR/Operation.h"
 
-namespace mlir::tile::upstream {
+namespace mlir::tilec::upstream {
 
 /// Whether `op` is a view of its first operand that a kernel folds into its indices.
 bool isFoldedView(Operation *op);
@@ -21,6 +21,6 @@ bool isAllocation(Operation *op);
 /// Whether two results of `findStorage` are known to share no byte.
 bool areApart(Value a, Value b);
 
-} // namespace mlir::tile::upstream
+} // namespace mlir::tilec::upstream
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "ElementBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The scalar that every element of a tile is, built at the builder's place; or null.
 static Value buildSplatValue(Value tile, IndexBuilder &builder) {
@@ -69,4 +69,4 @@ void carryScalars(scf::ForOp loop) {
   }
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

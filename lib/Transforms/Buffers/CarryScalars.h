@@ -3,13 +3,13 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Where a loop only advances a tile of pointers or integers by a step that all elements share,
 /// carries how far it has gone instead. The tile then needs no buffer, and stays an expression
 /// that the index analysis can read.
 void carryScalars(scf::ForOp loop);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// How many elementwise ops may stand between an addend and the buffer that it replaces.
@@ -180,4 +180,4 @@ void convertDot(DotOp dot, IndexBuilder &builder, ElementBuilder &elements) {
   DotConverter(dot, builder, elements).run();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 
 #include "ElementBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Rewrites `sum + dot(a, b, 0)` as `dot(a, b, sum)`.
 void absorbAddition(DotOp dot);
@@ -14,6 +14,6 @@ void absorbAddition(DotOp dot);
 /// That is the buffer of a tile which only the addend reads, if there is one.
 void convertDot(DotOp dot, IndexBuilder &builder, ElementBuilder &elements);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 static ArrayRef<int64_t> getShape(Value tile) {
   return cast<RankedTensorType>(tile.getType()).getShape();
@@ -147,4 +147,4 @@ Value ElementBuilder::computeReshape(ReshapeOp reshape, Coordinates at) {
   return get(source, from);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -11,7 +11,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 inline bool isTile(Value value) { return isa<RankedTensorType>(value.getType()); }
 
@@ -53,6 +53,6 @@ private:
   std::map<SmallVector<const void *, 4>, Value> elements;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

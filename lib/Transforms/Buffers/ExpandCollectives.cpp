@@ -9,7 +9,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_EXPANDCOLLECTIVESPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -149,4 +149,4 @@ struct ExpandCollectivesPass : impl::ExpandCollectivesPassBase<ExpandCollectives
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

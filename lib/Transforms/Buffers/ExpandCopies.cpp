@@ -6,7 +6,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_EXPANDCOPIESPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -44,4 +44,4 @@ struct ExpandCopiesPass : impl::ExpandCopiesPassBase<ExpandCopiesPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

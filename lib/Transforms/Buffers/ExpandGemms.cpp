@@ -13,7 +13,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_EXPANDGEMMSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -137,4 +137,4 @@ bool isPlainProduct(GemmOp gemm) {
                       sums.clone({depth, sums.getDimSize(1)}));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -14,7 +14,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_FUSELOOPSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -250,4 +250,4 @@ struct FuseLoopsPass : impl::FuseLoopsPassBase<FuseLoopsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

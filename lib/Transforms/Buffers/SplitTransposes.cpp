@@ -11,7 +11,7 @@
 #include "tile/Analysis/Accesses.h"
 #include "tile/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_SPLITTRANSPOSESPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -111,4 +111,4 @@ struct SplitTransposesPass : impl::SplitTransposesPassBase<SplitTransposesPass> 
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

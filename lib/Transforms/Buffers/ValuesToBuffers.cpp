@@ -21,7 +21,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_VALUESTOBUFFERSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -387,4 +387,4 @@ struct ValuesToBuffersPass : impl::ValuesToBuffersPassBase<ValuesToBuffersPass> 
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

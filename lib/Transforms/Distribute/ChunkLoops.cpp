@@ -17,7 +17,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_CHUNKLOOPSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -98,4 +98,4 @@ struct ChunkLoopsPass : impl::ChunkLoopsPassBase<ChunkLoopsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

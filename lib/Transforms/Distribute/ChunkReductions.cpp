@@ -18,7 +18,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_CHUNKREDUCTIONSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -151,4 +151,4 @@ struct ChunkReductionsPass : impl::ChunkReductionsPassBase<ChunkReductionsPass> 
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -11,7 +11,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::Exchange;
@@ -290,4 +290,4 @@ void emitCollective(const Collective &collective, const ThisThread &thread, bool
   Emitter(collective, thread, joinsLanes).emit();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,7 +3,7 @@
 
 #include "ThisThread.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether its buffers have the layouts and the scratch memory that `emitCollective` needs.
 bool isReadyToEmit(const Collective &collective);
@@ -12,6 +12,6 @@ bool isReadyToEmit(const Collective &collective);
 /// Unless `joinsLanes`, a reduction stops where its lanes would meet.
 void emitCollective(const Collective &collective, const ThisThread &thread, bool joinsLanes);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -6,7 +6,7 @@
 #include "mlir/IR/Remarks.h"
 #include "llvm/ADT/MapVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::ExchangeStep;
@@ -163,4 +163,4 @@ void DeferredSums::emitAround(const ThisThread &thread) const {
     });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

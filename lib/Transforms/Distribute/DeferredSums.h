@@ -12,7 +12,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct DeferredSums {
   scf::ForOp serial;
@@ -30,6 +30,6 @@ struct DeferredSums {
   void emitAround(const ThisThread &thread) const;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// Keeps the time that a loop takes to compile small.
@@ -159,4 +159,4 @@ DenseMap<Value, SplitIndex> splitIndices(ParallelOp loop) {
   return splits;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -9,7 +9,7 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A value that is `ofThread[thread] + ofRegister[register]`. `ofRegister[0]` is 0.
 struct SplitIndex {
@@ -22,6 +22,6 @@ struct SplitIndex {
 /// shared buffer at a quotient of an index.
 DenseMap<Value, SplitIndex> splitIndices(ParallelOp loop);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

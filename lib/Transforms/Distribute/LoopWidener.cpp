@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The lanes of a pack: the largest power of two in the layout's run that starts each run on a
 /// multiple of itself, and that one access of memory can move.
@@ -449,4 +449,4 @@ void LoopWidener::bindFlat(ValueRange originals, ValueRange flat) {
   }
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -20,7 +20,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether the op itself does what other threads, or the user, can see.
 bool hasVisibleEffect(Operation *op);
@@ -131,6 +131,6 @@ private:
   Packs asyncMask;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

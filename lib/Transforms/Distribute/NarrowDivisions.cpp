@@ -7,7 +7,7 @@
 #include "tile/Analysis/IndexFacts.h"
 #include "tile/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_NARROWDIVISIONSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -56,4 +56,4 @@ struct NarrowDivisionsPass : impl::NarrowDivisionsPassBase<NarrowDivisionsPass> 
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

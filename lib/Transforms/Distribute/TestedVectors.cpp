@@ -13,7 +13,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Predicate = arith::CmpIPredicate;
 
@@ -322,4 +322,4 @@ void LoopWidener::emitTestedAccess(const Access &access, const Packs &mask) {
   TestedAccess(*this, access).emit(mask);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,7 +3,7 @@
 
 #include "../IndexBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The thread whose code is being emitted.
 struct ThisThread {
@@ -46,6 +46,6 @@ struct ThisThread {
   }
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -9,7 +9,7 @@
 #include "tile/Transforms/Lowering.h"
 #include "tile/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_VECTORIZEPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -151,4 +151,4 @@ struct VectorizePass : impl::VectorizePassBase<VectorizePass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

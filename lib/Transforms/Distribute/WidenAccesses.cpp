@@ -7,7 +7,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 LoopWidener::Form LoopWidener::decideForm(const Access &access) {
   if (access.isToLocal() || access.isAtomic())
@@ -127,4 +127,4 @@ LoopWidener::Pack LoopWidener::emitScalarAccesses(const Access &access, ArrayRef
   return result;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 constexpr int64_t kMinAsyncBytes = 4;
 
@@ -53,4 +53,4 @@ void LoopWidener::emitAsyncAccess(const Access &access, const Packs &mask) {
   }
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

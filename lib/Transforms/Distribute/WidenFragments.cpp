@@ -6,7 +6,7 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 void redirectToRegister(IndexBuilder &builder, Operation *access, Value registers, int64_t number) {
   OpBuilder::InsertionGuard insertion(builder);
@@ -73,4 +73,4 @@ void LoopWidener::emitFragmentAccess(const Access &access, const Packs &mask) {
     values[access.op->getResult(0)] = std::move(loaded);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

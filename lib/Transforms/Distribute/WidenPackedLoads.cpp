@@ -12,7 +12,7 @@
 #include <map>
 #include <set>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 constexpr int64_t kWordBytes = 4;
 
@@ -129,4 +129,4 @@ bool LoopWidener::emitPackedLoad(const Access &access, const Packs &mask) {
   return true;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 #include "tile/Analysis/Accesses.h"
 #include "tile/Analysis/Fragments.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 bool isWideCast(Operation *op) {
@@ -130,4 +130,4 @@ private:
 
 std::optional<Columns> Columns::find(GemmOp gemm) { return Finder(gemm).run(); }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

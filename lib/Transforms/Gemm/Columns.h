@@ -7,7 +7,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "llvm/ADT/MapVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The kernel sees one block index, and the loops' indices along the columns, only as
 /// `block * width + index`. Whatever it does outside those loops is the same for neighbours, and
@@ -25,6 +25,6 @@ struct Columns {
   static std::optional<Columns> find(GemmOp gemm);
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

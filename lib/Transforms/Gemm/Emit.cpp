@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::Layout;
@@ -110,4 +110,4 @@ SmallVector<Value> locateWarp(IndexBuilder &builder, const Layout &layout,
   return thread.locate(builder, Layout({}, digits), 2);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

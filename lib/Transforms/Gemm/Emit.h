@@ -6,7 +6,7 @@
 #include "../Distribute/ThisThread.h"
 #include "Units.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Checks that an op that `isProductStep` has been laid out.
 LogicalResult checkProductStep(Operation *op);
@@ -33,6 +33,6 @@ SmallVector<Value> loadWords(IndexBuilder &builder, Value registers, int64_t fir
 SmallVector<Value> locateWarp(IndexBuilder &builder, const ::tile::Layout &layout,
                               const ThisThread &thread);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

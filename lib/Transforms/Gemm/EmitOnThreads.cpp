@@ -10,7 +10,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 Value widen(IndexBuilder &builder, Value value, Type type) {
@@ -100,4 +100,4 @@ void emitOnThreads(GemmOp gemm, const ThisThread &thread) {
                  }));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

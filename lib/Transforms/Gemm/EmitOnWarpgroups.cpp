@@ -4,7 +4,7 @@
 #include "Emit.h"
 #include "Operand.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 static Value describe(IndexBuilder &builder, Operand operand, Coordinate inExtent,
                       int64_t inDepth) {
@@ -50,4 +50,4 @@ void emitOnWarpgroups(GemmOp gemm, const Tiling &tiling, const ThisThread &threa
     WaitGemmsOp::create(builder, 0, ValueRange(sums));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

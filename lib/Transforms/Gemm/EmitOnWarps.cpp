@@ -4,7 +4,7 @@
 #include "Emit.h"
 #include "Operand.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// Where a matrix of 8 rows starts, from the warp's own first element of an operand.
@@ -121,4 +121,4 @@ void emitOnWarps(GemmOp gemm, const Tiling &tiling, const ThisThread &thread) {
   storeRegisters(builder, registers, sums);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

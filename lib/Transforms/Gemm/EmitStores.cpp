@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::Layout;
@@ -139,4 +139,4 @@ void emitSend(SendFragmentOp send, const ThisThread &thread) {
   }
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -19,7 +19,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_FUSEBLOCKSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -159,4 +159,4 @@ void expectFusableGrid(IndexBuilder &builder, KernelOp kernel) {
         ->setDiscardableAttr(kFusableAttr, builder.getUnitAttr());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,11 +3,11 @@
 
 #include "../IndexBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// If neighbouring blocks of the kernel could be fused, asks whether its grid makes that pay.
 void expectFusableGrid(IndexBuilder &builder, KernelOp kernel);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

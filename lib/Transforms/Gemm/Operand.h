@@ -5,7 +5,7 @@
 
 #include "../IndexBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// An index that all threads compute alike, and a constant, which stays apart to become an offset.
 struct Coordinate {
@@ -25,7 +25,7 @@ struct Operand {
   OpOperand &getUse() const { return axis == 0 ? gemm.getAMutable() : gemm.getBMutable(); }
   AllocOp getBuffer() const { return getUse().get().getDefiningOp<AllocOp>(); }
   Type getElementType() const { return getElementTypeOrSelf(getUse().get()); }
-  int64_t getElementBytes() const { return tile::getElementBytes(getElementType()); }
+  int64_t getElementBytes() const { return tilec::getElementBytes(getElementType()); }
   int64_t getExtent() const { return gemm.getC().getType().getDimSize(axis); }
   SmallVector<Value> getOrigin() const { return axis == 0 ? gemm.getAOrigin() : gemm.getBOrigin(); }
 
@@ -84,6 +84,6 @@ inline SharedLayoutAttr getPanelSwizzle(Type element, int64_t bytes) {
                                bits == 0 ? 0 : bytes / getElementBytes(element), bits, 3);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

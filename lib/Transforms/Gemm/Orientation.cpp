@@ -4,7 +4,7 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The load from global memory that a value is most directly made from, within its loop.
 static std::optional<Access> findGlobalSource(Value value, ParallelOp loop) {
@@ -79,4 +79,4 @@ void orient(AllocOp buffer, ArrayRef<Operand> uses) {
     swapAxes(buffer, uses);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

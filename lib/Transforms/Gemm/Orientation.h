@@ -5,7 +5,7 @@
 
 #include "Operand.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether the product's unit can read the operand if its rows run across the depth.
 bool mayLieAcross(Operand operand);
@@ -17,6 +17,6 @@ void swapAxes(AllocOp buffer, ArrayRef<Operand> uses);
 /// that fills it. It has no other users.
 void orient(AllocOp buffer, ArrayRef<Operand> uses);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

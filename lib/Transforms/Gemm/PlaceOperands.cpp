@@ -24,7 +24,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_PLACEOPERANDSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -373,4 +373,4 @@ struct PlaceOperandsPass : impl::PlaceOperandsPassBase<PlaceOperandsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

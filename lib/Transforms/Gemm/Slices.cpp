@@ -7,7 +7,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The result may be this many times the size of the loop.
 constexpr int64_t kMostIdling = 4;
@@ -93,4 +93,4 @@ void widenToAccumulator(ParallelOp loop) {
       << remark::add("this slice of a product's result is read from the registers that hold it");
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

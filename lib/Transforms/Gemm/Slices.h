@@ -5,7 +5,7 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Lets such a loop run over the whole result, so that each element is read by the thread that
 /// holds it, and no copy in shared memory is needed.
@@ -17,6 +17,6 @@ namespace mlir::tile {
 ///     tile.parallel (%j) in (32) { if 0 <= %j - %start < 16: body(%j - %start, %c[%j]) }
 void widenToAccumulator(ParallelOp loop);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -23,7 +23,7 @@
 #include "mlir/IR/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// A row with more elements than this on each trip is a part of a tile.
@@ -287,4 +287,4 @@ private:
 
 void stageLoads(const Unpacking &unpacking) { LoadStager(unpacking).run(); }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

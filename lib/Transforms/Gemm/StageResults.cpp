@@ -23,7 +23,7 @@
 #include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_STAGERESULTSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -303,4 +303,4 @@ struct StageResultsPass : impl::StageResultsPassBase<StageResultsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::Architecture;
@@ -251,4 +251,4 @@ std::optional<int64_t> chooseProductThreads(GridOp grid, int64_t hint, const Arc
   return chosen.value_or(threads);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "tile/Target/Architecture.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Tensor cores work on matrices of this many rows, each of 16 bytes or of 4 elements of f64.
 constexpr int64_t kMatrixRows = 8;
@@ -62,6 +62,6 @@ struct Tiling {
 std::optional<int64_t> chooseProductThreads(GridOp grid, int64_t hint,
                                             const ::tile::Architecture &arch);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

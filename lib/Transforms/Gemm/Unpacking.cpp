@@ -8,7 +8,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The rows of an operand that one instruction takes from a warp.
 constexpr int64_t kWarpRows = 2 * kMatrixRows;
@@ -196,4 +196,4 @@ void Unpacking::keepInRegisters(const Tiling &tiling) const {
       LayoutAttr::get(buffer.getContext(), layout.project(std::array{1 - depthAxis, depthAxis})));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

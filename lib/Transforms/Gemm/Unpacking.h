@@ -7,7 +7,7 @@
 #include "Units.h"
 #include "tile/Analysis/Accesses.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A loop whose only effect is to fill one operand of one product. It reads a matrix of integers or
 /// 8-bit floats, and no other matrix.
@@ -41,6 +41,6 @@ bool followsAxis(Value value, ParallelOp loop, unsigned axis);
 /// Moves the loop's loads from global memory to loops of their own, which fill shared buffers.
 void stageLoads(const Unpacking &unpacking);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -3,7 +3,7 @@
 #include "tile/Analysis/Fragments.h"
 #include "tile/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -40,4 +40,4 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

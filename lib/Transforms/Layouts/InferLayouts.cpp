@@ -11,7 +11,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_INFERLAYOUTSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -168,4 +168,4 @@ struct InferLayoutsPass : impl::InferLayoutsPassBase<InferLayoutsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

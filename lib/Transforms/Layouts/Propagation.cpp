@@ -7,7 +7,7 @@
 
 #include <deque>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::Digit;
@@ -199,4 +199,4 @@ private:
 
 void propagateLayouts(GroupOp group) { Propagation(group).run(); }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,13 +3,13 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Spreads the layouts that are fixed already, from loop to fragment and from fragment to loop.
 /// Then the largest loop that has none takes the one that suits its memory, and so on. Nothing is
 /// ever changed once set, so conflicts may remain. Each collective must have fragments of its own.
 void propagateLayouts(GroupOp group);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -7,7 +7,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::Layout;
@@ -228,4 +228,4 @@ void stage(GroupOp group, const Conflicts &conflicts) {
   }
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -8,7 +8,7 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Builds a loop that copies one buffer to another whose shape is the same, give or take axes of
 /// extent 1. It takes the layout of whichever has one.
@@ -20,6 +20,6 @@ using Conflicts = llvm::MapVector<AllocOp, llvm::SetVector<Operation *>>;
 /// Lets each of those steps work on a copy of the fragment.
 void stage(GroupOp group, const Conflicts &conflicts);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

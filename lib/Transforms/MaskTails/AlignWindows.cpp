@@ -15,7 +15,7 @@
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_ALIGNWINDOWSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -183,4 +183,4 @@ struct AlignWindowsPass : impl::AlignWindowsPassBase<AlignWindowsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

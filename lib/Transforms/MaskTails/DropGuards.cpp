@@ -6,7 +6,7 @@
 #include "tile/Dialect/TileOps.h"
 #include "tile/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_DROPGUARDSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -85,4 +85,4 @@ struct DropGuardsPass : impl::DropGuardsPassBase<DropGuardsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -7,7 +7,7 @@
 #include "tile/Analysis/Accesses.h"
 #include "tile/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_INSERTGUARDSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -54,4 +54,4 @@ struct InsertGuardsPass : impl::InsertGuardsPassBase<InsertGuardsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,7 +3,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 using Predicate = arith::CmpIPredicate;
 
@@ -183,4 +183,4 @@ RangeBuilder::Range RangeBuilder::requireFits(Range range, unsigned width) {
   return range;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

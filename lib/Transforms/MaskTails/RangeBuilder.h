@@ -8,7 +8,7 @@
 #include "tile/Analysis/Conditions.h"
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 class RangeBuilder {
 public:
@@ -42,6 +42,6 @@ private:
   unsigned depth = 0;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -1,6 +1,6 @@
 #include "RowEnds.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A shorter tile costs too little to be worth more variants.
 constexpr int64_t kShortestTile = 512;
@@ -53,4 +53,4 @@ SmallVector<int64_t> listTrimmedExtents(int64_t extent) {
   });
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 
 #include "tile/Analysis/TileAxes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// The bounds of the masks and arrays that cut off the axis itself. None if a shorter axis could
 /// not be made, or would save little.
@@ -14,6 +14,6 @@ SmallVector<Quantity> findRowEnds(const TileAxis &axis);
 /// The lengths that an axis may be cut to, rising. Each can cost a variant.
 SmallVector<int64_t> listTrimmedExtents(int64_t extent);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -18,7 +18,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_SPLITTAILSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -106,4 +106,4 @@ struct SplitTailsPass : impl::SplitTailsPassBase<SplitTailsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

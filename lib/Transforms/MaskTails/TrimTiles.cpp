@@ -12,7 +12,7 @@
 #include "mlir/IR/Remarks.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_TRIMTILESPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -197,4 +197,4 @@ struct TrimTilesPass : impl::TrimTilesPassBase<TrimTilesPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

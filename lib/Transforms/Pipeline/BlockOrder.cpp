@@ -5,7 +5,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A band is so many blocks along the second axis. A GPU holds about its square at once.
 constexpr int64_t kBandHeight = 16;
@@ -148,4 +148,4 @@ scf::ForOp flattenGrid(GroupOp group, std::optional<int64_t> resident) {
   return turns;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 #include "tile/Analysis/Lifetimes.h"
 #include "tile/Target/Registers.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// Fewer stages cost more than another block on the multiprocessor gains.
@@ -168,4 +168,4 @@ Budget Budget::of(const Pipeline &pipeline, Request request, const ::tile::Archi
   return Divider(pipeline, request).divide(arch);
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

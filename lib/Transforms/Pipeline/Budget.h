@@ -6,7 +6,7 @@
 #include "Pipeline.h"
 #include "tile/Target/Architecture.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 struct Budget {
   /// What a pipeline will be like.
@@ -34,6 +34,6 @@ struct Budget {
 /// Nothing if they are not known at compile time.
 std::optional<int64_t> countTrips(scf::ForOp serial);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -7,7 +7,7 @@
 #include "mlir/IR/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// `IndexBuilder::recompute` goes no deeper than about this.
 constexpr size_t kMaxArithmetic = 120;
@@ -237,4 +237,4 @@ int64_t Pipeline::getStageBytes() const {
   return bytes;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

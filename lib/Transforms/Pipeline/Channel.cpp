@@ -2,7 +2,7 @@
 
 #include "Repack.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using ::tile::SharedLayout;
@@ -124,4 +124,4 @@ ReleaseOp Channel::releasePrevious(IndexBuilder &builder) const {
                            /*fenced=*/false, Value());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -6,7 +6,7 @@
 
 #include "Pipeline.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Whether the copy engine can write the buffer's swizzle.
 bool fitsBoxes(AllocOp buffer);
@@ -43,6 +43,6 @@ private:
   int64_t stages, firstSignal;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -17,7 +17,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A copy takes no registers, so a thread can unroll more of it than of other loops.
 constexpr int64_t kMaxUnrolledPacks = 64;
@@ -103,4 +103,4 @@ void copyAhead(Pipeline &pipeline, int64_t stages) {
     copy.loop.erase();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

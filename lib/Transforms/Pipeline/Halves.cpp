@@ -14,7 +14,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A shallower half would be mostly waits.
 constexpr int64_t kLeastHalfDepth = 32;
@@ -154,4 +154,4 @@ GemmOp splitUnpackedProduct(const Pipeline &pipeline, int64_t stages) {
   return low;
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,7 +3,7 @@
 
 #include "Pipeline.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// If a trip's one product has its first operand unpacked in registers, cuts both along the depth,
 /// so that each half is unpacked while the product of the other runs. The buffers must be
@@ -13,6 +13,6 @@ namespace mlir::tile {
 /// with a wait for the one before.
 GemmOp splitUnpackedProduct(const Pipeline &pipeline, int64_t stages);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "Pipeline.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 class Channel;
 
@@ -38,6 +38,6 @@ struct Rotation {
   void apply(const Pipeline &pipeline, const Channel &ofOthers, const Channel &ofLast) const;
 };
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -13,7 +13,7 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/MapVector.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// Builds the values of another turn of the loop.
@@ -137,4 +137,4 @@ LogicalResult pairBlocks(const Production &production, scf::ForOp turns) {
   return success();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -8,7 +8,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// A parallel loop that fills a shared buffer from global memory.
 struct StagedCopy {
@@ -145,6 +145,6 @@ void visitLongestFirst(GroupOp group, unsigned axis);
 /// are launched, and they take turns at the logical blocks, in the loop that is returned.
 scf::ForOp flattenGrid(GroupOp group, std::optional<int64_t> resident);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_PIPELINELOOPSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -191,4 +191,4 @@ struct PipelineLoopsPass : impl::PipelineLoopsPassBase<PipelineLoopsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -17,7 +17,7 @@
 
 #include "mlir/Transforms/RegionUtils.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 constexpr int64_t kMaxBlockThreads = 1024;
@@ -351,4 +351,4 @@ void hoistProducer(const Production &production) {
       IndexBuilder(grid).constant(group.getThreads() + producer.countThreads()));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

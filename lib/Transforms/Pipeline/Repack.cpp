@@ -18,7 +18,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 using Predicate = arith::CmpIPredicate;
@@ -204,4 +204,4 @@ void addRepacking(TensorMapOp map) {
   map.setRepackAttr(FlatSymbolRefAttr::get(symbols.insert(kernel)));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -3,11 +3,11 @@
 
 #include "tile/Dialect/TileOps.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Names a kernel that copies the map's tensor to aligned rows, and adds it if the module lacks it.
 void addRepacking(TensorMapOp map);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "mlir/IR/IRMapping.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 void makeRings(ArrayRef<StagedCopy> copies, int64_t stages) {
   for (StagedCopy copy : copies) {
@@ -113,4 +113,4 @@ void Cursor::advance(IndexBuilder &builder) const {
                           builder.constant(0));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

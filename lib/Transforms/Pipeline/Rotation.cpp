@@ -18,7 +18,7 @@
 #include "Overlap.h"
 #include "tile/Analysis/Aliasing.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 bool isStep(Operation &op) { return !isMemoryEffectFree(&op) && !readsConstant(&op); }
@@ -268,4 +268,4 @@ void Rotation::apply(const Pipeline &pipeline, const Channel &ofOthers,
   closing.erase();
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

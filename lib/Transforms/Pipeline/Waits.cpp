@@ -4,7 +4,7 @@
 #include "tile/Analysis/Aliasing.h"
 #include "tile/Analysis/Fragments.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 SmallVector<GemmOp> collectWarpgroupProducts(Block *block) {
   return llvm::filter_to_vector(block->getOps<GemmOp>(), [](GemmOp product) {
@@ -66,4 +66,4 @@ void deferWaits(Block *block) {
   }
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -5,7 +5,7 @@
 #include "tile/Target/Architecture.h"
 #include "tile/Transforms/Passes.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -84,4 +84,4 @@ struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

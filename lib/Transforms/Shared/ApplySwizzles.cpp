@@ -17,7 +17,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/KnownBits.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_APPLYSWIZZLESPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -263,4 +263,4 @@ struct ApplySwizzlesPass : impl::ApplySwizzlesPassBase<ApplySwizzlesPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

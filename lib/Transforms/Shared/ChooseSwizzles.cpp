@@ -13,7 +13,7 @@
 
 #include <map>
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_CHOOSESWIZZLESPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -253,4 +253,4 @@ struct ChooseSwizzlesPass : impl::ChooseSwizzlesPassBase<ChooseSwizzlesPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

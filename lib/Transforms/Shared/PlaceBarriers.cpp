@@ -8,7 +8,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_PLACEBARRIERSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -178,4 +178,4 @@ struct PlaceBarriersPass : impl::PlaceBarriersPassBase<PlaceBarriersPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

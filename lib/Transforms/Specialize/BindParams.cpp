@@ -7,7 +7,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/Error.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_BINDPARAMSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -88,4 +88,4 @@ struct BindParamsPass : impl::BindParamsPassBase<BindParamsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

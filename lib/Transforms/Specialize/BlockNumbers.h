@@ -5,7 +5,7 @@
 
 #include "../IndexBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Builds the number of blocks, in a kernel's prologue. It is not positive if the grid is empty.
 inline Value countBlocks(IndexBuilder &builder, ValueRange extents) {
@@ -37,6 +37,6 @@ inline Value locateBlock(IndexBuilder &builder, Value number, ValueRange extents
   return builder.both(exists, builder.less(number, extents.back()));
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

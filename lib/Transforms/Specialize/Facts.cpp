@@ -16,7 +16,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/StringSet.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_ASKFACTSPASS
 #define GEN_PASS_DEF_BINDFACTSPASS
 #include "tile/Transforms/Passes.h.inc"
@@ -312,4 +312,4 @@ struct BindFactsPass : impl::BindFactsPassBase<BindFactsPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

@@ -7,7 +7,7 @@
 #include "tile/Analysis/Guesses.h"
 #include "tile/Analysis/Rectangles.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 namespace {
 
 /// Threads load unaligned rows several times slower than they are repacked, so a single reading of
@@ -105,4 +105,4 @@ void guessOffsetsInRange(IndexBuilder &builder) {
       ->setDiscardableAttr(kGuessAttr, builder.getUnitAttr());
 }
 
-} // namespace mlir::tile
+} // namespace mlir::tilec

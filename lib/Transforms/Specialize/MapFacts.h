@@ -3,7 +3,7 @@
 
 #include "../IndexBuilder.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 
 /// Asks whether the copy engine may be given an array of a kernel, or else an aligned copy of it.
 void expectMappable(IndexBuilder &builder, BlockArgument array);
@@ -12,6 +12,6 @@ void expectMappable(IndexBuilder &builder, BlockArgument array);
 /// where they do.
 void guessOffsetsInRange(IndexBuilder &builder);
 
-} // namespace mlir::tile
+} // namespace mlir::tilec
 
 #endif

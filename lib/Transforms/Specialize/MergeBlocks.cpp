@@ -21,7 +21,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_MERGEBLOCKSPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -104,4 +104,4 @@ struct MergeBlocksPass : impl::MergeBlocksPassBase<MergeBlocksPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec

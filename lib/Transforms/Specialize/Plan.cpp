@@ -18,7 +18,7 @@
 
 #include "mlir/IR/Remarks.h"
 
-namespace mlir::tile {
+namespace mlir::tilec {
 #define GEN_PASS_DEF_PLANPASS
 #include "tile/Transforms/Passes.h.inc"
 
@@ -167,4 +167,4 @@ struct PlanPass : impl::PlanPassBase<PlanPass> {
 };
 
 } // namespace
-} // namespace mlir::tile
+} // namespace mlir::tilec
