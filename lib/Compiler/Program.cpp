@@ -2,7 +2,7 @@
 
 #include "CachingCompiler.h"
 #include "Inspect/Inspect.h"
-#include "tile/Analysis/Guesses.h"
+#include "tile/Analysis/Aliasing.h"
 #include "tile/Runtime/ForkGuard.h"
 #include "tile/Runtime/Rehearsal.h"
 

@@ -9,6 +9,9 @@ namespace mlir::tilec {
 
 struct Access;
 
+/// How the description of a fact about `tile.unaliased` ends.
+constexpr llvm::StringLiteral kUnaliasedFact = " overlaps no other argument";
+
 /// The kernel arguments or the buffer that a memref or a pointer comes from. Empty if that is not
 /// known, as for a pointer made from an integer: it may then be anywhere in global memory.
 SmallVector<Value, 2> getRoots(Value memory);

@@ -12,9 +12,6 @@ namespace mlir::tilec {
 /// Marks a guess. On a `tile.require`, it holds the number of the fact.
 constexpr llvm::StringLiteral kGuessAttr = "tile.guess";
 
-/// How the description of a fact about `tile.unaliased` ends.
-constexpr llvm::StringLiteral kUnaliasedFact = " overlaps no other argument";
-
 } // namespace mlir::tilec
 
 #endif
