@@ -9,7 +9,7 @@ using llvm::StringRef;
 
 std::string ProgramSource::getDigest() const {
   // This stops compiling when an option is added.
-  const auto &[sourceName, entry, params, target, schedule, optimizeForCPU] = options;
+  const auto &[sourceName, entry, params, target, schedule, optimizeForCPU, report] = options;
   llvm::BLAKE3 hasher;
   auto add = [&](StringRef field) {
     hasher.update(::tile::concat(field.size(), ':'));

@@ -46,6 +46,8 @@ void handle(int signal, siginfo_t *info, void *context) {
       for (std::string_view part : {std::string_view("note: "), advice, std::string_view("\n")})
         writeAll(STDERR_FILENO, part);
   const struct sigaction &next = earlier[std::ranges::find(kSignals, signal) - kSignals.begin()];
+  if ((next.sa_flags & SA_RESETHAND) != 0)
+    (void)std::signal(signal, SIG_DFL);
   if (next.sa_handler == SIG_DFL || next.sa_handler == SIG_IGN) {
     sigaction(signal, &next, nullptr);
     (void)raise(signal);
