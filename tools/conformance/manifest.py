@@ -80,4 +80,4 @@ def for_folder(folder: Path) -> Manifest:
     return Manifest([Program(str(file.relative_to(folder))) for file in files])
 
 
-_NOT_PROGRAMS = ("__init__", "conftest")
+_NOT_PROGRAMS = ("__init__", "conftest", "setup")
