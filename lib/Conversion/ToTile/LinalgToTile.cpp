@@ -93,11 +93,12 @@ struct ConvertLinalgToTilePass : impl::ConvertLinalgToTilePassBase<ConvertLinalg
       for (const Operand &output : op.outputs)
         if (fused.isTemporary(output.value))
           temporaries.insert(output.value);
+    // A temporary's users go first, since one may stand in an op's body.
     SmallVector<Operation *> replaced;
-    for (const StructuredOp &op : fused.getOps())
-      replaced.push_back(op.op);
     for (Value temporary : temporaries)
       llvm::append_range(replaced, release(temporary));
+    for (const StructuredOp &op : fused.getOps())
+      replaced.push_back(op.op);
     KernelBuilder::eraseSource(replaced);
     return "";
   }

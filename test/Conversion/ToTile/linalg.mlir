@@ -111,3 +111,22 @@ func.func @unfused(%a: memref<8x8xf32>, %c: memref<8x8xf32>, %i: index) -> f32 {
              outs(%c : memref<8x8xf32>)
   return %seen : f32
 }
+
+// -----
+
+// The body may measure a temporary.
+// CHECK-LABEL: func.func @measured
+// CHECK-NEXT:    tile.launch @measured_generic(%arg0, %arg1)
+// CHECK-NEXT:    return
+func.func @measured(%y: memref<?xi64>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %unused = memref.alloc(%n) : memref<?xi64>
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
+                  iterator_types = ["parallel"]} outs(%y, %unused : memref<?xi64>, memref<?xi64>) {
+  ^bb0(%a: i64, %b: i64):
+    %size = memref.dim %unused, %c0 : memref<?xi64>
+    %int = arith.index_cast %size : index to i64
+    linalg.yield %int, %int : i64, i64
+  }
+  return
+}
