@@ -75,6 +75,11 @@ Result<std::string_view> checkHeader(std::string_view bytes) {
   return bytes;
 }
 
+bool isKnownTarget(std::string_view target) {
+  return artifact::parseComputeCapability(target) ||
+         std::ranges::find(kCPULevels, target) != kCPULevels.end();
+}
+
 /// Reads records whose checksum was right, so what it does not know comes from a newer tilec.
 class Decoder {
 public:
@@ -121,18 +126,26 @@ private:
         skip(tag);
     });
     for (const StoredVariant &variant : kernel.variants)
-      require(takeSameArguments(kernel.selector.signature, variant.plan.signature),
+      require(!isKnownTarget(variant.target) ||
+                  takeSameArguments(kernel.selector.signature, variant.plan.signature),
               "a variant takes other arguments than its kernel");
     return kernel;
   }
 
   StoredVariant readVariant(std::string_view bytes) {
     StoredVariant variant;
-    HostImage &host = variant.host;
     forEachRecord(bytes, [&](std::string_view tag, std::string_view payload) {
       if (tag == "TRGT")
         variant.target = payload;
-      else if (tag == "FACT")
+    });
+    require(!variant.target.empty(), "a variant has no target");
+    // A new kind of target comes with records and plans of its own. Errors still list its name.
+    if (!isKnownTarget(variant.target))
+      return variant;
+
+    HostImage &host = variant.host;
+    forEachRecord(bytes, [&](std::string_view tag, std::string_view payload) {
+      if (tag == "FACT")
         require(take(payload, variant.facts), "a variant's facts are cut short");
       else if (tag == "PLAN")
         variant.plan = readPlan(payload);
@@ -148,7 +161,7 @@ private:
         host.addresses.push_back(readSymbol(payload));
       else if (tag == "SYMB")
         host.exports.push_back(readSymbol(payload));
-      else
+      else if (tag != "TRGT")
         skip(tag);
     });
     size_t end = HostImage::roundToPages(host.code.size()) + host.data.size();

@@ -1,22 +1,11 @@
 #include "LoadedKernel.h"
 
+#include "Records.h"
 #include "tile-c/Artifact.h"
 
 #include <algorithm>
-#include <charconv>
 
 namespace tile {
-
-/// 90 for "sm_90" and "sm_90a", and nothing for a name of another form.
-static std::optional<int> parseComputeCapability(std::string_view target) {
-  if (!target.starts_with("sm_"))
-    return std::nullopt;
-  target.remove_prefix(3);
-  target.remove_suffix(target.ends_with('a'));
-  int capability = 0;
-  auto [end, error] = std::from_chars(target.begin(), target.end(), capability);
-  return error == std::errc() && end == target.end() ? std::optional(capability) : std::nullopt;
-}
 
 static Result<const CudaDevice *> openDevice(int32_t ordinal) {
   Result<const CudaDriver *> driver = CudaDriver::get();
@@ -25,14 +14,17 @@ static Result<const CudaDevice *> openDevice(int32_t ordinal) {
 
 LoadedKernel::LoadedKernel(const StoredKernel &stored) : stored(stored) {
   for (const StoredVariant &variant : stored.variants)
-    if (std::optional<int> capability = parseComputeCapability(variant.target))
+    if (std::optional<int> capability = artifact::parseComputeCapability(variant.target))
       gpuVariants.emplace_back(variant, *capability);
   hostFailure = loadForHost();
 }
 
 Status LoadedKernel::loadForHost() {
   std::span<const std::string_view> levels = getSupportedCPULevels();
-  auto variant = std::ranges::find_first_of(stored.variants, levels, {}, &StoredVariant::target);
+  // One variant serves every launch on the host, so it may assume nothing.
+  auto variant = std::ranges::find_if(stored.variants, [&](const StoredVariant &each) {
+    return each.facts == 0 && std::ranges::find(levels, each.target) != levels.end();
+  });
   if (variant == stored.variants.end())
     return explainNoCode(concat("this CPU (", levels.back(), ')'));
   Result<std::unique_ptr<MappedHostImage>> mapped = MappedHostImage::map(variant->host);

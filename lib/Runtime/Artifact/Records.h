@@ -4,7 +4,9 @@
 #define TILE_LIB_RUNTIME_ARTIFACT_RECORDS_H
 
 #include <array>
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace tile::artifact {
@@ -24,6 +26,17 @@ static_assert(sizeof(Header) == 24);
 
 /// A record is a tag of this size, the size of its payload in 8 bytes, and that payload.
 constexpr size_t kTagBytes = 4;
+
+/// 90 for the targets "sm_90" and "sm_90a", and nothing for a name of another form.
+inline std::optional<int> parseComputeCapability(std::string_view target) {
+  if (!target.starts_with("sm_"))
+    return std::nullopt;
+  target.remove_prefix(3);
+  target.remove_suffix(target.ends_with('a'));
+  int capability = 0;
+  auto [end, error] = std::from_chars(target.begin(), target.end(), capability);
+  return error == std::errc() && end == target.end() ? std::optional(capability) : std::nullopt;
+}
 
 /// The CRC-32 of zlib.
 inline uint32_t computeChecksum(std::string_view bytes) {

@@ -68,6 +68,24 @@ def test_what_a_runtime_can_do_without_is_skipped():
     check_add(load_bytes(unknown)["add"])
 
 
+def records(**payloads):
+    return b"".join(struct.pack("<4sQ", t.encode(), len(p)) + p for t, p in payloads.items())
+
+
+def test_a_variant_for_an_unknown_target_may_hold_anything():
+    foreign = records(HSAC=b"?", PLAN=b"plan 2", TRGT=b"gfx942")
+    check_add(load_bytes(edited(b"VARI", lambda own: [(b"VARI", foreign), (b"VARI", own)]))["add"])
+
+
+def test_the_cpu_takes_no_variant_whose_facts_it_has_not_tested():
+    def assume_all(tag, payload):
+        changes = {b"FACT": b"\xff" * 8, b"SYMB": payload[:8] + b"must not be chosen"}
+        return [(tag, changes.get(tag, payload))]
+
+    data = edited(b"VARI", lambda own: [(b"VARI", edit_records(own, assume_all)), (b"VARI", own)])
+    check_add(load_bytes(data)["add"])
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
@@ -79,6 +97,7 @@ def test_what_a_runtime_can_do_without_is_skipped():
         (edited(b"FACT", lambda _: [(b"NEWS", b"")]), 'newer runtime: it has a record "NEWS"'),
         (edited(b"PLAN", lambda _: [(b"PLAN", b"plan 2")]), "newer runtime: .* version is 2"),
         (edited(b"KERN", lambda _: []), "damaged: a function has no kernel"),
+        (edited(b"TRGT", lambda _: []), "damaged: a variant has no target"),
         (edited(b"SLCT", lambda _: []), "damaged: a variant takes other arguments"),
         (edited(b"CODE", lambda _: []), "damaged: an address is outside its code"),
         (edited(b"SYMB", lambda _: [(b"SYMB", b"\xff" * 9)]), "a symbol is outside its code"),
