@@ -1,4 +1,5 @@
 #include "Export.h"
+#include "tile/Runtime/Evaluation.h"
 #include "tile/Runtime/ForkGuard.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -41,6 +42,17 @@ static std::string describeArguments(const ::tile::Signature &signature) {
   return concat('(', llvm::join(llvm::map_range(signature.parameters, describe), ", "), ')');
 }
 
+/// Whether a launch of the example has as much reason to take `kernel` as the example's own.
+static bool claimsExample(const StoredKernel &kernel, std::span<const TileArgument> example) {
+  const ::tile::Signature &signature = kernel.selector.signature;
+  ::tile::Problem problem;
+  visitProblem(signature, example, [&](int64_t number) { problem.push_back(number); });
+  ::tile::BoundArguments bound(signature);
+  return llvm::is_contained(kernel.problems, problem) &&
+         !bound.bind(example.first(signature.parameters.size())).failed() &&
+         !::tile::Evaluation(kernel.selector, bound).check().failed();
+}
+
 Status ArtifactBuilder::add(const ProgramSource &source, const Export &request) {
   ::tile::ForkGuard noFork;
   auto findFunction = [&](const std::string &wanted) -> StoredFunction * {
@@ -49,7 +61,8 @@ Status ArtifactBuilder::add(const ProgramSource &source, const Export &request) 
   };
   std::string identity = concat(source.getDigest(), request.computedCount, ' ', request.prologue);
   StoredKernel kernel;
-  if (auto known = positions.find({request.name, identity}); known != positions.end())
+  auto known = positions.find({request.name, identity});
+  if (known != positions.end())
     kernel = findFunction(known->second.first)->kernels[known->second.second];
   if (Status status = compileVariants(source, request, targets, kernel); status.failed())
     return status;
@@ -71,6 +84,14 @@ Status ArtifactBuilder::add(const ProgramSource &source, const Export &request) 
                      ", so a kernel that takes ", describeArguments(signature),
                      " needs another name"),
               signature.origin};
+    for (auto [index, other] : llvm::enumerate(function->kernels))
+      if (request.example && (known == positions.end() || known->second.second != index) &&
+          claimsExample(other, *request.example))
+        return {TILE_ERROR_OPTION,
+                concat('\'', functionName,
+                       "' has another kernel for the same integers and sizes, so a launch could "
+                       "not choose; an example with other constants needs another name"),
+                signature.origin};
   }
   size_t position =
       positions.try_emplace({request.name, identity}, functionName, function->kernels.size())

@@ -62,7 +62,7 @@ class GridFormula:
             if position is None:
                 return prologue.constant(self._read_example(name, axis))
             if axis is None:
-                return prologue.scalar(position)
+                return prologue.signed_scalar(position)
             rank = len(prologue.arguments[position].shape or ())
             if rank == 0:
                 self._refuse(f"the kernel gets only the address of `{name}`, and not its shape")

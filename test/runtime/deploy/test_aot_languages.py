@@ -118,6 +118,17 @@ def test_another_kernel_serves_when_the_nearest_refuses(load):
     assert out.tolist() == [65] * 33 + [0] * 31
 
 
+def test_examples_that_a_launch_cannot_tell_apart_are_refused(load):
+    build, out = aot.Build("k", ["x86-64"]), torch.zeros(32, dtype=torch.int32)
+    for n, block in ((32, 16), (32, 16), (20, 32)):
+        build.add("mark", mark, out, n, block, grid="1")
+    for n, block in ((32, 8), (20, 16)):
+        with pytest.raises(tilec.CompileError, match="another kernel for the same integers"):
+            build.add("mark", mark, out, n, block, grid="1")
+    load(build)["mark"](out, 20)
+    assert out.tolist() == [33] * 20 + [0] * 12
+
+
 def test_what_cutile_compiles_in_is_checked(load):
     @ct.kernel
     def fill(out, pair: tuple[ct.Constant[int], int]):
@@ -148,6 +159,20 @@ def test_the_caller_may_give_the_grid(load):
     assert function.arguments == ("out", "n", "grid[0]")
     function(out, 40, 2)
     assert out.tolist() == [18] * 32 + [0] * 8
+
+
+def test_a_grid_takes_no_large_unsigned_integer_as_negative(load):
+    @triton.jit
+    def count(out, n: tl.uint64):
+        tl.store(out, tl.num_programs(0))
+
+    build, out = aot.Build("k", ["x86-64"]), torch.zeros(1, dtype=torch.int32)
+    build.add("count", count, out, 20, grid="min(n, 3)")
+    function = load(build)["count"]
+    function(out, (1 << 63) - 1)
+    assert out.item() == 3
+    with pytest.raises(tilec.ArgumentError, match=r"n must be below 2\*\*63"):
+        function(out, 1 << 63)
 
 
 def test_kernels_print_and_assert(load, capsys):
