@@ -36,6 +36,9 @@ Result<HostArray> HostArray::create(TileDType dtype, Extents sizes, Extents stri
     }
   }
   overflows |= __builtin_mul_overflow(span, getDTypeInfo(dtype).bytes, &span);
+  // As in NumPy, a shape must fit in row-major order too, even if it is empty. It is saved so.
+  int64_t denseBytes = 0;
+  overflows |= __builtin_mul_overflow(count, getDTypeInfo(dtype).bytes, &denseBytes);
 
   array.elementCount = isEmpty ? 0 : count;
   array.byteCount = isEmpty ? 0 : span;

@@ -146,6 +146,15 @@ def test_a_damaged_file_is_named_with_the_cause(damage, cause):
     assert f"argument 'a': cannot read 'a.npy': {cause}" in error
 
 
+@pytest.mark.parametrize("is_fortran", [False, True])
+def test_an_empty_array_of_a_vast_shape_is_refused_in_either_order(is_fortran):
+    with pathlib.Path("a.npy").open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": is_fortran, "shape": (0, 2**62)}
+        np.lib.format.write_array_header_1_0(file, header)
+    error = run(write_copy(), "a=a.npy", "--size=2", status=1)
+    assert "cannot read 'a.npy': there is no memory for an array of shape" in error
+
+
 def test_a_refused_launch_saves_nothing(target):
     np.save("a.npy", np.zeros(3, np.float32))
     options = ["--size=3", "--save=c=c.npy", f"--target={target.name}"]
