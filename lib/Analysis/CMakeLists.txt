@@ -5,6 +5,7 @@ tile_add_room(TileAnalysis USES_MLIR
     Conditions.cpp
     ElementMap.cpp
     Fragments.cpp
+    Identities.cpp
     IndexFacts.cpp
     IndexForms.cpp
     InPlace.cpp

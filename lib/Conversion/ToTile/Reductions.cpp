@@ -4,6 +4,7 @@
 #include "Reductions.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "tile/Analysis/Identities.h"
 
 namespace mlir::tilec::upstream {
 
@@ -11,39 +12,6 @@ constexpr int64_t kTileTerms = 2048;
 /// The part of a tile that goes to the contiguous dimension, if that is reduced and if it is not.
 constexpr int64_t kReducedRun = 1024;
 constexpr int64_t kParallelRun = 64;
-
-static TypedAttr findFloatIdentity(Operation *op, FloatType type) {
-  if (isa<arith::AddFOp, arith::MulFOp>(op))
-    return FloatAttr::get(type.getWidth() < 32 ? Float32Type::get(type.getContext()) : Type(type),
-                          isa<arith::AddFOp>(op) ? -0.0 : 1.0);
-  const llvm::fltSemantics &format = type.getFloatSemantics();
-  if (isa<arith::MaxNumFOp, arith::MinNumFOp>(op))
-    return FloatAttr::get(type, APFloat::getQNaN(format));
-  if (isa<arith::MaximumFOp, arith::MinimumFOp>(op))
-    return FloatAttr::get(type, APFloat::getInf(format, isa<arith::MaximumFOp>(op)));
-  return nullptr;
-}
-
-/// Null unless the op is associative and commutative, but for rounding.
-static TypedAttr findIdentity(Operation *op) {
-  Type type = op->getResult(0).getType();
-  if (!isArrayElementType(type) || type.isFloat(8))
-    return nullptr;
-  if (auto real = dyn_cast<FloatType>(type))
-    return findFloatIdentity(op, real);
-  unsigned width = type.getIntOrFloatBitWidth();
-  if (isa<arith::AddIOp, arith::MaxUIOp, arith::OrIOp, arith::XOrIOp>(op))
-    return IntegerAttr::get(type, APInt::getZero(width));
-  if (isa<arith::AndIOp, arith::MinUIOp>(op))
-    return IntegerAttr::get(type, APInt::getAllOnes(width));
-  if (isa<arith::MulIOp>(op))
-    return IntegerAttr::get(type, APInt(width, 1));
-  if (isa<arith::MaxSIOp>(op))
-    return IntegerAttr::get(type, APInt::getSignedMinValue(width));
-  if (isa<arith::MinSIOp>(op))
-    return IntegerAttr::get(type, APInt::getSignedMaxValue(width));
-  return nullptr;
-}
 
 SmallVector<Accumulation> matchAccumulations(const StructuredOp &op) {
   SmallVector<Accumulation> found;

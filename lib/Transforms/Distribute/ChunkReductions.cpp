@@ -13,6 +13,7 @@
 
 #include "../IndexBuilder.h"
 #include "tile/Analysis/Fragments.h"
+#include "tile/Analysis/Identities.h"
 #include "tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -30,8 +31,8 @@ constexpr int64_t kChunkShare = 16;
 /// Chunks are added up one after another, so rounding errors grow with their number.
 constexpr int64_t kMostChunks = 64;
 
-/// The element that changes no other, if the combiner is one op that has one.
-TypedAttr findIdentity(const Collective &reduction) {
+/// The identity of a combiner of one op. Null if there is none, and for a product.
+TypedAttr findStart(const Collective &reduction) {
   Block &combiner = reduction.getCombiner();
   Operation *op = &combiner.front();
   if (reduction.sources.size() != 1 || op->getNumResults() != 1 || op->getNumOperands() != 2 ||
@@ -43,13 +44,7 @@ TypedAttr findIdentity(const Collective &reduction) {
   // In a narrow float, a serial sum would round far worse than a tree.
   if (isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 32)
     return nullptr;
-  if (isa<arith::AddFOp>(op))
-    return FloatAttr::get(type, -0.0);
-  bool hasIdentity =
-      isa<arith::AddIOp, arith::MaxSIOp, arith::MinSIOp, arith::MaxUIOp, arith::MinUIOp,
-          arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::MaximumFOp, arith::MinimumFOp,
-          arith::MaxNumFOp, arith::MinNumFOp>(op);
-  return hasIdentity && !type.isIndex() ? arith::getNeutralElement(op).value_or(nullptr) : nullptr;
+  return isa<arith::MulFOp, arith::MulIOp>(op) ? nullptr : findIdentity(op);
 }
 
 /// A fragment that one store fills and one reduction reads.
@@ -74,7 +69,7 @@ struct Stream {
     if (!reduction || !reduction->isCommutative() ||
         reduction->sources.front() != fragment.getResult())
       return std::nullopt;
-    TypedAttr identity = findIdentity(*reduction);
+    TypedAttr identity = findStart(*reduction);
     return identity ? std::optional(Stream{fragment, store, *reduction, identity}) : std::nullopt;
   }
 };
