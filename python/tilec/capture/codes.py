@@ -50,9 +50,6 @@ def decode(value: Value) -> Value:
     """The float32, which is exact."""
     format, code = _FORMATS[value.dtype], arith.cast(as_byte(value), dtypes.int32)
 
-    def is_code(number: int) -> Value:
-        return arith.compare("eq", code, arith.like(number, code))
-
     def move(mask: int, shift: int) -> Value:
         return arith.shift_left(
             arith.bit_and(code, arith.like(mask, code)), arith.like(shift, code)
@@ -66,10 +63,12 @@ def decode(value: Value) -> Value:
     if format.fraction:
         result = arith.mul(result, arith.like(2.0 ** (127 - format.bias), result))
     else:
-        result = arith.select(is_code(0), arith.like(2.0**-format.bias, result), result)
+        result = arith.select(
+            float_bits.holds(code, "eq", 0), arith.like(2.0**-format.bias, result), result
+        )
     if format.sign:
         return result
-    return arith.select(is_code(_NAN), arith.like(math.nan, result), result)
+    return arith.select(float_bits.holds(code, "eq", _NAN), arith.like(math.nan, result), result)
 
 
 def encode(value: Value, dtype: DType, rounding: arith.Rounding = "nearest_even") -> Value:

@@ -47,10 +47,6 @@ def _labels(vocabulary: int) -> Any:
     return torch.randint(vocabulary, (LOSS_TOKENS,))
 
 
-def _logits(vocabulary: int) -> list[Any]:
-    return [_random(LOSS_TOKENS, vocabulary), _labels(vocabulary), None]
-
-
 def _head() -> list[Any]:
     weight = _random(VOCABULARY, HIDDEN, scale=HIDDEN**-0.5)
     return [_random(LOSS_TOKENS, HIDDEN), weight, _labels(VOCABULARY)]
@@ -81,10 +77,10 @@ def _rope(queries: Any, keys: Any, cos: Any, sin: Any) -> Any:
     return turn(queries), turn(keys)
 
 
-def _cross_entropy(vocabulary: Callable[[], int]) -> Op:
+def _cross_entropy(vocabulary: int) -> Op:
     return Op(
         "cross_entropy.LigerCrossEntropyFunction",
-        lambda: _logits(vocabulary()),
+        lambda: [_random(LOSS_TOKENS, vocabulary), _labels(vocabulary), None],
         functional.cross_entropy,
     )
 
@@ -116,7 +112,7 @@ TEN = {
         lambda: _rows(2, INTERMEDIATE),
         lambda gate, up: functional.gelu(gate, approximate="tanh") * up,
     ),
-    "cross_entropy": _cross_entropy(lambda: VOCABULARY),
+    "cross_entropy": _cross_entropy(VOCABULARY),
     "fused_linear_cross_entropy": Op(
         "fused_linear_cross_entropy.LigerFusedLinearCrossEntropyFunction",
         _head,
@@ -134,4 +130,4 @@ TEN = {
     ),
 }
 ODD = f"cross_entropy {ODD_VOCABULARY}"
-OPS = {**TEN, ODD: _cross_entropy(lambda: ODD_VOCABULARY)}
+OPS = {**TEN, ODD: _cross_entropy(ODD_VOCABULARY)}

@@ -7,26 +7,22 @@ import math
 import re
 from collections.abc import Sequence
 
-from tilec import dtypes
 from tilec.capture import arith, rearrange, tiles
 from tilec.capture.builder import current
 from tilec.capture.ir import Pointer, Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, UnsupportedError
 from tilec.triton.dtypes import dtype as Type
-from tilec.triton.dtypes import to_element
+from tilec.triton.dtypes import get_int_dtype, to_element
 from tilec.triton.tensors import as_tensor, builtin, tensor
 
 __all__ = ["inline_asm_elementwise"]
 
-_UNSIGNED = {
-    1: dtypes.bool_,
-    8: dtypes.uint8,
-    16: dtypes.uint16,
-    32: dtypes.uint32,
-    64: dtypes.uint64,
-}
 _REGISTER_BITS = {"b": 1, "c": 16, "h": 16, "r": 32, "f": 32, "l": 64, "d": 64}
+
+
+def _unsigned(bits: int) -> DType:
+    return to_element(get_int_dtype(bits, signed=False))
 
 
 def _read_constraints(constraints: str) -> tuple[list[DType], list[DType]]:
@@ -40,7 +36,7 @@ def _read_constraints(constraints: str) -> tuple[list[DType], list[DType]]:
                 f"the constraint {constraint.strip()!r} is not supported here: give each result as "
                 f"`=` and one of `{''.join(_REGISTER_BITS)}`, and then each operand as one of those"
             )
-        (results if match[1] else operands).append(_UNSIGNED[_REGISTER_BITS[match[2]]])
+        (results if match[1] else operands).append(_unsigned(_REGISTER_BITS[match[2]]))
     return results, operands
 
 
@@ -72,7 +68,7 @@ def _assign(
 
 def _to_registers(value: Value, pack: int, registers: Sequence[DType]) -> list[Value]:
     """Each `pack` neighbours in row-major order go to one run of the text, lowest bits first."""
-    bits = arith.bitcast(value, _UNSIGNED[value.dtype.bits])
+    bits = arith.bitcast(value, _unsigned(value.dtype.bits))
     elements = [bits] if pack == 1 else rearrange.split(tiles.reshape(bits, (-1, pack)))
     slots, filled = pack // len(registers), []
     for index, register in enumerate(registers):
@@ -89,7 +85,7 @@ def _from_registers(registers: Sequence[Value], pack: int, dtype: DType) -> Valu
     elements = [
         arith.cast(
             arith.shift_right(each, arith.like(slot * dtype.bits, each)) if slot else each,
-            _UNSIGNED[dtype.bits],
+            _unsigned(dtype.bits),
         )
         for each in registers
         for slot in range(pack // len(registers))
