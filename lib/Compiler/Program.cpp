@@ -2,7 +2,7 @@
 
 #include "CachingCompiler.h"
 #include "Inspect/Inspect.h"
-#include "tile/Analysis/Aliasing.h"
+#include "VariantCompiler.h"
 #include "tile/Runtime/ForkGuard.h"
 #include "tile/Runtime/Rehearsal.h"
 
@@ -43,15 +43,6 @@ static void reportRemarks(const ProgramSource &source, VariantChoice choice) {
   if (source.options.report)
     for (const Decision &decision : traceCompile(source, choice, /*withStages=*/false).decisions)
       source.options.report({TILE_SEVERITY_REMARK, decision.text, decision.origin});
-}
-
-/// The CPU gains only from arguments that lie apart, since it can then join loads with stores.
-static FactBits findHostFacts(const ::tile::Plan &selector, const ProgramOptions &options) {
-  FactBits facts = 0;
-  for (size_t index = 0; options.optimizeForCPU && index < selector.facts.size(); ++index)
-    if (selector.facts[index].description.ends_with(kUnaliasedFact))
-      facts |= ::tile::getFactBit(index);
-  return facts;
 }
 
 /// So that there are at most two variants.

@@ -2,6 +2,7 @@
 
 #include "Reproducer.h"
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "tile/Analysis/Aliasing.h"
 #include "tile/Compiler/Source.h"
 #include "tile/Conversion/TileToPlan.h"
 #include "tile/Dialect/TileOps.h"
@@ -13,6 +14,14 @@ using namespace mlir;
 using namespace mlir::tilec;
 using ::tile::FactBits;
 using ::tile::Result;
+
+FactBits mlir::tilec::findHostFacts(const ::tile::Plan &selector, const ProgramOptions &options) {
+  FactBits facts = 0;
+  for (size_t index = 0; options.optimizeForCPU && index < selector.facts.size(); ++index)
+    if (selector.facts[index].description.ends_with(kUnaliasedFact))
+      facts |= ::tile::getFactBit(index);
+  return facts;
+}
 
 static llvm::StringSet<> getParamNames(ModuleOp module) {
   llvm::StringSet<> names;

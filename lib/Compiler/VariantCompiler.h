@@ -9,6 +9,10 @@
 
 namespace mlir::tilec {
 
+/// The facts that the CPU's second variant assumes, or 0 if it has only one. It gains only from
+/// arguments that lie apart, since it can then join loads with stores.
+::tile::FactBits findHostFacts(const ::tile::Plan &selector, const ProgramOptions &options);
+
 /// The half of a `Program` that holds IR. It serves one thread at a time. Targets that it is given
 /// have their architecture.
 class VariantCompiler {

@@ -165,6 +165,8 @@ private:
           text += concat(variant.cubin.empty() ? ", as PTX" : ", as a cubin and PTX", ", assuming ",
                          variant.facts ? concat(std::popcount(variant.facts), " of its facts")
                                        : "nothing");
+        else if (variant.facts)
+          text += ", assuming that no written array overlaps another";
         text += '\n';
       }
     }

@@ -30,22 +30,14 @@ constexpr int kMostMultiprocessors = 256;
 class VariantSet {
 public:
   VariantSet(VariantCompiler &compiler, const Prologue &prologue, StoredKernel &kernel,
-             bool optimizeForCPU)
-      : compiler(compiler), prologue(prologue), kernel(kernel), optimizeForCPU(optimizeForCPU) {}
+             const ProgramOptions &options)
+      : compiler(compiler), prologue(prologue), kernel(kernel), options(options) {}
 
+  /// The same two as a `Program` has, whatever the examples are.
   Status addForCPU(const std::string &level) {
-    if (find(level, 0))
-      return {};
-    Result<VariantCompiler::Lowered> lowered = compiler.lower({}, std::nullopt, level);
-    if (lowered.failed())
-      return lowered.takeStatus();
-    auto object = ::tile::emitHostObject(*lowered->code.module, {optimizeForCPU, level});
-    auto image = object ? ::tile::linkHostImage(*object) : object.takeError();
-    if (!image)
-      return {TILE_ERROR_COMPILE, toString(image.takeError()), lowered->plan.signature.origin};
-    kernel.variants.push_back(
-        {.target = level, .plan = finish(std::move(lowered->plan), 0), .host = std::move(*image)});
-    return {};
+    Status general = add(level, 0);
+    return general.failed() ? std::move(general)
+                            : add(level, findHostFacts(kernel.selector, options));
   }
 
   /// With `isGuess`, `wanted` need not compile. The variant that assumes nothing never has to.
@@ -75,6 +67,23 @@ private:
     return nullptr;
   }
 
+  Status add(const std::string &level, FactBits facts) {
+    if (find(level, facts))
+      return {};
+    Result<VariantCompiler::Lowered> lowered = compiler.lower({}, facts, level);
+    if (lowered.failed())
+      return lowered.takeStatus();
+    auto object = ::tile::emitHostObject(*lowered->code.module, {options.optimizeForCPU, level});
+    auto image = object ? ::tile::linkHostImage(*object) : object.takeError();
+    if (!image)
+      return {TILE_ERROR_COMPILE, toString(image.takeError()), lowered->plan.signature.origin};
+    kernel.variants.push_back({.target = level,
+                               .facts = facts,
+                               .plan = finish(std::move(lowered->plan), facts),
+                               .host = std::move(*image)});
+    return {};
+  }
+
   /// The result is valid until the next call.
   Result<const StoredVariant *> get(const ::tile::Architecture &arch, FactBits facts) {
     if (const StoredVariant *found = find(arch.name, facts))
@@ -101,7 +110,7 @@ private:
   VariantCompiler &compiler;
   const Prologue &prologue;
   StoredKernel &kernel;
-  bool optimizeForCPU;
+  const ProgramOptions &options;
 };
 
 } // namespace
@@ -165,7 +174,7 @@ Status mlir::tilec::compileVariants(const ProgramSource &source, const Export &r
   if (isGuess)
     wanted.insert(*parseFacts(kernel.selector, std::string(kernel.selector.facts.size(), '1')));
 
-  VariantSet variants(**compiler, *prologue, kernel, source.options.optimizeForCPU);
+  VariantSet variants(**compiler, *prologue, kernel, source.options);
   for (const std::string &target : targets) {
     const ::tile::Architecture *arch = ::tile::findArchitecture(target);
     Status status =

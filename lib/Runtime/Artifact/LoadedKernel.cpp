@@ -16,29 +16,32 @@ LoadedKernel::LoadedKernel(const StoredKernel &stored) : stored(stored) {
   for (const StoredVariant &variant : stored.variants)
     if (std::optional<int> capability = artifact::parseComputeCapability(variant.target))
       gpuVariants.emplace_back(variant, *capability);
-  hostFailure = loadForHost();
+  loadForHost();
 }
 
-Status LoadedKernel::loadForHost() {
+void LoadedKernel::loadForHost() {
   std::span<const std::string_view> levels = getSupportedCPULevels();
-  // One variant serves every launch on the host, so it may assume nothing.
-  auto variant = std::ranges::find_if(stored.variants, [&](const StoredVariant &each) {
-    return each.facts == 0 && std::ranges::find(levels, each.target) != levels.end();
-  });
-  if (variant == stored.variants.end())
-    return explainNoCode(concat("this CPU (", levels.back(), ')'));
-  Result<std::unique_ptr<MappedHostImage>> mapped = MappedHostImage::map(variant->host);
+  for (const StoredVariant &variant : stored.variants) {
+    if (std::ranges::find(levels, variant.target) == levels.end())
+      continue;
+    hostVariants.emplace_back(variant);
+    if (variant.facts == 0)
+      return;
+  }
+}
+
+Status LoadedKernel::HostVariant::load() {
+  Result<std::unique_ptr<MappedHostImage>> mapped = MappedHostImage::map(stored.host);
   if (mapped.failed())
     return mapped.takeStatus();
-  hostCode = std::move(*mapped);
-  hostPlan = &variant->plan;
-  for (const Launch &launch : hostPlan->launches) {
-    const HostImage::Symbol *entry = variant->host.findExport(launch.symbol);
+  code = std::move(*mapped);
+  for (const Launch &launch : stored.plan.launches) {
+    const HostImage::Symbol *entry = stored.host.findExport(launch.symbol);
     if (!entry)
       return {TILE_ERROR_ARTIFACT, "the artifact is damaged: it has no code for " + launch.symbol};
-    hostLaunches.push_back(
-        {.kernel = reinterpret_cast<decltype(HostLaunch::kernel)>(hostCode->getAddress(*entry)),
-         .prints = variant->host.findExport(kPrintsSymbol) != nullptr,
+    launches.push_back(
+        {.kernel = reinterpret_cast<decltype(HostLaunch::kernel)>(code->getAddress(*entry)),
+         .prints = stored.host.findExport(kPrintsSymbol) != nullptr,
          .history = &histories.emplace_back()});
   }
   return {};
@@ -58,16 +61,22 @@ Status LoadedKernel::launch(std::span<const TileArgument> arguments, int32_t dev
 }
 
 Status LoadedKernel::launchOnHost(const BoundArguments &bound, bool &wasRefused) const {
-  if (Status status = Evaluation(stored.selector, bound).check(); status.failed())
+  Evaluation selection(stored.selector, bound);
+  if (Status status = selection.check(); status.failed())
     return status;
-  if (hostFailure.failed())
-    return Status(hostFailure.getError());
-  Evaluation evaluation(*hostPlan, bound);
+  FactBits facts = selection.getFacts();
+  auto variant = std::ranges::find_if(
+      hostVariants, [&](const HostVariant &each) { return (each.stored.facts & ~facts) == 0; });
+  if (variant == hostVariants.end())
+    return explainNoHostCode();
+  if (variant->failure.failed())
+    return variant->getFailure();
+  Evaluation evaluation(variant->stored.plan, bound);
   if (Status status = evaluation.check(); status.failed())
     return status;
   wasRefused = false;
   return evaluation.forEachLaunch([&](size_t index, const Grid &grid, void **params) {
-    HostLaunch launch = hostLaunches[index];
+    HostLaunch launch = variant->launches[index];
     launch.params = params;
     launch.blocks = grid[0] * grid[1] * grid[2];
     return runOnHost(launch);
@@ -96,9 +105,16 @@ Status LoadedKernel::launchOnGPU(const BoundArguments &bound, const CudaDevice &
   return explainNoVariant(device, facts);
 }
 
+Status LoadedKernel::prepareHost() const {
+  for (const HostVariant &variant : hostVariants)
+    if (variant.failure.failed())
+      return variant.getFailure();
+  return hostVariants.empty() ? explainNoHostCode() : Status();
+}
+
 Status LoadedKernel::prepare(int32_t device) const {
   if (device == TILE_DEVICE_HOST)
-    return hostFailure.failed() ? Status(hostFailure.getError()) : Status();
+    return prepareHost();
   Result<const CudaDevice *> gpu = openDevice(device);
   if (gpu.failed())
     return gpu.takeStatus();
@@ -123,6 +139,10 @@ Status LoadedKernel::explainNoCode(const std::string &processor) const {
       targets += concat(targets.empty() ? "" : ", ", variant.target);
   return {TILE_ERROR_DEVICE, concat('\'', stored.selector.signature.name, "' has no code for ",
                                     processor, ": it was built for ", targets)};
+}
+
+Status LoadedKernel::explainNoHostCode() const {
+  return explainNoCode(concat("this CPU (", getSupportedCPULevels().back(), ')'));
 }
 
 Status LoadedKernel::explainNoVariant(const CudaDevice &device, FactBits facts) const {

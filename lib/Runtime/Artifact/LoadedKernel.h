@@ -30,23 +30,33 @@ private:
     CudaModule module;
   };
 
-  Status loadForHost();
+  struct HostVariant {
+    explicit HostVariant(const StoredVariant &stored) : stored(stored) { failure = load(); }
+    Status load();
+    Status getFailure() const { return failure.failed() ? Status(failure.getError()) : Status(); }
+
+    const StoredVariant &stored;
+    /// Why it cannot run. That is no error until it is needed.
+    Status failure;
+    std::unique_ptr<MappedHostImage> code;
+    /// One of each for each launch of the plan.
+    std::vector<HostLaunch> launches;
+    std::deque<WorkHistory> histories;
+  };
+
+  void loadForHost();
+  Status prepareHost() const;
   Status launchOnHost(const BoundArguments &bound, bool &wasRefused) const;
   Status launchOnGPU(const BoundArguments &bound, const CudaDevice &device, void *stream,
                      bool &wasRefused) const;
   Status explainNoCode(const std::string &processor) const;
+  Status explainNoHostCode() const;
   Status explainNoVariant(const CudaDevice &device, FactBits facts) const;
 
   const StoredKernel &stored;
   std::deque<GPUVariant> gpuVariants;
-
-  /// Why it cannot run on this CPU. That is no error until a launch is for the host.
-  Status hostFailure;
-  const Plan *hostPlan = nullptr;
-  std::unique_ptr<MappedHostImage> hostCode;
-  /// One of each for each launch of the plan.
-  std::vector<HostLaunch> hostLaunches;
-  std::deque<WorkHistory> histories;
+  /// Those that this CPU runs, up to the first that assumes nothing.
+  std::deque<HostVariant> hostVariants;
 };
 
 } // namespace tile

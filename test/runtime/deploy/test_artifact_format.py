@@ -10,6 +10,8 @@ import pytest
 import torch
 
 import tilec
+import tilec.triton as triton
+import tilec.triton.language as tl
 from tilec import aot, deploy
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -77,13 +79,46 @@ def test_a_variant_for_an_unknown_target_may_hold_anything():
     check_add(load_bytes(edited(b"VARI", lambda own: [(b"VARI", foreign), (b"VARI", own)]))["add"])
 
 
-def test_the_cpu_takes_no_variant_whose_facts_it_has_not_tested():
+def test_the_cpu_takes_no_variant_whose_facts_fail():
     def assume_all(tag, payload):
         changes = {b"FACT": b"\xff" * 8, b"SYMB": payload[:8] + b"must not be chosen"}
         return [(tag, changes.get(tag, payload))]
 
     data = edited(b"VARI", lambda own: [(b"VARI", edit_records(own, assume_all)), (b"VARI", own)])
     check_add(load_bytes(data)["add"])
+
+
+@triton.jit
+def increment(x, y, n):
+    at = tl.arange(0, 256)
+    tl.store(y + at, tl.load(x + at, at < n) + 1, at < n)
+
+
+@pytest.mark.parametrize("broken", [None, "apart", "overlapping"])
+def test_the_cpu_has_a_variant_for_arrays_that_lie_apart(tmp_path, broken):
+    """The error of a variant that has lost its symbol shows which launches take it."""
+    build, x = aot.Build("k", ["x86-64"]), torch.zeros(200)
+    build.add("increment", increment, x, x, 200, grid="1")
+    build.save(tmp_path / "k.tilec", tmp_path / "k.h")
+    assert "x86-64, assuming that no written array overlaps" in (tmp_path / "k.h").read_text()
+    kinds = iter(["apart", "overlapping"])
+
+    def hide(tag, payload):
+        return [] if tag == b"SYMB" and next(kinds) == broken else [(tag, payload)]
+
+    data = seal(edit_records((tmp_path / "k.tilec").read_bytes()[24:], hide))
+    function = load_bytes(data)["increment"]
+    # One loop for both the load and the store would read what it has written.
+    for kind, start in (("apart", 200), ("overlapping", 1), ("overlapping", 199)):
+        memory = torch.arange(400.0) * 3
+        x, y = memory[:200], memory[start : start + 200]
+        expected = x + 1
+        if kind == broken:
+            with pytest.raises(tilec.ArtifactError, match="it has no code for increment"):
+                function(x, y, 200)
+        else:
+            function(x, y, 200)
+            assert torch.equal(y, expected)
 
 
 @pytest.mark.parametrize(
