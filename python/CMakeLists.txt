@@ -56,6 +56,25 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tile-c DESTINATION tilec/include
 install(FILES tilec_alias.pth DESTINATION . COMPONENT wheel EXCLUDE_FROM_ALL)
 add_subdirectory(tools)
 
+# The licence notices of what the binaries link statically.
+set(libraries --library LLVM $<TARGET_FILE:LLVMSupport> --library MLIR $<TARGET_FILE:MLIRIR>)
+set(names libstdc++ zlib zstd)
+set(archives libstdc++.a libz.a libzstd.a)
+foreach(name archive IN ZIP_LISTS names archives)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${archive}
+    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND libraries --library ${name} ${path})
+endforeach()
+set(notices ${PROJECT_SOURCE_DIR}/scripts/notices.py)
+add_custom_command(OUTPUT licenses.stamp
+  COMMAND ${Python_EXECUTABLE} ${notices} licenses --llvm-headers ${LLVM_INCLUDE_DIR} ${libraries}
+  COMMAND ${CMAKE_COMMAND} -E touch licenses.stamp
+  DEPENDS ${notices} $<TARGET_FILE:LLVMSupport> ${nanobind_CONFIG}
+  VERBATIM)
+add_custom_target(TileNotices ALL DEPENDS licenses.stamp)
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/licenses DESTINATION tilec
+        COMPONENT wheel EXCLUDE_FROM_ALL)
+
 # A second link of libTile.so for `./dev wheel`, with like functions side by side. It zips 7%
 # smaller and starts as quickly, but takes half a minute to link.
 add_library(TileCompact SHARED EXCLUDE_FROM_ALL

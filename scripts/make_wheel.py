@@ -15,6 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from notices import MISSING
 from scikit_build_core.build import build_wheel
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,6 +36,8 @@ def make_wheel(folder: Path, quick: bool) -> Path:
         stage = Path(temporary, "stage")
         install = ["--install", "build", "--strip", "--prefix", str(stage), "--component"]
         cmake(*install, "wheel")
+        if (missing := stage / "tilec/licenses" / MISSING).exists():
+            sys.exit(f"error: a wheel to pass on needs every notice, but\n{missing.read_text()}")
         if not quick:
             cmake("--build", "build", "--target", "TileCompact")
             (stage / "tilec/libTile.so").unlink()  # or CMake may take it to be up to date

@@ -154,6 +154,38 @@ def test_a_tool_runs_from_a_target_folder(wheel, tmp_path):
     assert "tile-specialize" in run(tmp_path / "bin/tile-opt", "--help", env={})
 
 
+def test_the_wheel_has_the_notices_of_what_it_links(wheel):
+    apache = ["LLVM Exceptions", "TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTRIBUTION"]
+    expected = {
+        "ConvertUTF": ["Unicode, Inc.", "Permission is hereby granted"],
+        "LLVM": apache,
+        "MLIR": apache,
+        "libstdc++": ["GCC RUNTIME LIBRARY EXCEPTION", "Version 3, 29 June 2007"],
+        "nanobind": ["Wenzel Jakob", "Redistributions in binary form"],
+        "robin-map": ["Thibaut Goetghebuer-Planchon", "Permission is hereby granted"],
+        "xxHash": ["Yann Collet", "Redistributions in binary form"],
+        "zlib": ["Mark Adler", "This notice may not be removed"],
+        "zstd": ["Zstd", "Redistributions in binary form"],
+    }
+    files = zipfile.Path(wheel, "tilec/licenses/").iterdir()
+    notices = {file.stem: file.read_text(encoding="utf-8") for file in files}
+    assert notices.keys() == expected.keys()
+    for name, phrases in expected.items():
+        assert [phrase for phrase in phrases if phrase not in notices[name]] == [], name
+
+    # A further library on the line that links libTile.so needs a notice too.
+    link = run("ninja", "-C", ROOT / "build", "-t", "commands", "-s", "lib/libTile.so")
+    archives = set(re.findall(r"lib(LLVM|MLIR|Tile|[\w+-]+)\w*\.a\b", link))
+    assert archives == {"LLVM", "MLIR", "Tile", "z", "zstd"}
+
+
+def test_a_notice_that_is_not_found_is_listed(tmp_path):
+    script, folder = ROOT / "scripts/notices.py", tmp_path / "licenses"
+    run(sys.executable, script, folder, "--llvm-headers", tmp_path, "--library", "own", script)
+    missing = re.findall(r"no licence notice for (\w+)", (folder / "MISSING.txt").read_text())
+    assert missing == ["own", "ConvertUTF", "xxHash"]
+
+
 def test_the_wheel_is_small_and_its_tag_is_true(wheel, tmp_path):
     assert wheel.stat().st_size < 32e6
     python, glibc = re.search(r"-(cp\d+-\w+)-manylinux_2_(\d+)_x86_64", wheel.name).groups()
