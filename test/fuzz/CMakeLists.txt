@@ -15,6 +15,7 @@ endfunction()
 
 add_library(TileTextMutator OBJECT EXCLUDE_FROM_ALL TextMutator.cpp)
 
+tile_add_fuzzer(artifact SOURCES ArtifactFuzzer.cpp LINK TileRuntime)
 tile_add_fuzzer(cache SOURCES CacheFuzzer.cpp LINK TileRuntime)
 tile_add_fuzzer(plan SOURCES PlanFuzzer.cpp LINK TileRuntime TileTextMutator)
 tile_add_fuzzer(npy SOURCES NpyFuzzer.cpp LINK TileTools TileTextMutator)

@@ -3,10 +3,6 @@
 #include "Fuzzer.h"
 #include "tile/Runtime/Evaluation.h"
 
-#include <algorithm>
-#include <bit>
-#include <deque>
-
 using namespace tile;
 using fuzz::require;
 
@@ -32,26 +28,10 @@ static Status launch(const Plan &plan, const Evaluation &evaluation) {
   });
 }
 
-/// `number` is each scalar and each dynamic size. Nothing reads the arrays.
 static void evaluate(const Plan &plan, int64_t number) {
-  std::deque<std::vector<int64_t>> kept;
-  auto fillIn = [&](const std::vector<int64_t> &extents) {
-    std::ranges::replace(kept.emplace_back(extents), TILE_DYNAMIC, number);
-    return extents.empty() ? nullptr : kept.back().data();
-  };
-  std::vector<TileArgument> arguments;
-  for (const Parameter &parameter : plan.signature.parameters) {
-    TileArgument &argument = arguments.emplace_back();
-    if (parameter.isArray)
-      argument = {.kind = TILE_ARGUMENT_ARRAY,
-                  .array = {std::bit_cast<void *>(4096 * arguments.size()), fillIn(parameter.sizes),
-                            fillIn(parameter.strides), static_cast<int32_t>(parameter.sizes.size()),
-                            parameter.dtype, TILE_DEVICE_HOST}};
-    else
-      argument = {.kind = TILE_ARGUMENT_INT, .intValue = number};
-  }
+  fuzz::Call call(plan.signature, number);
   BoundArguments bound(plan.signature);
-  if (bound.bind(arguments).failed())
+  if (bound.bind(call.arguments).failed())
     return;
   Evaluation evaluation(plan, bound);
   std::ignore = evaluation.getFacts() | evaluation.getWrongGuesses();
@@ -67,7 +47,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     return 0;
   fuzz::requireRoundTrip(*plan);
   requireOnlyComments(describeLaunches(*plan));
-  for (int64_t number : std::to_array<int64_t>({0, 1, 64, 4099, -1, INT32_MAX, INT64_MAX}))
+  for (int64_t number : fuzz::kNumbers)
     evaluate(*plan, number);
   return 0;
 }

@@ -6,6 +6,7 @@ import functools
 import io
 import itertools
 import re
+import struct
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -29,6 +30,10 @@ require %2 "{} is too few"(%0) guess 1
 launch "k"($0, &0) grid (%0, %0, %0) threads 1
 map &0 extents (%0, %0, %0, %0) strides (%0, %0, %0) box [16, 8, 1, 1] swizzle 32
 patches (%1, %1, %0, %1) steps [1, 2] end"""
+# A header and one section, which is both the table of names and the artifact.
+_SMALLEST_ELF = (
+    struct.pack("<40sQ12xHH", b"\x7fELF", 64, 1, 0) + struct.pack("<24xQQ24x", 128, 7) + b".tilec\0"
+)
 _ASSEMBLER_LOG = b"""ptxas info    : Function properties for k
     8 bytes stack frame, 4 bytes spill stores, 4 bytes spill loads
 ptxas info    : Used 20 registers, used 0 barriers
@@ -85,6 +90,34 @@ def cache() -> Iterator[bytes]:
         yield b"".join(b"%d:%b" % (len(field), field) for field in fields)
 
 
+def _shorten_records(data: bytes, targets: tuple[bytes, ...]) -> bytes:
+    """With the variants for those targets, and next to none of their code."""
+    shortened = b""
+    while data:
+        tag, size = struct.unpack_from("<4sQ", data)
+        payload, data = data[12 : 12 + size], data[12 + size :]
+        if tag == b"VARI" and not payload.startswith(targets, 12):
+            continue
+        if tag in (b"FUNC", b"KERN", b"VARI"):
+            payload = _shorten_records(payload, targets)
+        elif tag in (b"PTXT", b"CODE"):
+            payload = payload[:64]
+        elif tag == b"ADDR":
+            payload = struct.pack("<Q", 56) + payload[8:]
+        shortened += struct.pack("<4sQ", tag, len(payload)) + payload
+    return shortened
+
+
+def artifact() -> Iterator[bytes]:
+    records = (ROOT / "test/Deploy/Inputs/version-1.tilec").read_bytes()[24:]
+    for targets in [(b"x86-64",), (b"sm_90a",), (b"sm_90a", b"x86-64")]:
+        for function in _shorten_records(records, targets).split(b"FUNC")[1:]:
+            yield b"FUNC" + function
+            # Plans with facts and tensor maps, as the host's.
+            yield b"FUNC" + function.replace(b"sm_90a", b"x86-64")
+    yield _SMALLEST_ELF
+
+
 def npy() -> Iterator[bytes]:
     dtypes = ("?", "i1", "u2", ">i4", "u8", "f2", ">f4", "f8")
     shapes = ((), (0, 3), (5,), (2, 3, 4), (1001,))
@@ -98,5 +131,5 @@ def npy() -> Iterator[bytes]:
 
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
-    seeds.__name__: seeds for seeds in (cache, dialect, npy, pipeline, plan)
+    seeds.__name__: seeds for seeds in (artifact, cache, dialect, npy, pipeline, plan)
 }

@@ -37,7 +37,8 @@ Status LoadedKernel::HostVariant::load() {
   code = std::move(*mapped);
   for (const Launch &launch : stored.plan.launches) {
     const HostImage::Symbol *entry = stored.host.findExport(launch.symbol);
-    if (!entry)
+    // Other symbols may lie in the data.
+    if (!entry || entry->offset >= stored.host.code.size())
       return {TILE_ERROR_ARTIFACT, "the artifact is damaged: it has no code for " + launch.symbol};
     launches.push_back(
         {.kernel = reinterpret_cast<decltype(HostLaunch::kernel)>(code->getAddress(*entry)),

@@ -152,6 +152,8 @@ def test_a_wrong_artifact_is_refused(data, message):
         (b"TRGT", lambda name: name + b"-v9", tilec.LaunchError, "has no code for this CPU"),
         (b"ADDR", lambda old: old[:8] + b"new", tilec.ArtifactError, "newer runtime: .* 'new'"),
         (b"SYMB", lambda old: old[:8], tilec.ArtifactError, "it has no code for vector_add"),
+        # Past the code of `add`, but on its page.
+        (b"SYMB", lambda old: b"\xff\x0f" + old[2:], tilec.ArtifactError, "no code for vector_add"),
     ],
 )
 def test_code_that_cannot_run_here_fails_when_it_is_needed(tag, edit, error, message):
