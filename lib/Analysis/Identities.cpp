@@ -1,9 +1,18 @@
 #include "tile/Analysis/Identities.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "tile/Dialect/TileOps.h"
 
 namespace mlir::tilec {
+
+Operation *findLoneOp(const Collective &collective) {
+  Block &combiner = collective.getCombiner();
+  Operation *op = &combiner.front();
+  bool isLone = collective.sources.size() == 1 && op->getNextNode() == &combiner.back() &&
+                llvm::equal(op->getResults(), combiner.back().getOperands()) &&
+                std::ranges::is_permutation(SmallVector<Value>(op->getOperands()),
+                                            SmallVector<Value>(combiner.getArguments()));
+  return isLone ? op : nullptr;
+}
 
 static TypedAttr findFloatIdentity(Operation *op, FloatType type) {
   if (isa<arith::AddFOp, arith::MulFOp>(op))

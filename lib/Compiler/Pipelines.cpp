@@ -60,6 +60,7 @@ void buildSpecializePipeline(OpPassManager &pm, const PipelineOptions &options) 
   pm.addPass(createPlanPass({options.arch, options.schedule}));
   pm.addPass(createPlaceOperandsPass({options.arch}));
   pm.addPass(createChunkReductionsPass());
+  pm.addPass(createNarrowFragmentsPass({options.arch}));
   pm.addPass(createAlignWindowsPass());
   pm.addPass(createInferLayoutsPass());
   pm.addPass(createStageResultsPass({options.arch}));

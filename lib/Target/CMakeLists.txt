@@ -11,6 +11,7 @@ tile_add_room(TileTarget
     Legality.cpp
     MathFallbacks.cpp
     MathLibrary.cpp
+    Occupancy.cpp
     PackedConversions.cpp
     PTX.cpp
     PTXAtomics.cpp

@@ -2,6 +2,7 @@
 
 #include "CodeGen.h"
 #include "Legality.h"
+#include "Occupancy.h"
 #include "PTXAtomics.h"
 #include "PTXWorkarounds.h"
 #include "PackedConversions.h"
@@ -140,6 +141,7 @@ Expected<std::string> emitPTX(Module &module, const Architecture &arch) {
   spellOutAtomics(module, arch);
   joinMasksAndExponents(module);
   holdSharedAddress(module);
+  makeRoomForSecondBlock(module);
   avoidMiscompiledPTX(module);
   prepareSourceLinesForPTX(module);
   OptPassGate &previous = module.getContext().getOptPassGate();

@@ -16,6 +16,7 @@ tile_add_room(TileTransforms USES_MLIR
     Distribute/IndexTables.cpp
     Distribute/LoopWidener.cpp
     Distribute/NarrowDivisions.cpp
+  Distribute/NarrowFragments.cpp
     Distribute/TestedVectors.cpp
     Distribute/Vectorize.cpp
     Distribute/WidenAccesses.cpp

@@ -109,3 +109,53 @@ def test_a_loop_that_prefetches_later_rows(target, rows, n):
     assert torch.equal(x, expected)
     if rows > 1:
         assert center_rows.ptx(x, rows, n, 4096, arch="sm_90a").count("prefetch.global.L2") >= 8
+
+
+@triton.jit
+def spread_of_rows(x, y, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * n + tl.arange(0, BLOCK)
+    inside = tl.arange(0, BLOCK) < n
+    row = tl.load(x + at, inside, other=1).to(tl.float32)
+    tl.store(y + at, row + (tl.max(row) - tl.min(row)), inside)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("n", [4096, 2051])
+def test_extrema_of_a_widened_tile(each_generation, n, dtype):
+    limits = torch.finfo(dtype)
+    x = torch.randn(4, n, device=each_generation.device).to(dtype)
+    x[0, 5], x[1, n - 1], x[2, 0] = limits.max / 4, torch.nan, -torch.inf
+    x[3] = x[3].abs() + limits.smallest_normal / 4
+    y = torch.empty_like(x, dtype=torch.float32)
+    spread_of_rows[(4,)](x, y, n, 4096)
+    known = torch.nn.functional.pad(x, (0, 4096 - n), value=1).float()
+    known[1, n - 1] = known[1, 0]  # Triton's extrema pass over a NaN.
+    expected = x + (known.amax(1, keepdim=True) - known.amin(1, keepdim=True))
+    torch.testing.assert_close(y, expected, rtol=0, atol=0, equal_nan=True)
+    for arch, narrows in [("sm_75", False), ("sm_80", True)]:
+        assert ("stays in 16 bits" in spread_of_rows.explain(x, y, n, 4096, arch=arch)) == narrows
+
+
+@triton.jit
+def normalize_in_two_passes(x, n, BLOCK: tl.constexpr):
+    x += tl.program_id(0) * n
+    top, total = -float("inf"), 0.0
+    for start in range(0, n, BLOCK):
+        at = start + tl.arange(0, BLOCK)
+        row = tl.load(x + at, at < n, other=-float("inf")).to(tl.float32)
+        higher = tl.maximum(top, tl.max(row))
+        top, total = higher, total * tl.exp2(top - higher) + tl.sum(tl.exp2(row - higher))
+    for start in range(0, n, BLOCK):
+        at = start + tl.arange(0, BLOCK)
+        tl.store(x + at, tl.exp2(tl.load(x + at, at < n).to(tl.float32) - top) / total, at < n)
+
+
+@pytest.mark.parametrize(("dtype", "blocks"), [(torch.bfloat16, 2), (torch.float32, 1)])
+def test_a_second_large_block_gets_room_if_half_the_registers_do(target, dtype, blocks):
+    n = 40003
+    x = torch.randint(-9, 9, (3, n), device=target.device).to(dtype)
+    expected = x.double().exp2() / x.double().exp2().sum(1, keepdim=True)
+    normalize_in_two_passes[(3,)](x, n, 32768)
+    torch.testing.assert_close(x, expected.to(dtype), atol=0, rtol=8 * torch.finfo(dtype).eps)
+    ptx = normalize_in_two_passes.ptx(x, n, 32768, arch="sm_90a")
+    assert (".minnctapersm 2" in ptx) == (blocks == 2)

@@ -158,6 +158,7 @@ FEATURES: dict[str, dict[str, Test]] = {
         "reused shared memory": _reuses_shared,
         "merged blocks": _remark("blocks are merged"),
         "barrier": _adds("tile-place-barriers", r"tile\.barrier"),
+        "narrowed tile": _remark("stays in 16 bits"),
         "chunked loop": _adds("tile-chunk-loops", r"scf\.for"),
         "dropped guard": _removes("tile-drop-guards", r"tile\.guard"),
         "split tail": lambda trace: re.search(r"\) tail\b", trace.after("tile-assign-layouts")),

@@ -36,6 +36,8 @@ struct Architecture {
   /// They also take 8-bit floats. Those of sm_89 do too, but not in its PTX version. For sm_100
   /// ptxas only feigns it, by widening the operands in registers that a product cannot spare.
   bool multipliesFloat8() const { return computeCapability >= 120; }
+  /// One instruction picks the larger of two pairs of f16 or bf16.
+  bool comparesHalves() const { return computeCapability >= 80; }
   /// One instruction converts two floats to or from 8 bits.
   bool convertsFloat8() const { return computeCapability >= 90; }
   /// Four warps multiply operands in shared memory together.

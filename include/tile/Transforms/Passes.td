@@ -125,6 +125,15 @@ def ChunkReductionsPass : TilePass<"tile-chunk-reductions"> {
   }];
 }
 
+def NarrowFragmentsPass : TilePass<"tile-narrow-fragments"> {
+  let summary = "Hold a widened tile in 16 bits, if its largest or smallest element is sought";
+  let description = [{
+    That element is found among the narrow ones, two at a time, and each is widened where it is
+    used. So the tile takes half the registers, and more blocks fit a multiprocessor.
+  }];
+  let options = [Option<"arch", "arch", "std::string", "\"sm_90a\"", "The GPU architecture">];
+}
+
 def AlignWindowsPass : TilePass<"tile-align-windows"> {
   let summary = "Keep accesses wide on rows that start off a 16-byte boundary";
   let description = [{

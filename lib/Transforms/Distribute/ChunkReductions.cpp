@@ -33,12 +33,8 @@ constexpr int64_t kMostChunks = 64;
 
 /// The identity of a combiner of one op. Null if there is none, and for a product.
 TypedAttr findStart(const Collective &reduction) {
-  Block &combiner = reduction.getCombiner();
-  Operation *op = &combiner.front();
-  if (reduction.sources.size() != 1 || op->getNumResults() != 1 || op->getNumOperands() != 2 ||
-      combiner.back().getOperand(0) != op->getResult(0) ||
-      !std::ranges::is_permutation(SmallVector<Value>(op->getOperands()),
-                                   SmallVector<Value>(combiner.getArguments())))
+  Operation *op = findLoneOp(reduction);
+  if (!op)
     return nullptr;
   Type type = op->getResult(0).getType();
   // In a narrow float, a serial sum would round far worse than a tree.

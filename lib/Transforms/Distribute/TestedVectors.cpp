@@ -6,8 +6,7 @@
 //     empty                nothing
 //     any other            an access for each lane, as if there were no test
 //
-// Each form is emitted for all packs in turn, so all wide loads are in flight together. Most of the
-// test is made once for a *span*: the packs that lie along one row.
+// Most of the test is made once for a *span*: the packs that lie along one row.
 
 #include "LoopWidener.h"
 
@@ -47,10 +46,25 @@ public:
     findSpans();
   }
 
-  void emit(const Packs &mask) {
+  /// Each pack is tested before its value is computed, since LLVM sinks that work into the branch.
+  /// Empty packs then cost nothing, and a pack's registers are free once it is stored.
+  void emitStore(const Packs &mask) {
+    for (int64_t pack = 0; pack < widener.numPacks; ++pack)
+      GuardOp::create(builder, builder.negate(testEmpty(pack)), ValueRange(), [&] {
+        Value isVector =
+            builder.both(testWhole(pack), isProved ? Value() : testAligned(spans[pack].first));
+        GuardOp::create(builder, isVector, ValueRange(), [&] { return emitVector(pack); });
+        GuardOp::create(builder, builder.negate(isVector), ValueRange(),
+                        [&] { return emitEachLane(pack, mask, Pack()); });
+        return SmallVector<Value>();
+      });
+  }
+
+  /// Each form is emitted for all packs in turn, so all wide loads are in flight together.
+  void emitLoad(const Packs &mask) {
     // A guard that only yields this load gets its fills here too.
     auto guard = dyn_cast<GuardOp>(access.op->getParentOp());
-    bool fills = guard && !access.isStore() && !widener.getInvariant(guard.getCondition()) &&
+    bool fills = guard && !widener.getInvariant(guard.getCondition()) &&
                  guard.getBody()->back().getOperands() == access.op->getResults();
     if (fills)
       widener.filled.insert(guard);
@@ -64,26 +78,22 @@ public:
     for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
       whole.push_back(testWhole(pack));
       aligned.push_back(isProved ? builder.truth(true) : testAligned(spans[pack].first));
-      Pack otherwise = access.isStore() ? Pack() : Pack{widener.getVector(getFill(pack))};
+      Value otherwise = widener.getVector(getFill(pack));
       results.push_back(
           GuardOp::create(builder, builder.both(whole[pack], aligned[pack]), otherwise, [&] {
-            return SmallVector<Value>(
-                widener.buildVectorAccess(access, getLinearOperands(pack, 1))->getResults());
+            return emitVector(pack);
           }).getResults());
     }
-    bool loadsWhole = !access.isStore() && !isProved;
-    if (loadsWhole)
+    if (!isProved)
       loadMisaligned(whole, aligned, results);
 
     for (int64_t pack = 0; pack < widener.numPacks; ++pack) {
-      Value isDone = builder.either(
-          loadsWhole ? whole[pack] : builder.both(whole[pack], aligned[pack]), testEmpty(pack));
+      Value isDone = builder.either(whole[pack], testEmpty(pack));
       results[pack] = GuardOp::create(builder, builder.negate(isDone), results[pack], [&] {
                         return emitEachLane(pack, mask, getFill(pack));
                       }).getResults();
     }
-    if (!access.isStore())
-      widener.values[access.op->getResult(0)] = std::move(results);
+    widener.values[access.op->getResult(0)] = std::move(results);
   }
 
 private:
@@ -255,6 +265,10 @@ private:
     return operands;
   }
 
+  SmallVector<Value> emitVector(int64_t pack) {
+    return widener.buildVectorAccess(access, getLinearOperands(pack, 1))->getResults();
+  }
+
   void loadMisaligned(ArrayRef<Value> whole, ArrayRef<Value> aligned, Packs &results) {
     Value allAligned;
     for (int64_t pack = 0; pack < widener.numPacks; ++pack)
@@ -319,7 +333,8 @@ private:
 };
 
 void LoopWidener::emitTestedAccess(const Access &access, const Packs &mask) {
-  TestedAccess(*this, access).emit(mask);
+  TestedAccess tested(*this, access);
+  access.isStore() ? tested.emitStore(mask) : tested.emitLoad(mask);
 }
 
 } // namespace mlir::tilec

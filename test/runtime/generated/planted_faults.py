@@ -196,6 +196,15 @@ FAULTS = [
         edits_sign=True,
     ),
     Fault(
+        "tile-narrow-fragments",
+        "seeks the other extremum",
+        r"arith\.max\w+f .* : b?f16",
+        replace(r"arith\.max(\w+f .* : b?f16)", r"arith.min\1"),
+        seed=643,
+        themes=["streams"],
+        edits_sign=True,
+    ),
+    Fault(
         "tile-align-windows",
         "leaves one loop unrotated",
         r"tile\.rotate",

@@ -1,7 +1,6 @@
 """Writes host functions in upstream dialects, and compiles them by way of tile-opt."""
 
 import functools
-import shutil
 import subprocess
 
 import numpy as np
@@ -44,7 +43,7 @@ def _run(tool, source, *flags):
 
 
 def mlir_opt(source, *flags):
-    return _run(shutil.which("mlir-opt-22"), source, *flags)
+    return _run(find_tool("mlir-opt-22"), source, *flags)
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from ..choices import Choices
 from . import buffers, flow, memory, products, tiles
 from .arrays import declare_array
 from .attention import add_attention, add_sparse_attention
-from .collectives import pick_reduction
+from .collectives import pick_reduction, reduce_rows_by
 from .control import parallel
 from .draft import STORED_DTYPES, Draft, Statement, Theme, draw_shape
 from .elements import allocate
@@ -159,6 +159,16 @@ def _reduce_large_tile(k: Draft) -> None:
     k.tiles += tiles.apply(k, pick_reduction(k, shape, tile.dtype), tile)
 
 
+def _reduce_widened_tile(k: Draft) -> None:
+    """Loaded in 16 bits, and used again after its extremum, as in a softmax."""
+    shape = k.choose.pick([(1, 300), (16, 32), (5, 100), (1, 4096)])
+    source = declare_array(k, shape, "f16", is_written=False)
+    tile = k.cast(tiles.load_from(k, source), "f32")
+    reduction = reduce_rows_by(k.choose.pick(["maxnumf", "minnumf"]), shape, "f32")
+    [extrema] = tiles.apply(k, reduction, tile)
+    k.tiles += [extrema, mix(k, tile, k.reshape(extrema, (shape[0], 1)))]
+
+
 def _update_in_place(k: Draft) -> None:
     array = declare_array(k, k.theme.shape, k.theme.dtype, is_written=True)
     old = tiles.load_from(k, array)
@@ -169,7 +179,7 @@ def _update_in_place(k: Draft) -> None:
 
 def _make_streams(choose: Choices) -> Theme:
     shape, dtype = choose.pick([(300,), (4096,), (16, 32), (5, 100)]), choose.pick(STORED_DTYPES)
-    opening = choose.pick([_reduce_large_tile, _update_in_place])
+    opening = choose.pick([_reduce_large_tile, _update_in_place, _reduce_widened_tile])
     statements = _VALUE_FORM | _FLOW | {_update_in_place: 5}
     return Theme(statements, shape, dtype, choose.pick(THREADS[4:]), (0, 2), [opening], 0.05)
 

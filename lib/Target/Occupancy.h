@@ -1,0 +1,14 @@
+#ifndef TILE_LIB_TARGET_OCCUPANCY_H
+#define TILE_LIB_TARGET_OCCUPANCY_H
+
+#include "llvm/IR/Module.h"
+
+namespace tile {
+
+/// Asks the assembler to fit two blocks on a multiprocessor, where it would give one large block
+/// all the registers although half would do. Alone, a block leaves the memory idle at each barrier.
+void makeRoomForSecondBlock(llvm::Module &module);
+
+} // namespace tile
+
+#endif
