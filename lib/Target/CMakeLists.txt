@@ -8,6 +8,7 @@ tile_add_room(TileTarget
     HostLinker.cpp
     HostWorkarounds.cpp
     KernelSymbol.cpp
+    LaneLoop.cpp
     Legality.cpp
     MathFallbacks.cpp
     MathLibrary.cpp
@@ -19,5 +20,6 @@ tile_add_room(TileTarget
     SharedAddress.cpp
     SourceError.cpp
     SourceLines.cpp
+    VectorMath.cpp
   LINK TileRuntime ${TILE_LLVM_LIBRARIES})
 add_subdirectory(Math)

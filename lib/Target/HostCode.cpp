@@ -4,6 +4,7 @@
 #include "CodeGen.h"
 #include "HostWorkarounds.h"
 #include "Legality.h"
+#include "VectorMath.h"
 #include "tile/Runtime/HostImports.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -71,11 +72,14 @@ Error optimizeForHost(Module &module, const HostOptions &options) {
   for (Function &function : module)
     if (!function.isDeclaration())
       function.addFnAttr("prefer-vector-width", "512");
-  if (options.optimize)
+  if (options.optimize) {
+    declareRareCalls(module);
     runPasses(module, **machine, [](PassBuilder &builder) {
       hideNarrowCountersFromVectorizer(builder);
       return builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
     });
+    expandRareCalls(module);
+  }
   for_each(module, scalarizeOneLaneStores);
   return Error::success();
 }

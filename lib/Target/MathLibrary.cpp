@@ -1,6 +1,7 @@
 #include "tile/Target/MathLibrary.h"
 
 #include "MathFallbacks.h"
+#include "VectorMath.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -40,17 +41,29 @@ Expected<std::unique_ptr<Module>> openLibrary(const Module &user) {
   return library;
 }
 
-void internalize(Module &module, const StringSet<> &linked) {
+void internalize(Module &module, const StringSet<> &linked, bool forVectors) {
   for (StringRef name : linked.keys()) {
     auto *object = dyn_cast_or_null<GlobalObject>(module.getNamedValue(name));
     if (!object || object->isDeclaration())
       continue;
     object->setLinkage(GlobalValue::InternalLinkage);
     object->setComdat(nullptr);
+    if (auto *function = dyn_cast<Function>(object); function && forVectors)
+      exposeToVectorizer(*function);
   }
 }
 
-Error linkMissingFunctions(Module &module) {
+/// Some functions have a form for the CPU's vectors, which is always inlined.
+void preferHostForm(Function &wanted, Module &library) {
+  Function *form = library.getFunction((wanted.getName() + ".host").str());
+  if (!form)
+    return;
+  cantFail(form->materialize());
+  if (isWorthInlining(*form, wanted.getNumUses()))
+    wanted.setName(form->getName());
+}
+
+Error linkMissingFunctions(Module &module, bool forVectors = false) {
   if (none_of(module, isMissing))
     return Error::success();
   auto library = openLibrary(module);
@@ -58,12 +71,17 @@ Error linkMissingFunctions(Module &module) {
     return library.takeError();
   for (Function &wanted : make_filter_range(module, isMissing)) {
     wanted.setName(wanted.getName().rtrim('.').str());
+    if (forVectors)
+      preferHostForm(wanted, **library);
     const Function *found = (*library)->getFunction(wanted.getName());
     if (!found || found->getFunctionType() != wanted.getFunctionType())
       return createStringError("the math library has no function '" + wanted.getName() +
                                "' of the declared type");
   }
-  if (Linker::linkModules(module, std::move(*library), Linker::LinkOnlyNeeded, internalize))
+  auto adopt = [&](Module &user, const StringSet<> &linked) {
+    internalize(user, linked, forVectors);
+  };
+  if (Linker::linkModules(module, std::move(*library), Linker::LinkOnlyNeeded, adopt))
     return createStringError("cannot link the math library");
   return Error::success();
 }
@@ -78,7 +96,11 @@ Error linkMathLibrary(Module &module, const TargetMachine &machine) {
                                        : processor.checkFeatures("+fma")   ? ".fma"
                                                                            : ".sse"));
   }
-  if (Error error = linkMissingFunctions(module))
+  // With no FMA instruction the functions are full of calls, and inlining them gains nothing.
+  bool forVectors = machine.getTargetTriple().isX86() &&
+                    machine.getOptLevel() != CodeGenOptLevel::None &&
+                    machine.getMCSubtargetInfo()->checkFeatures("+fma");
+  if (Error error = linkMissingFunctions(module, forVectors))
     return error;
   if (!machine.getTargetTriple().isX86())
     return Error::success();

@@ -1,12 +1,15 @@
 #include "tile/Target/MathLibrary.h"
+#include "tile/Runtime/HostImage.h"
 #include "tile/Target/HostCode.h"
 
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Support/SourceMgr.h"
 
 #include <bit>
+#include <cfenv>
 #include <cmath>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -28,7 +31,14 @@ std::unique_ptr<llvm::Module> parse(const std::string &text, llvm::LLVMContext &
   return module;
 }
 
-/// A function of %a, %b and %c that makes one call. In its text, $T is the type and $S its suffix.
+/// $T stands for the type, and $S for its suffix.
+template <typename T>
+std::string fillInType(std::string text) {
+  text = std::regex_replace(text, std::regex("\\$T"), sizeof(T) == 4 ? "float" : "double");
+  return std::regex_replace(text, std::regex("\\$S"), sizeof(T) == 4 ? "f32" : "f64");
+}
+
+/// A function of %a, %b and %c that makes one call.
 template <typename T>
 class Compiled {
 public:
@@ -37,10 +47,8 @@ public:
     std::string name = declaration.substr(0, declaration.find('('));
     std::string text = "declare $T @" + declaration + "\ndefine $T @f($T %a, $T %b, $T %c) {\n" +
                        "%r = call $T @" + name + "(" + arguments + ")\nret $T %r\n}";
-    text = std::regex_replace(text, std::regex("\\$T"), sizeof(T) == 4 ? "float" : "double");
-    text = std::regex_replace(text, std::regex("\\$S"), sizeof(T) == 4 ? "f32" : "f64");
     llvm::LLVMContext context;
-    std::unique_ptr<llvm::Module> module = parse(text, context);
+    std::unique_ptr<llvm::Module> module = parse(fillInType<T>(text), context);
     check(optimizeForHost(*module, options));
     code = check(HostCode::compile(*module, options));
     function = reinterpret_cast<T (*)(T, T, T)>(check(code->lookup("f")));
@@ -124,6 +132,100 @@ TYPED_TEST(OldHost, GivesTheBitsOfThisHost) {
   }
 }
 
+/// Two loops that set each `a[i]` to a function of it, or of it and `b[i]`. LLVM would inline any
+/// function that has only one use.
+template <typename T>
+class Loops {
+public:
+  Loops(const std::string &name, const HostOptions &options) {
+    bool isBinary = name == "powf" || name == "atan2";
+    std::string callee = "$T @tile.math." + name + ".$S";
+    std::string text = "declare " + callee + (isBinary ? "($T, $T)" : "($T)");
+    for (const char *function : {"f", "g"})
+      text += concat("define void @", function, R"((ptr noalias %a, ptr %b, i64 %n) {
+          br label %loop
+        loop:
+          %i = phi i64 [0, %0], [%next, %loop]
+          %p = getelementptr $T, ptr %a, i64 %i
+          %q = getelementptr $T, ptr %b, i64 %i
+          %x = load $T, ptr %p
+          %y = load $T, ptr %q
+          %r = call )",
+                     callee, isBinary ? "($T %x, $T %y)" : "($T %x)", R"(
+          store $T %r, ptr %p
+          %next = add i64 %i, 1
+          %more = icmp ult i64 %next, %n
+          br i1 %more, label %loop, label %end
+        end:
+          ret void
+        })");
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> module = parse(fillInType<T>(text), context);
+    cantFail(optimizeForHost(*module, options));
+    EXPECT_FALSE(llvm::verifyModule(*module, &llvm::errs()));
+    llvm::raw_string_ostream(optimized) << *module->getFunction("f");
+    code = cantFail(HostCode::compile(*module, options));
+  }
+
+  std::vector<T> operator()(std::vector<T> a, const std::vector<T> &b) const {
+    auto *run = reinterpret_cast<void (*)(T *, const T *, size_t)>(cantFail(code->lookup("f")));
+    run(a.data(), b.data(), a.size());
+    return a;
+  }
+
+  std::string optimized;
+
+private:
+  std::unique_ptr<HostCode> code;
+};
+
+bool runsHere(std::string_view level) { return llvm::is_contained(getSupportedCPULevels(), level); }
+
+template <typename T>
+class VectorHost : public OldHost<T> {};
+TYPED_TEST_SUITE(VectorHost, FloatTypes);
+
+TYPED_TEST(VectorHost, FillsItsVectorsAndGivesTheBitsOfScalarCode) {
+  using T = TypeParam;
+  // Huge angles are in some lanes of most vectors, then in none, then in all.
+  std::vector<T> a, b;
+  for (int i = 0; i < 20011; ++i) {
+    T ordinary = T(i - 18500) / 64;
+    a.push_back(i < 18000 ? this->draw() : i < 19000 ? ordinary : ordinary * T(1e20));
+    b.push_back(i % 3 == 0 ? T(i % 17 - 8) / 2 : this->draw());
+  }
+  for (std::string name : {"acos",  "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt",
+                           "cos",   "cosh",  "erf",  "erfc",  "exp",  "exp2",  "expm1", "log",
+                           "log10", "log1p", "log2", "powf",  "sin",  "sinh",  "tan",   "tanh"}) {
+    std::vector<T> expected = Loops<T>(name, {.optimize = false})(a, b);
+    for (auto [level, bytes] : {std::pair("x86-64-v3", 32), std::pair("x86-64-v4", 64)}) {
+      Loops<T> loops(name, {.cpu = level});
+      EXPECT_TRUE(
+          llvm::StringRef(loops.optimized).contains(concat("@llvm.fma.v", bytes / sizeof(T))))
+          << name << " on " << level;
+      if (!runsHere(level))
+        continue;
+      std::vector<T> found = loops(a, b);
+      for (size_t i = 0; i < a.size(); ++i)
+        ASSERT_TRUE(this->same(found[i], expected[i]))
+            << name << " on " << level << ": " << std::hexfloat << a[i] << " " << b[i];
+    }
+  }
+}
+
+TYPED_TEST(VectorHost, DoesNotUnderflowForTheMaskedElementsOfASoftmax) {
+  using T = TypeParam;
+  if (!runsHere("x86-64-v3"))
+    GTEST_SKIP() << "needs AVX2";
+  std::vector<T> masked(67, -std::numeric_limits<T>::infinity());
+  for (const char *name : {"exp", "exp2"}) {
+    Loops<T> loops(name, {.cpu = "x86-64-v3"});
+    std::feclearexcept(FE_UNDERFLOW);
+    EXPECT_THAT(loops(masked, masked), testing::Each(0));
+    EXPECT_FALSE(std::fetestexcept(FE_UNDERFLOW)) << name;
+  }
+}
+
 TEST(MathLibrary, LinksOnlyWhatIsDeclaredAndExportsNothing) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = parse(R"(
@@ -138,6 +240,19 @@ TEST(MathLibrary, LinksOnlyWhatIsDeclaredAndExportsNothing) {
     llvm::StringRef name = value.getName();
     EXPECT_TRUE(value.hasLocalLinkage() || name == "f" || name.starts_with("llvm.")) << name.str();
     EXPECT_TRUE(!name.starts_with(kMathSymbolPrefix) || name == "tile.math.sin.f32") << name.str();
+  }
+}
+
+TEST(MathLibrary, SharesAFunctionThatHasManyCalls) {
+  for (std::string name : {"sin", "erfc"}) {
+    std::string callee = "float @tile.math." + name + ".f32";
+    std::string text = concat("declare ", callee, "(float)\ndefine float @f(float %x0) {\n");
+    for (int i = 0; i < 300; ++i)
+      text += concat("%x", i + 1, " = call ", callee, "(float %x", i, ")\n");
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> module = parse(text + "ret float %x300\n}", context);
+    cantFail(optimizeForHost(*module, {.cpu = "x86-64-v3"}));
+    EXPECT_LT(module->getInstructionCount(), 1000U) << name;
   }
 }
 

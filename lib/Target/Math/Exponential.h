@@ -33,20 +33,26 @@ TILE_INLINE T exp2Normal(T a, T b = 1) {
   return exp2Reduced(fma(a, b, -k.value)) * powerOfTwo<T>(k.integer);
 }
 
-template <typename T>
+/// On Intel's CPUs, a product that underflows takes a hundred cycles, and the masked elements of a
+/// softmax would all have one. `SkipsUnderflow` gives their zeros without it.
+template <typename T, bool SkipsUnderflow = false>
 TILE_INLINE T exp2(T x) {
+  bool isZero = SkipsUnderflow && x < kExp2Lowest<T>;
   x = atMost(atLeast(x, kExp2Lowest<T>), kExp2Highest<T>);
   Whole<T> k = roundProduct(x, T(1));
-  return scale(exp2Reduced(x - k.value), k.integer);
+  T significand = exp2Reduced(x - k.value);
+  return scale(isZero ? 0 : significand, k.integer);
 }
 
-template <typename T>
+template <typename T, bool SkipsUnderflow = false>
 TILE_INLINE T exp(T x) {
   using C = Constants<T>;
+  bool isZero = SkipsUnderflow && x < kExp2Lowest<T> * C::kLn2[0];
   x = clampExpArgument(x);
   Whole<T> k = roundProduct(x, C::kLog2E[0]);
   T r = fma(k.value, -C::kLn2[1], fma(k.value, -C::kLn2[0], x));
-  return scale(fma(fma(polynomial(r, C::kExp), r, T(1)), r, T(1)), k.integer);
+  T significand = fma(fma(polynomial(r, C::kExp), r, T(1)), r, T(1));
+  return scale(isZero ? 0 : significand, k.integer);
 }
 
 /// (1 + head + tail) 2^exponent: an exponential before its last rounding.

@@ -10,14 +10,17 @@
 #include "SoftwareFMA.h"
 #include "Trigonometric.h"
 
-// Short functions are always inlined, so that loops around them vectorize. The optimizer decides
-// for the others.
+// Short functions are always inlined. For the others, a GPU's optimizer decides, and
+// VectorMath.cpp does for the CPU.
 #define SHORT [[gnu::always_inline]]
 #define LONG
 
+#define EXPORT(identifier, symbol, size, Result, parameters, ...)                                  \
+  Result identifier parameters asm("tile.math." symbol);                                           \
+  size Result identifier parameters { return tile::math::__VA_ARGS__; }
+
 #define DEFINE(size, name, suffix, Result, parameters, ...)                                        \
-  Result name##_##suffix parameters asm("tile.math." #name "." #suffix);                           \
-  size Result name##_##suffix parameters { return tile::math::__VA_ARGS__; }
+  EXPORT(name##_##suffix, #name "." #suffix, size, Result, parameters, __VA_ARGS__)
 
 #define UNARY(name, function, size32, size64)                                                      \
   DEFINE(size32, name, f32, float, (float x), function(x))                                         \
@@ -62,6 +65,27 @@ DEFINE(SHORT, fpowi, f32, float, (float x, Int64 n), powi(x, n))
 DEFINE(SHORT, fpowi, f64, double, (double x, Int64 n), powi(x, n))
 DEFINE(SHORT, ipowi, i32, int, (int x, int n), integerPower<unsigned>(x, n))
 DEFINE(SHORT, ipowi, i64, Int64, (Int64 x, Int64 n), integerPower<UInt64>(x, n))
+
+// A CPU that vectorizes takes each of these in place of the function without `.host`.
+#define UNARY_ON_HOST(name, suffix, T, ...)                                                        \
+  EXPORT(name##_##suffix##_host, #name "." #suffix ".host", SHORT, T, (T x), __VA_ARGS__(x))
+#define EXPONENTIAL(name, suffix, T)                                                               \
+  UNARY_ON_HOST(name, suffix, T, name<T, /*SkipsUnderflow=*/true>)
+#define OF_ANGLE(name, suffix, T)                                                                  \
+  UNARY_ON_HOST(                                                                                   \
+      name, suffix, T,                                                                             \
+      withHugeAnglesApart<tile::math::name<T, /*MayBeHuge=*/false>, tile::math::name<T>>)
+#define ON_HOST(suffix, T)                                                                         \
+  EXPONENTIAL(exp, suffix, T)                                                                      \
+  EXPONENTIAL(exp2, suffix, T)                                                                     \
+  OF_ANGLE(sin, suffix, T)                                                                         \
+  OF_ANGLE(cos, suffix, T)                                                                         \
+  OF_ANGLE(tan, suffix, T)                                                                         \
+  EXPORT(powf_##suffix##_host, "powf." #suffix ".host", SHORT, T, (T x, T y),                      \
+         powWithoutBranches(x, y))
+
+ON_HOST(f32, float)
+ON_HOST(f64, double)
 
 // A matrix comes as MLIR passes a memref: two pointers, an offset, its sizes and its strides.
 #define MATRIX(elements, rows, columns)                                                            \

@@ -40,6 +40,26 @@ TILE_INLINE T pow(T x, T y) {
   return odd ? copySign(magnitude, x) : magnitude;
 }
 
+/// `pow` for the CPU's vectors. Behind that one's branches, LLVM takes the long path for a rare
+/// one, and keeps the loop scalar.
+template <typename T>
+TILE_INLINE T powWithoutBranches(T x, T y) {
+  T a = abs(x);
+  Pair<T> exponent = multiply(logPair(a), Pair<T>{y, 0});
+  ExpParts<T> e = expParts(exponent);
+  T result = scale(e.significand().high, e.exponent);
+  T limit = (a > 1) == (y > 0) ? kInfinity<T> : 0;
+  result = clampExpArgument(exponent.high) != exponent.high ? limit : result;
+  result = a == 0 || a == kInfinity<T> ? limit : result;
+  result = isNaN(a) || isNaN(y) ? kNaN<T> : result;
+  result = a == 1 || y == 0 ? 1 : result;
+  T ofFraction = x < 0 && isFinite(x) ? kNaN<T> : result;
+  T ofWhole = roundHalfEven(y / 2) != y / 2 ? copySign(result, x) : result;
+  result = roundHalfEven(y) != y ? ofFraction : ofWhole;
+  result = y == 3 ? x * x * x : result;
+  return y == 2 ? x * x : result;
+}
+
 template <typename T>
 TILE_INLINE T powi(T x, Int64 n) {
   if (n == 2 || n == 3)

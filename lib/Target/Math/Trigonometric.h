@@ -41,12 +41,16 @@ struct Angle {
   return {rest.high, fromBits<double>((toBits(rest.low) & ~UInt64{3}) | quadrant)};
 }
 
-/// Reduces an a that is not negative. An infinity gives NaN.
 template <typename T>
+TILE_INLINE bool isHugeAngle(T a) {
+  return a >= powerOfTwo<T>(kIsFloat<T> ? 16 : 30) && a < kInfinity<T>;
+}
+
+/// Reduces an a that is not negative. An infinity gives NaN.
+template <bool MayBeHuge, typename T>
 TILE_INLINE Angle<T> reduceAngle(T a) {
   using C = Constants<T>;
-  constexpr T kHuge = powerOfTwo<T>(kIsFloat<T> ? 16 : 30);
-  if (a >= kHuge && a < kInfinity<T>) [[unlikely]] {
+  if (MayBeHuge && isHugeAngle(a)) [[unlikely]] {
     Pair<double> rest = reduceHugeAngle(a);
     auto high = static_cast<T>(rest.high);
     return {{high, static_cast<T>((rest.high - high) + rest.low)},
@@ -70,25 +74,38 @@ TILE_INLINE Pair<T> sineInQuadrant(Pair<T> r, unsigned quadrant) {
   return addOrdered(odd ? 1 : r.high, odd ? cosineTail : sineTail);
 }
 
-template <typename T>
+template <typename T, bool MayBeHuge = true>
 TILE_INLINE T sin(T x) {
-  auto [rest, quadrant] = reduceAngle(abs(x));
+  auto [rest, quadrant] = reduceAngle<MayBeHuge>(abs(x));
   T result = sineInQuadrant(rest, quadrant).high;
   return ((quadrant & 2) != 0) != hasSignBit(x) ? -result : result;
 }
 
-template <typename T>
+template <typename T, bool MayBeHuge = true>
 TILE_INLINE T cos(T x) {
-  auto [rest, quadrant] = reduceAngle(abs(x));
+  auto [rest, quadrant] = reduceAngle<MayBeHuge>(abs(x));
   T result = sineInQuadrant(rest, quadrant + 1).high;
   return ((quadrant + 1) & 2) != 0 ? -result : result;
 }
 
-template <typename T>
+template <typename T, bool MayBeHuge = true>
 TILE_INLINE T tan(T x) {
-  auto [rest, quadrant] = reduceAngle(abs(x));
+  auto [rest, quadrant] = reduceAngle<MayBeHuge>(abs(x));
   T result = divide(sineInQuadrant(rest, quadrant), sineInQuadrant(rest, quadrant + 1)).round();
   return ((quadrant & 1) != 0) != hasSignBit(x) ? -result : result;
+}
+
+template <auto Function, typename T>
+[[gnu::cold, gnu::const, gnu::noinline]] T callRarely(T x) {
+  return Function(x);
+}
+
+/// `General`, in a form for the CPU's vectors: all lanes run the straight code of `Usual`, and then
+/// any with a huge angle is computed anew. See VectorMath.h.
+template <auto Usual, auto General, typename T>
+TILE_INLINE T withHugeAnglesApart(T x) {
+  T usual = Usual(x);
+  return isHugeAngle(abs(x)) ? callRarely<General>(x) : usual;
 }
 
 /// rightAngles pi/2 + factor angle, where both multipliers are 0, 1 or 2 in size.
