@@ -10,6 +10,7 @@ tile_add_room(TileTarget
     KernelSymbol.cpp
     LaneLoop.cpp
     Legality.cpp
+    MaskedAccesses.cpp
     MathFallbacks.cpp
     MathLibrary.cpp
     Occupancy.cpp

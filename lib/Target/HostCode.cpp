@@ -4,6 +4,7 @@
 #include "CodeGen.h"
 #include "HostWorkarounds.h"
 #include "Legality.h"
+#include "MaskedAccesses.h"
 #include "VectorMath.h"
 #include "tile/Runtime/HostImports.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
@@ -74,11 +75,13 @@ Error optimizeForHost(Module &module, const HostOptions &options) {
       function.addFnAttr("prefer-vector-width", "512");
   if (options.optimize) {
     declareRareCalls(module);
-    runPasses(module, **machine, [](PassBuilder &builder) {
+    runPasses(module, **machine, [&](PassBuilder &builder) {
       hideNarrowCountersFromVectorizer(builder);
+      vectorizeNarrowMaskedAccesses(builder, **machine);
       return builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
     });
     expandRareCalls(module);
+    expandNarrowMaskedAccesses(module, **machine);
   }
   for_each(module, scalarizeOneLaneStores);
   return Error::success();

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "tile/Conversion/Passes.h"
 #include "tile/Runtime/HostLaunch.h"
@@ -28,11 +29,15 @@ static Value getArray(Value address) {
   return isKnown ? address : Value();
 }
 
+static bool callsMath(Operation *op) {
+  auto call = dyn_cast<LLVM::CallOp>(op);
+  return call && call.getCallee().value_or("").starts_with("tile.math.");
+}
+
 /// Whether an op does nothing but compute. What it holds is judged apart.
 static bool onlyComputes(Operation *op) {
-  if (auto call = dyn_cast<LLVM::CallOp>(op))
-    return call.getCallee().value_or("").starts_with("tile.math.");
-  return op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() || isMemoryEffectFree(op);
+  return callsMath(op) || op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+         isMemoryEffectFree(op);
 }
 
 /// In a loop that is declared parallel, LLVM gathers the strided loads of one array at the first
@@ -62,23 +67,51 @@ static bool mayRegroupAccesses(scf::ForOp loop) {
               .wasInterrupted();
 }
 
+/// LLVM does what is left after a loop's last whole vector element by element, and with a math
+/// function, each of those costs nearly as much as a vector. This moves them to a loop of their
+/// own, which it gives, or null. For an extent that is not known, a second loop loses as often as
+/// it gains.
+static scf::ForOp splitOffRemainder(scf::ForOp loop) {
+  constexpr int64_t kLanes = 8, kFewestWorthMasking = 4;
+  int64_t extent = getConstantIntValue(loop.getUpperBound()).value_or(0);
+  if (extent % kLanes < kFewestWorthMasking || !isZeroInteger(loop.getLowerBound()) ||
+      !isOneInteger(loop.getStep()) || loop.getNumResults() != 0 ||
+      llvm::none_of(llvm::make_pointer_range(*loop.getBody()), callsMath))
+    return nullptr;
+  OpBuilder builder(loop);
+  Value whole = arith::ConstantOp::create(
+      builder, loop.getLoc(),
+      builder.getIntegerAttr(loop.getStep().getType(), extent - (extent % kLanes)));
+  builder.setInsertionPointAfter(loop);
+  auto remainder = cast<scf::ForOp>(builder.clone(*loop));
+  loop.setUpperBound(whole);
+  remainder.setLowerBound(whole);
+  return remainder;
+}
+
 /// To LLVM, a loop is parallel if it lists a group that all its accesses are in. The loops around
 /// an independent one are not unrolled: LLVM would vectorize and compile each copy for no gain.
 static void annotateLoops(ModuleOp module, LLVM::AccessGroupAttr group) {
   MLIRContext *context = module.getContext();
   auto annotate = [&](scf::ForOp loop, LLVM::LoopUnrollAttr unroll,
-                      ArrayRef<LLVM::AccessGroupAttr> parallelAccesses) {
+                      ArrayRef<LLVM::AccessGroupAttr> parallelAccesses,
+                      LLVM::LoopVectorizeAttr vectorize = {}) {
     loop->setAttr("loop_annotation",
-                  LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, unroll, {}, {}, {}, {}, {}, {},
-                                                {}, {}, {}, {}, parallelAccesses));
+                  LLVM::LoopAnnotationAttr::get(context, {}, vectorize, {}, unroll, {}, {}, {}, {},
+                                                {}, {}, {}, {}, {}, {}, parallelAccesses));
   };
   auto never = LLVM::LoopUnrollAttr::get(context, /*disable=*/BoolAttr::get(context, true), {}, {},
                                          {}, {}, {}, {});
+  auto masked = LLVM::LoopVectorizeAttr::get(
+      context, {}, /*predicateEnable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {});
   module.walk([&](scf::ForOp loop) {
     if (!loop->removeAttr(kIndependentAttr))
       return;
-    if (mayRegroupAccesses(loop))
+    if (mayRegroupAccesses(loop)) {
       annotate(loop, /*unroll=*/{}, group);
+      if (scf::ForOp remainder = splitOffRemainder(loop))
+        annotate(remainder, never, group, masked);
+    }
     for (scf::ForOp outer = loop; (outer = outer->getParentOfType<scf::ForOp>());)
       annotate(outer, never, /*parallelAccesses=*/{});
   });

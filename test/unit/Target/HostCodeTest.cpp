@@ -2,6 +2,7 @@
 
 #include "KernelText.h"
 #include "ParsedModule.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <gmock/gmock.h>
@@ -158,6 +159,67 @@ TEST(HostCode, VectorizesAParallelLoopWithNoOverlapTest) {
   std::string text;
   llvm::raw_string_ostream(text) << *module;
   EXPECT_THAT(text, AllOf(HasSubstr("fmul <8 x float>"), Not(HasSubstr("memcheck"))));
+}
+
+/// Copies the elements below `n` of a tile of 1024, and then doubles a tile of floats.
+static std::string optimizeMaskedCopy(const char *type, const char *cpu) {
+  ParsedModule module(llvm::formatv(R"(
+    define void @f(ptr noalias %a, ptr noalias %b, ptr noalias %floats, i32 %n) {{
+      br label %loop
+    loop:
+      %i = phi i32 [0, %0], [%next, %latch]
+      %inside = icmp slt i32 %i, %n
+      br i1 %inside, label %copy, label %latch
+    copy:
+      %from = getelementptr {0}, ptr %a, i32 %i
+      %to = getelementptr {0}, ptr %b, i32 %i
+      %x = load {0}, ptr %from
+      store {0} %x, ptr %to
+      br label %latch
+    latch:
+      %next = add i32 %i, 1
+      %more = icmp ult i32 %next, 1024
+      br i1 %more, label %loop, label %other
+    other:
+      %j = phi i32 [0, %latch], [%later, %other]
+      %at = getelementptr float, ptr %floats, i32 %j
+      %y = load float, ptr %at
+      %z = fadd float %y, %y
+      store float %z, ptr %at
+      %later = add i32 %j, 1
+      %again = icmp ult i32 %later, 1024
+      br i1 %again, label %other, label %end
+    end:
+      ret void
+    })",
+                                    type)
+                          .str());
+  cantFail(optimizeForHost(*module, {.cpu = cpu}));
+  EXPECT_FALSE(llvm::verifyModule(*module, &llvm::errs()));
+  std::string text;
+  llvm::raw_string_ostream(text) << *(*module).getFunction("f")
+                                 << (*module).getFunction("f")->getAttributes().getAsString(
+                                        llvm::AttributeList::FunctionIndex);
+  return text;
+}
+
+TEST(HostCode, MasksElementsOfEveryWidth) {
+  using testing::ContainsRegex;
+  for (auto [type, avx2, avx512] :
+       {std::tuple("i8", "<32 x i8>", "v64i8"), std::tuple("half", "<16 x half>", "v32f16"),
+        std::tuple("bfloat", "<16 x i16>", "v32i16")}) {
+    // AVX2 tests the mask itself. The other loop is still vectorized, and no feature is left over.
+    EXPECT_THAT(
+        optimizeMaskedCopy(type, "x86-64-v3"),
+        AllOf(ContainsRegex(
+                  llvm::formatv("store {0} %[0-9a-z.]+, ptr %[0-9a-z.]+, align 1", avx2).str()),
+              HasSubstr("fadd <8 x float>"), Not(HasSubstr("llvm.masked")),
+              Not(HasSubstr("extractelement")), Not(HasSubstr("avx512"))));
+    EXPECT_THAT(optimizeMaskedCopy(type, "x86-64-v4"),
+                HasSubstr(std::string("@llvm.masked.store.") + avx512));
+  }
+  EXPECT_THAT(optimizeMaskedCopy("float", "x86-64-v3"), HasSubstr("@llvm.masked.store.v8f32"));
+  EXPECT_THAT(optimizeMaskedCopy("float", "x86-64-v4"), HasSubstr("@llvm.masked.store.v16f32"));
 }
 
 static int32_t getSeven() { return 7; }
