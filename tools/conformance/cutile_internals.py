@@ -7,7 +7,7 @@ then about cuTile's compiler and not about its language.
 from __future__ import annotations
 
 import enum
-import importlib
+import importlib.util
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -149,7 +149,8 @@ class _BenchmarkHooks:
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
-    if not pluginmanager.has_plugin("benchmark"):
+    # Installed plugins load after this one.
+    if not importlib.util.find_spec("pytest_benchmark"):
         pluginmanager.add_hookspecs(_BenchmarkHooks)
 
 
