@@ -234,7 +234,7 @@ class Dispatcher(_native.Dispatcher, Inspectable):
         if "numpy" in sys.modules and issubclass(kind, sys.modules["numpy"].generic):
             return kind, value.tobytes()
         if kind is not bytes and arrays.describe(value) is not None:
-            raise ArgumentError("is an array, so it cannot be a compile-time constant")
+            raise ArgumentError("is an array or holds one, so it cannot be a compile-time constant")
         if fields := getattr(kind, "__dataclass_fields__", None):
             return kind, *(self.freeze(getattr(value, name)) for name in fields)
         if not isinstance(value, Hashable):

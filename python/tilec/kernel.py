@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tilec import _native, dtypes
-from tilec.errors import RawDiagnostic, TileError, from_c_api
+from tilec.errors import CompileError, RawDiagnostic, TileError, from_c_api
 from tilec.inspection import Inspectable
 
 
@@ -84,6 +84,8 @@ def compile(
     optimize_cpu: False keeps every guard and splits no tail, which makes the CPU an oracle.
     """
     if isinstance(source, str):
+        if source.endswith((".mlir", ".mlirbc")) and "\n" not in source:
+            raise CompileError(f"a string is read as MLIR text; for a file, pass Path({source!r})")
         data = source.encode(errors="surrogateescape")
         name = f"<mlir {zlib.crc32(data):08x}>"
     elif isinstance(source, os.PathLike):

@@ -174,7 +174,7 @@ def test_streams():
         (lambda f: f(np.ones(1, "F")), "'x' of `f` has the dtype complex64"),
         (lambda f: f(torch.ones(1, device="meta")), "'x' of `f`"),
         (lambda f: f(1, torch.ones(1)), "'N' of `f` is an array"),
-        (lambda f: f([torch.ones(1)]), "'x' of `f` is an array"),
+        (lambda f: f([torch.ones(1)]), "'x' of `f` is an array or holds one"),
         (lambda f: f(1, types.SimpleNamespace()), "'N' of `f` .* has no hash"),
         (lambda f: f[4](1), "tuple of one to three integers, not 4"),
         (lambda f: f[()](1), "one to three"),

@@ -108,6 +108,8 @@ def test_source_must_be_text_or_a_path(tmp_path):
         tilec.compile(None)
     with pytest.raises(FileNotFoundError):
         tilec.compile(tmp_path / "missing.mlir")
+    with pytest.raises(tilec.CompileError, match=r"pass Path\('add\.mlir'\)"):
+        tilec.compile("add.mlir")
 
 
 def test_file_with_bom_crlf_and_non_ascii_name(tmp_path):

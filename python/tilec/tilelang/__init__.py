@@ -94,6 +94,7 @@ sys.meta_path.append(
             "tvm.te": {"var": language.dynamic, "size_var": language.dynamic},
             "carver.arch.driver": devices.DRIVER,
             "contrib.nvcc": devices.NVCC,
+            "utils.tensor": {},  # Its names are among those provided.
         },
         exports={"math": ("cdiv", "next_power_of_2")},
     )

@@ -3,6 +3,7 @@
 import importlib
 import os
 import random
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -156,6 +157,11 @@ def test_a_profiler_that_is_put_together():
 )
 def test_a_name_imports_from_its_own_module(module, name, expected):
     assert getattr(importlib.import_module(f"tilec.tilelang.{module}"), name) is expected
+
+
+def test_a_module_is_reached_as_an_attribute_with_no_import():
+    code = "import tilec.tilelang as t; print(t.utils.tensor.torch_assert_close.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"torch_assert_close\n"
 
 
 @pytest.mark.parametrize(
