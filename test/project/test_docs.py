@@ -130,13 +130,20 @@ def check_page(text, folder):
         check_python(python, folder)
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path):
     text = page.read_text()
     check_page(text, tmp_path)
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", text))
-    for link in re.findall(r"\]\((?!\w+:)([^)#]+)", prose):
-        assert (page.parent / link).exists(), f"the link to {link} is broken"
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)", prose):
+        linked = page.parent / path if path else page
+        assert linked.exists(), f"the link to {path} is broken"
+        assert not anchor or anchor in anchors_of(linked), f"{linked.name} has no #{anchor}"
 
 
 @pytest.mark.parametrize(
