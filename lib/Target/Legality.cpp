@@ -157,7 +157,7 @@ static Lack findLackInCall(const CallInst &call, const Architecture *arch) {
     return "";
   // On the host, the linker names the functions that it cannot find.
   bool isKnown = arch ? name == "vprintf" || name == "__assertfail" || hasHardwareOp(call, *arch)
-                      : !callee->isIntrinsic();
+                      : !callee->isIntrinsic() || callee->getIntrinsicID() == Intrinsic::prefetch;
   return isKnown ? "" : ("'" + name + "'").str();
 }
 

@@ -7,6 +7,7 @@ tile_add_room(TileTransforms USES_MLIR
     Buffers/ExpandCopies.cpp
     Buffers/ExpandGemms.cpp
     Buffers/FuseLoops.cpp
+    Buffers/PrefetchRows.cpp
     Buffers/SplitTransposes.cpp
     Buffers/ValuesToBuffers.cpp
     Distribute/ChunkLoops.cpp

@@ -159,3 +159,23 @@ def test_a_second_large_block_gets_room_if_half_the_registers_do(target, dtype, 
     torch.testing.assert_close(x, expected.to(dtype), atol=0, rtol=8 * torch.finfo(dtype).eps)
     ptx = normalize_in_two_passes.ptx(x, n, 32768, arch="sm_90a")
     assert (".minnctapersm 2" in ptx) == (blocks == 2)
+
+
+@triton.jit
+def softmax_in_trips(x, y, n, trips, ROWS: tl.constexpr, BLOCK: tl.constexpr):
+    columns = tl.arange(0, BLOCK)[None, :]
+    for trip in range(trips):
+        rows = (tl.program_id(0) * trips + trip) * ROWS + tl.arange(0, ROWS)[:, None]
+        row = tl.load(x + rows * n + columns, columns < n, other=-float("inf"))
+        powers = tl.exp(row - tl.max(row, 1, keep_dims=True))
+        tl.store(y + rows * n + columns, powers / tl.sum(powers, 1, keep_dims=True), columns < n)
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+@pytest.mark.parametrize(("n", "block"), [(1024, 1024), (700, 1024), (200, 256)])
+def test_the_cpu_fetches_long_rows_while_it_computes(rows, n, block):
+    x = torch.randn(2 * 3 * rows, n)
+    y = torch.empty_like(x)
+    softmax_in_trips[(2,)](x, y, n, 3, rows, block)
+    torch.testing.assert_close(y, x.softmax(1))
+    assert ("llvm.prefetch" in softmax_in_trips.llvm_ir(x, y, n, 3, rows, block)) == (block > 256)

@@ -47,12 +47,14 @@ def ConvertTileToLoopsPass : Pass<"convert-tile-to-loops", "::mlir::ModuleOp"> {
     Host functions, requirements and expectations belong to the launch plan, and are dropped.
 
     Each `tile.alloc` moves to the function's entry, so that one buffer serves the whole range. The
-    first 64 KB of buffers are on the stack, and the rest on the heap.
+    first 64 KB of buffers are on the stack, and the rest on the heap. A loop that only computes
+    on long rows prefetches those that the block will store, and the next block will load.
 
     Parameters must be bound, and kernels must not be planned.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
-                           "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
+                           "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect"];
 }
 
 def ConvertLoopsToLLVMPass : Pass<"convert-tile-loops-to-llvm", "::mlir::ModuleOp"> {

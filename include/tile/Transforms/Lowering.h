@@ -19,6 +19,13 @@ void lowerGuard(RewriterBase &rewriter, GuardOp guard);
 /// axis.
 scf::ForOp serialize(RewriterBase &rewriter, ParallelOp loop);
 
+/// A CPU's.
+constexpr int64_t kCacheLineBytes = 64;
+
+/// Has each loop that only computes on long rows fetch those that the loops around it will touch.
+/// `prefetch` is given an address as an index, which may be outside every array.
+void prefetchRows(GridOp grid, function_ref<void(OpBuilder &, Value)> prefetch);
+
 } // namespace mlir::tilec
 
 #endif

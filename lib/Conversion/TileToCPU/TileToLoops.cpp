@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Conversion/Passes.h"
@@ -21,8 +22,6 @@ namespace mlir::tilec {
 
 /// A kernel runs on the caller's thread too, whose stack may be small.
 static constexpr int64_t kStackBudgetBytes = 64 << 10;
-/// A buffer starts on one, so that no vector straddles two.
-static constexpr int64_t kCacheLineBytes = 64;
 
 static LogicalResult checkIsLogical(ModuleOp module) {
   WalkResult result = module.walk([](Operation *op) -> WalkResult {
@@ -58,6 +57,7 @@ static void lowerGrid(RewriterBase &rewriter, GridOp grid, Value first, Value en
 static void lowerBuffers(RewriterBase &rewriter, func::FuncOp function) {
   Block &entry = function.front();
   Operation *start = &entry.front();
+  // No vector then straddles two lines.
   IntegerAttr alignment = rewriter.getI64IntegerAttr(kCacheLineBytes);
   int64_t stackBytes = 0;
   function.walk([&](AllocOp buffer) {
@@ -76,10 +76,19 @@ static void lowerBuffers(RewriterBase &rewriter, func::FuncOp function) {
   });
 }
 
+static void prefetchToL2(OpBuilder &builder, Value address) {
+  Location loc = address.getLoc();
+  Value pointer = LLVM::IntToPtrOp::create(
+      builder, loc, builder.getType<LLVM::LLVMPointerType>(),
+      arith::IndexCastOp::create(builder, loc, builder.getI64Type(), address).getResult());
+  LLVM::Prefetch::create(builder, loc, pointer, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
 static void lowerKernel(KernelOp kernel) {
   IRRewriter rewriter(kernel);
   Location loc = kernel.getLoc();
   GridOp grid = kernel.getGrid();
+  prefetchRows(grid, prefetchToL2);
   Block &entry = kernel.getBody().front();
   Value first = entry.addArgument(rewriter.getIndexType(), loc);
   Value end = entry.addArgument(rewriter.getIndexType(), loc);
