@@ -193,8 +193,9 @@ def test_an_op_is_timed_only_with_the_right_gradient(elementwise, monkeypatch, s
     process = importlib.import_module("groups.liger_process")
     monkeypatch.setattr(process.liger_ops.Op, "load", lambda _: Doubled.apply)
     op = process.liger_ops.Op("", lambda: [torch.randn(4, 8).requires_grad_()], lambda x: 2 * x)
+    monkeypatch.setitem(process.liger_ops.OPS, "doubled", op)
     with contextlib.nullcontext() if is_right else pytest.raises(elementwise.WrongResultError):
-        assert process.measure("cpu", op)[0] > 0
+        assert process.measure("cpu", "doubled")["doubled"] > 0
 
 
 def test_a_fresh_process_has_our_path_and_its_errors_show(

@@ -56,6 +56,11 @@ Value multiply(ScalarBuilder &b, Value x, Value y) { return b.createOrFold<arith
 /// What `div.full` does, spelled out so that the quotients of one divisor share its reciprocal.
 /// That instruction flushes subnormals, so a divisor at either end of the range is scaled first.
 Value divide(ScalarBuilder &b, Value x, Value y, bool mayUseReciprocal) {
+  // A count, as in a mean, is near neither end.
+  if (Operation *cast = y.getDefiningOp();
+      isa_and_present<arith::SIToFPOp, arith::UIToFPOp>(cast) &&
+      getElementWidth(cast->getOperand(0).getType()) <= 64)
+    return multiply(b, x, callIntrinsic(b, "llvm.nvvm.rcp.approx.ftz.f", y));
   auto real = [&](double value) { return b.real(y.getType(), value); };
   Value magnitude = b.emit<math::AbsFOp>(y);
   Value isHuge = b.compare(arith::CmpFPredicate::OGT, magnitude, real(0x1p126));

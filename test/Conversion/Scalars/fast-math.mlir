@@ -46,6 +46,21 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // An integer needs no scaling into the reciprocal's range.
+  // CHECK-LABEL: .entry mean(
+  // CHECK-NOT: selp
+  // CHECK: rcp.approx.ftz.f32
+  // CHECK-NOT: selp
+  // CHECK: mul.rn.f32
+  // CHECK-NOT: mul.
+  // CHECK: ret;
+  gpu.func @mean(%p: !tile.ptr<f32>, %sum: f32, %count: i32) kernel {
+    %divisor = arith.sitofp %count : i32 to f32
+    %mean = arith.divf %sum, %divisor fastmath<afn> : f32
+    tile.store %mean, %p : f32 -> !tile.ptr<f32>
+    gpu.return
+  }
+
   // Only with `contract` is the argument of exp2 rounded once.
   // CHECK-LABEL: .entry powers(
   // CHECK: fma.rn.f32 %[[FUSED:.*]], %r{{.*}}, %r{{.*}}, %r

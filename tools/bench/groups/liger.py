@@ -24,6 +24,8 @@ def rows(device: str = "cuda") -> Iterator[Row]:
     mean = functools.partial(geometric_mean, list(measures.values()))
     yield Row("liger geometric mean", "Triton", mean, 1.0, 1.25, lacks)
     yield Row(f"liger {ODD}", "Triton", functools.partial(_measure, device, ODD), 1.3, 2.0, lacks)
+    busy = functools.partial(_measure, device, f"{ODD} kernels")
+    yield Row(f"liger {ODD} kernels", "Triton", busy, None, None, lacks)
     compiling = functools.partial(_compiling, device)
     yield Row("liger cold compile", "Triton", compiling, 1 / 0.6, 1 / 0.25, lacks)
 

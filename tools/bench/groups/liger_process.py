@@ -21,7 +21,7 @@ import _tilec_alias
 from groups import liger_ops
 from groups.checking import compare
 
-REPEATS = 9
+REPEATS = 15
 HOLD_CYCLES = 3_000_000
 """The GPU is kept busy for about 2 ms, so that the host has queued the op before it starts."""
 
@@ -71,8 +71,17 @@ def _device_us(device: str, run: Callable[[], object]) -> float:
     return float(before.elapsed_time(after)) * 1e3
 
 
-def measure(device: str, op: liger_ops.Op) -> tuple[float, float]:
-    """The op's time, and that of compiling it."""
+def _busy_us(device: str, run: Callable[[], object]) -> float:
+    """The sum of the kernels' own times, which leaves out the waits for the host."""
+    if device != "cuda":
+        return _wall_us(device, run)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        _wall_us(device, run)
+    return float(sum(event.device_time for event in profile.events() or []))
+
+
+def measure(device: str, name: str) -> dict[str, float]:
+    op = liger_ops.OPS[name]
     torch.manual_seed(0)
     with torch.device(device):
         inputs = op.inputs()
@@ -92,8 +101,11 @@ def measure(device: str, op: liger_ops.Op) -> tuple[float, float]:
             compare(torch.atleast_1d(got.detach()), torch.atleast_1d(right))
         return elapsed
 
-    compiling = timed(_wall_us) - timed(_wall_us)
-    return statistics.median(timed(_device_us) for _ in range(REPEATS)), compiling
+    times = {f"{name} compile": timed(_wall_us) - timed(_wall_us)}
+    times[name] = statistics.median(timed(_device_us) for _ in range(REPEATS))
+    if name == liger_ops.ODD:  # It comes last, so the profiler slows no other.
+        times[f"{name} kernels"] = statistics.median(timed(_busy_us) for _ in range(3))
+    return times
 
 
 def _start(compiler: str, device: str) -> None:
@@ -107,10 +119,10 @@ def _start(compiler: str, device: str) -> None:
 
 def main(compiler: str, device: str = "cuda", *names: str) -> None:
     _start(compiler, device)
-    times = {}
+    times: dict[str, float] = {}
     for name in names or liger_ops.OPS:
         try:
-            times[name], times[f"{name} compile"] = measure(device, liger_ops.OPS[name])
+            times |= measure(device, name)
         except Exception:
             traceback.print_exc()
     print(json.dumps(times))
