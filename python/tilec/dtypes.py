@@ -88,6 +88,11 @@ float4_e2m1fn = DType("float4_e2m1fn", "code", 4, "i8")
 CODED = {dtype.name: dtype for dtype in (float8_e8m0fnu, float8_e5m3fnu, float4_e2m1fn)}
 """Floats with no arithmetic, whose codes the compiler sees as bytes. Arrays may hold the first."""
 
+int4 = DType("int4", "code", 4, "i8")
+uint4 = DType("uint4", "code", 4, "i8")
+WIDENED = {int4: int8, uint4: uint8}
+"""Integers with no arithmetic, and the dtype of the byte that holds each one's value."""
+
 index = DType("index", "int", 64, "index")
 """Sizes and positions inside a kernel, whose arithmetic is exact. No array holds it."""
 

@@ -5,7 +5,7 @@
 | `ir`, `builder`, `printer` | Typed ops, where they go, and their MLIR text |
 | `arith`, `floats` | Elementwise ops on scalars and tiles, each with one explicit meaning |
 | `directed`, `float_bits` | Arithmetic that rounds in one direction, and exponents and neighbours |
-| `codes`, `packing` | The floats that the dialect lacks, and tiles as bytes |
+| `codes`, `packing` | The dtypes that the dialect lacks, and tiles as bytes |
 | `debug` | Printing, with formats and f-strings, and assertions |
 | `tiles`, `memory`, `grid` | Tiles as values: their shapes, loads and stores, and their kernel |
 | `subscripts`, `indexing`, `rearrange` | Reading and assigning parts of a tile, and joining tiles |

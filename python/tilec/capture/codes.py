@@ -1,4 +1,4 @@
-"""The floats that the dialect lacks. A byte holds each one's code, and only conversions read it."""
+"""The dtypes that the dialect lacks. A byte holds each one's code, and only conversions read it."""
 
 from __future__ import annotations
 
@@ -46,8 +46,18 @@ def from_byte(byte: Value, dtype: DType) -> Value:
     return Value(byte.type.with_dtype(dtype), byte.block, alias=byte)
 
 
+def from_low_bits(byte: Value, dtype: DType) -> Value:
+    """The element whose bits are the lowest of a uint8."""
+    spare = 8 - dtype.bits
+    held = arith.cast(byte, dtypes.WIDENED.get(dtype, dtypes.uint8))
+    raised = arith.shift_left(held, arith.like(spare, held))
+    return from_byte(arith.shift_right(raised, arith.like(spare, held)), dtype)
+
+
 def decode(value: Value) -> Value:
-    """The float32, which is exact."""
+    """The float32, or for an integer its byte. Either is exact."""
+    if value.dtype in dtypes.WIDENED:
+        return from_byte(value, dtypes.WIDENED[value.dtype])
     format, code = _FORMATS[value.dtype], arith.cast(as_byte(value), dtypes.int32)
 
     def move(mask: int, shift: int) -> Value:
@@ -71,8 +81,20 @@ def decode(value: Value) -> Value:
     return arith.select(float_bits.holds(code, "eq", _NAN), arith.like(math.nan, result), result)
 
 
+def _encode_integer(value: Value, dtype: DType) -> Value:
+    """As with the wider integers, an integer wraps and a float saturates."""
+    if value.dtype.is_float:
+        least = -(1 << (dtype.bits - 1)) if dtypes.WIDENED[dtype].is_signed else 0
+        value = arith.cast(value, dtypes.int32)
+        value = arith.maximum(value, arith.like(least, value))
+        value = arith.minimum(value, arith.like(least + (1 << dtype.bits) - 1, value))
+    return from_low_bits(arith.cast(value, dtypes.uint8), dtype)
+
+
 def encode(value: Value, dtype: DType, rounding: arith.Rounding = "nearest_even") -> Value:
     """Rounds once and saturates. With no sign it takes the magnitude, and with no NaN gives +6."""
+    if dtype in dtypes.WIDENED:
+        return _encode_integer(value, dtype)
     format = _FORMATS[dtype]
     is_wide = value.dtype.bits == 64 or (value.dtype.is_integer and value.dtype.bits == 32)
     x = arith.cast(value, dtypes.float64 if is_wide else dtypes.float32)

@@ -14,6 +14,7 @@ from tilec.capture.values import describe
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError
 from tilec.tilelang import missing
+from tilec.tilelang.dtypes import no_arithmetic
 from tilec.tilelang.scalars import Scalar, convert, operand
 
 PLAIN_KINDS = ("sum", "max", "min", "bitand", "bitor", "bitxor")
@@ -37,6 +38,8 @@ class CommReducer(NamedTuple):
 def named(kind: str, dtype: DType, *, propagate_nan: bool = False) -> Rule:
     if kind not in KINDS:
         raise KernelTypeError(f"a reduction is one of {', '.join(KINDS)}, not {kind!r}")
+    if dtype.kind == "code":
+        raise no_arithmetic(dtype)
     if kind.startswith("bit") and dtype.is_float:
         raise KernelTypeError(f"the reduction {kind} takes integers, not {dtype}")
     op = kind.removeprefix("abs")

@@ -9,7 +9,7 @@ from tilec.capture import builder
 from tilec.capture.ir import Attribute, DenseArray, Type
 from tilec.capture.values import describe
 from tilec.errors import KernelTypeError, UnsupportedError
-from tilec.tilelang import missing, regions, rules
+from tilec.tilelang import missing, packed, regions, rules
 from tilec.tilelang.buffers import check_block_wide, temporary
 from tilec.tilelang.reducers import Reducer
 from tilec.tilelang.regions import Extent, Region, show, squeeze, whole
@@ -49,6 +49,8 @@ def region(what: str, given: object) -> Region:
 
 def move(source: Region, target: Region) -> None:
     """The regions have the same extents but for those of 1, and do not overlap."""
+    if packed.move_pairs(source, target):
+        return
     dtype, emit, scope = source.tensor.spec.element, builder.current(), kernel_scope()
     sizes = [[e for e in side.extents if isinstance(e, int)] for side in (source, target)]
     is_sized = 0 < math.prod(sizes[0]) <= MAX_ELEMENTS and len(sizes[0]) == len(source.extents)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 from tilec import dtypes
@@ -24,19 +25,21 @@ _ALIASES = {
     "float8_e4m3": "float8_e4m3fn",
 }
 
+_FOUR_BITS = {each.name: each for each in (dtypes.int4, dtypes.uint4, dtypes.float4_e2m1fn)}
+
 # Scripts list and compare these outside kernels, so they exist until something is made of one.
 _LACKING = words(
-    """int4 uint4 handle float4_e2m1fn float4_e2m1_unpacked float6_e2m3fn float6_e3m2fn
+    """handle float4_e2m1_unpacked float6_e2m3fn float6_e3m2fn
     float8_e3m4 float8_e4m3b11fnuz float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu"""
 )
 
-NAMES = (*dtypes.BY_NAME, *_ALIASES)
+NAMES = (*dtypes.BY_NAME, *_FOUR_BITS, *_ALIASES)
 
 
 def is_name(name: str) -> bool:
     """Whether TileLang has a dtype of this name. It may have lanes, as `float16x2` does."""
     scalar, _, lanes = name.partition("x")
-    known = scalar in dtypes.BY_NAME or scalar in _LACKING
+    known = scalar in dtypes.BY_NAME or scalar in _FOUR_BITS or scalar in _LACKING
     return name in _ALIASES or (known and (scalar == name or lanes.isdigit()))
 
 
@@ -57,17 +60,25 @@ class dtype(str):
 
     @property
     def element(self) -> DType:
+        """For arithmetic."""
+        if self in _FOUR_BITS:
+            raise no_arithmetic(_FOUR_BITS[self])
         if self not in dtypes.BY_NAME:
             raise UnsupportedError(f"the dtype {self} is not supported", caller_location())
         return dtypes.BY_NAME[self]
 
     @property
+    def stored(self) -> DType:
+        """For memory and conversions, which also take the dtypes of 4 bits."""
+        return _FOUR_BITS.get(self) or self.element
+
+    @property
     def bits(self) -> int:
-        return self.element.bits
+        return self.stored.bits
 
     @property
     def itemsize(self) -> int:
-        return self.element.itemsize
+        return self.stored.itemsize
 
     bytes = itemsize
 
@@ -85,7 +96,10 @@ class dtype(str):
         return self.startswith("float4_e2m1_unpacked")
 
     def as_torch(self) -> Any:
-        return self.element.as_torch()
+        """For a dtype of 4 bits, that of a byte with two."""
+        if self.stored is dtypes.float4_e2m1fn:
+            return importlib.import_module("torch").float4_e2m1fn_x2
+        return dtypes.WIDENED.get(self.stored, self.stored).as_torch()
 
     def __getattr__(self, name: str) -> Any:
         return attribute("dtype", name, ("type_code", "with_lanes"))
@@ -104,6 +118,16 @@ class dtype(str):
 
 def element_of(spec: object) -> DType:
     return dtype(spec).element
+
+
+def stored_as(spec: object) -> DType:
+    return dtype(spec).stored
+
+
+def no_arithmetic(element: DType) -> UnsupportedError:
+    return UnsupportedError(
+        f"{element} is not supported here; convert it to a wider dtype", caller_location()
+    )
 
 
 def determine_fp8_type(fp8_format: str = "e4m3") -> dtype:

@@ -20,6 +20,7 @@ from tilec.errors import (
 )
 from tilec.inspection import Inspectable
 from tilec.tilelang import fast_math, missing
+from tilec.tilelang.packed import PackedTensor
 from tilec.tilelang.profiler import Profiler
 from tilec.tilelang.program import PrimFunc
 from tilec.tilelang.scalars import Symbolic
@@ -41,10 +42,10 @@ def read_source(source: Source, value: Any) -> int:
     rank, shape = len(parameter.shape), getattr(value, "shape", None)
     if not source.is_stride and isinstance(shape, tuple) and len(shape) == rank:
         size: int = shape[source.axis]  # In a dry run it may be symbolic, and stays so.
-        return size
+        return size * source.scale
     info = arrays.describe(value)
     if info is not None and len(info.shape) == rank:
-        return (info.strides if source.is_stride else info.shape)[source.axis]
+        return (info.strides if source.is_stride else info.shape)[source.axis] * source.scale
     found = type(value).__name__ if info is None else f"one of shape {info.shape}"
     raise ArgumentError(
         f"argument {parameter.name} must be a {rank}-D array, not {found}", parameter.location
@@ -154,7 +155,10 @@ class JITKernel(Inspectable, Sources):
         self._unused = [
             i for i, p in enumerate(self.inputs) if isinstance(p, Tensor) and not p.is_accessed
         ]
-        needs_python = self._outputs or self._unused
+        self._packed = [
+            (i, p) for i, p in enumerate(func.parameters) if isinstance(p, PackedTensor)
+        ]
+        needs_python = self._outputs or self._unused or self._packed
         self.run: Callable[..., Any] = self._run_with_outputs if needs_python else self.compiled
 
     # Unlike a method, this puts no Python between the caller and a kernel that has no outputs.
@@ -164,6 +168,8 @@ class JITKernel(Inspectable, Sources):
     def _run_with_outputs(self, *args: object, stream: object = None) -> Any:
         arguments = self.with_outputs(args, self.target)
         self.compiled(*arguments, stream=stream)
+        for position, tensor in self._packed:
+            arguments[position] = tensor.as_result(arguments[position])
         if len(self.out_idx) == 1:
             return arguments[self.out_idx[0]]
         return [arguments[position] for position in self.out_idx] or None
@@ -194,7 +200,9 @@ class JITKernel(Inspectable, Sources):
                 raise ArgumentError(
                     f"the output {output.name} would have the shape {tuple(shape)}", output.location
                 )
-            arguments.insert(position, arrays.empty(shape, output.spec.element, like, target))
+            arguments.insert(position, output.allocate(shape, like, target))
+        for position, tensor in self._packed:
+            arguments[position] = tensor.as_bytes(arguments[position])
         return arguments
 
     def _with_stand_ins(self, args: Sequence[object], target: str | None) -> list[object]:
@@ -220,7 +228,7 @@ class JITKernel(Inspectable, Sources):
                     tensor.location,
                 )
             shape = [s if isinstance(s, int) else s.evaluate(values) for s in tensor.shape]
-            arguments[position] = arrays.empty(shape, tensor.spec.element, like, target)
+            arguments[position] = tensor.allocate(shape, like, target)
         return arguments
 
     def _resolve(

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from tilec.capture.ir import Value
 
+_DEPTH = 12
+"""Bounds the work on a long chain of arithmetic."""
+
 
 class Linear(NamedTuple):
     """`offset`, plus each unknown of `terms` times its factor."""
@@ -63,5 +66,10 @@ def _expand(value: Value, depth: int) -> Linear:
 
 def difference(a: Value, b: Value) -> int | None:
     """`a - b`, if the way in which they were computed shows it."""
-    depth = 12  # Bounds the work on a long chain of arithmetic.
-    return _expand(a, depth).plus(_expand(b, depth), -1).constant
+    return _expand(a, _DEPTH).plus(_expand(b, _DEPTH), -1).constant
+
+
+def is_even(value: Value) -> bool:
+    """Whether the way in which it was computed shows that."""
+    offset, terms = _expand(value, _DEPTH)
+    return offset % 2 == 0 and all(factor % 2 == 0 for _, factor in terms)

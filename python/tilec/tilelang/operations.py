@@ -13,7 +13,7 @@ from tilec.capture import arith, floats, literals
 from tilec.capture.ir import Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, UnsupportedError
-from tilec.tilelang.dtypes import element_of
+from tilec.tilelang.dtypes import element_of, stored_as
 from tilec.tilelang.scalars import (
     UNBOUNDED,
     Bounds,
@@ -191,7 +191,7 @@ def cast(
     """Converts as C does. `sat` concerns only floats of 8 bits or fewer."""
     if round not in ("", "rn") or rbits is not None:
         raise UnsupportedError(f"the rounding mode {round!r} is not supported")
-    element = element_of(dtype)
+    element = stored_as(dtype)
     if element is dtypes.int32 and isinstance(value, int):
         # It means the same as a Python int, which is more useful.
         return literals.to_integer(value, element)

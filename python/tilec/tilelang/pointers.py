@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tilec import dtypes
 from tilec.capture import arith, atomics, builder, memory
 from tilec.capture.ir import Type, Value, pointer_to
-from tilec.errors import KernelTypeError
+from tilec.errors import KernelTypeError, UnsupportedError
 from tilec.tilelang import rules, scalars
 from tilec.tilelang.storage import Tensor, TensorSpec, tensor_spec
 
@@ -52,4 +52,7 @@ def make_tensor(
     address = scalars.operand(scalars.integer(ptr, "an address"))
     if (held := scalars.element_type(address)).bits != 64:
         raise KernelTypeError(f"an address has 64 bits, so it cannot be {held}")
-    return AddressedTensor(scalars.convert(address, held), tensor_spec(shape, dtype, strides))
+    spec = tensor_spec(shape, dtype, strides)
+    if spec.element.kind == "code":
+        raise UnsupportedError(f"`T.make_tensor` of {spec.element} is not supported")
+    return AddressedTensor(scalars.convert(address, held), spec)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import enum
 
+from tilec import dtypes
 from tilec.capture import builder, products
-from tilec.capture.ir import Block, Value
+from tilec.capture.ir import Block, MemRefType, Value
 from tilec.dtypes import DType
 from tilec.errors import KernelTypeError, UnsupportedError
 from tilec.tilelang import copies, rules
@@ -61,12 +62,21 @@ def _staged(region: Region, sides: list[int], element: DType) -> Region:
     return copy
 
 
+def _factor_dtype(region: Region) -> DType:
+    """A buffer of 4-bit integers has a byte for each, which as an int8 is its value."""
+    return dtypes.int8 if region.dtype.stored in dtypes.WIDENED else region.dtype.element
+
+
 def _operand(
     region: Region, sides: list[int], is_transposed: bool, accumulator: Region
 ) -> products.Matrix:
     if not _is_in_buffer(region) or region.tensor.owner is accumulator.tensor.owner:
         region = _staged(region, sides, region.tensor.spec.element)
-    return products.Matrix(region.tensor.memref, region.origin, is_transposed)
+    memref = region.tensor.memref
+    if memref.dtype in dtypes.WIDENED:
+        type = MemRefType(_factor_dtype(region), region.tensor.type.shape)
+        memref = Value(type, memref.block, alias=memref)
+    return products.Matrix(memref, region.origin, is_transposed)
 
 
 def _clear_if(condition: bool | Value, region: Region) -> None:
@@ -108,8 +118,8 @@ def gemm(
             f"{show([b_depth, columns])} of `{b.tensor.name}` into {show(c_sides)} of "
             f"`{c.tensor.name}`" + (", once transposed" if transpose_A or transpose_B else "")
         )
-    choices = products.sum_dtypes(a.tensor.spec.element, b.tensor.spec.element)
-    held = c.tensor.spec.element
+    choices = products.sum_dtypes(_factor_dtype(a), _factor_dtype(b))
+    held = c.dtype.element
     if held.is_float != choices[0].is_float:
         raise KernelTypeError(
             f"products of {a.dtype} add up in {choices[0]}, but `{c.tensor.name}` is {held}"

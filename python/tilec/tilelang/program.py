@@ -17,6 +17,7 @@ from tilec.capture.values import describe
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location
 from tilec.tilelang import dealing, missing, overruns, phases, races
 from tilec.tilelang.fast_math import relaxed
+from tilec.tilelang.packed import in_global_memory
 from tilec.tilelang.scalars import (
     Index,
     KernelScope,
@@ -108,11 +109,11 @@ class Program:
         self._inputs[parameter.name] = parameter
 
     def add_output(self, spec: TensorSpec) -> Tensor:
-        self.outputs.append(Tensor("", spec, self.builder.location))
+        self.outputs.append(in_global_memory("", spec, self.builder.location))
         return self.outputs[-1]
 
     def add_workspace(self, spec: TensorSpec) -> Tensor:
-        self.workspaces.append(Tensor("", spec, self.builder.location))
+        self.workspaces.append(in_global_memory("", spec, self.builder.location))
         return self.workspaces[-1]
 
     def add_assertion(self, condition: Symbolic, message: object) -> None:

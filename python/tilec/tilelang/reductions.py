@@ -85,7 +85,7 @@ def _staged(source: Region, shape: list[int], dtype: DType, *, magnitude: bool =
 def _in_buffer(
     source: Region, shape: list[int], dtype: DType, *, magnitude: bool = False
 ) -> Region:
-    if _is_whole_buffer(source) and source.dtype.element is dtype and not magnitude:
+    if _is_whole_buffer(source) and source.dtype.stored is dtype and not magnitude:
         return source
     return _staged(source, shape, dtype, magnitude=magnitude)
 

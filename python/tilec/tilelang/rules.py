@@ -19,6 +19,7 @@ from tilec.capture.values import RuntimeValue, describe
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location, TileError, UnsupportedError
 from tilec.tilelang import debug, missing, operations, ranges, scalars
 from tilec.tilelang.dtypes import dtype
+from tilec.tilelang.packed import in_global_memory
 from tilec.tilelang.program import Grid, Program
 from tilec.tilelang.scalars import Expr, Scalar, Symbol, Symbolic
 from tilec.tilelang.signature import ScalarParameter
@@ -84,7 +85,7 @@ class TileLang(Language):
     def parameter(self, name: str, annotation: object, location: Location | None) -> object:
         """Declares a run-time parameter, and gives the value of its name."""
         if isinstance(annotation, TensorSpec):
-            tensor = Tensor(name, annotation, location)
+            tensor = in_global_memory(name, annotation, location)
             self.program.add_input(tensor)
             return tensor
         if not isinstance(annotation, Symbol):

@@ -22,13 +22,13 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from tilec import dtypes
-from tilec.capture import arith, builder, floats, literals
+from tilec.capture import arith, builder, codes, floats, literals
 from tilec.capture.ir import INDEX, Block, Type, Value
 from tilec.capture.values import RuntimeValue, describe
 from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError
 from tilec.tilelang import missing
-from tilec.tilelang.dtypes import dtype, element_of
+from tilec.tilelang.dtypes import dtype, no_arithmetic, stored_as
 
 Bounds = tuple[float, float]
 """The least and the greatest value that an exact scalar can have."""
@@ -55,7 +55,7 @@ class Expr(RuntimeValue):
         return dtype(self.element)
 
     def astype(self, dtype: object) -> Any:
-        return OPERATIONS["cast"](self, element_of(dtype))
+        return OPERATIONS["cast"](self, stored_as(dtype))
 
     def apply(self, op: str, *operands: Any) -> Any:
         if op not in OPERATIONS:
@@ -66,7 +66,8 @@ class Expr(RuntimeValue):
         return ()
 
     def printed(self) -> Sequence[Value]:
-        return (self.emitted().value,)
+        value = self.emitted().value
+        return (codes.decode(value) if value.dtype.kind == "code" else value,)
 
     def rebuild(self, parts: Sequence[Value]) -> RuntimeValue:
         return self
@@ -153,6 +154,9 @@ class Operation:
     def __call__(self, *arguments: object) -> Any:
         operands = [a if isinstance(a, (Expr, DType)) else number(a) for a in arguments]
         scalars = [operand for operand in operands if isinstance(operand, Expr)]
+        for scalar in scalars:  # `common_type` decides for the binary operators.
+            if scalar.element.kind == "code" and self.name != "cast" and not self.symbol:
+                raise no_arithmetic(scalar.element)
         can_wait = (isinstance(s, Symbolic) and not (s.symbols and in_kernel()) for s in scalars)
         if not all(can_wait):
             result = self._run([o.emitted() if isinstance(o, Expr) else o for o in operands])
@@ -220,7 +224,7 @@ class Symbolic(Expr):
 
     def evaluate(self, values: Mapping[object, int]) -> Any:
         """Its value on the host, given each symbol's by key."""
-        if self.operation.evaluate is None or self.element.is_float:
+        if self.operation.evaluate is None or self.element.kind in ("float", "code"):
             raise KernelTypeError(f"a size must be integer arithmetic, but this is `{self}`")
         operands = [o.evaluate(values) if isinstance(o, Symbolic) else o for o in self.operands]
         if self.type.dtype is dtypes.index:
@@ -319,7 +323,7 @@ class KernelScope:
         self.loaded: set[object] = set()
         self.parallel_loops: list[ParallelLoop] = []
         self.final_checks: list[Callable[[], None]] = []
-        """Each raises if the finished kernel has a fault."""
+        """Each sees the finished kernel, and raises if it has a fault that it cannot mend."""
 
     @property
     def open_loops(self) -> list[ParallelLoop]:
@@ -381,7 +385,11 @@ def integer(value: object, what: str) -> Any:
     """Checks for an integer: a Python one if it is constant, else an `Expr`."""
     if isinstance(value, numbers.Integral):
         return operator.index(value)
-    if not isinstance(value, Expr) or value.element.is_float:
+    if (
+        not isinstance(value, Expr)
+        or value.element.is_float
+        or value.element is dtypes.float4_e2m1fn
+    ):
         missing.reject(value)
         raise KernelTypeError(f"{what} must be an integer, not {describe(value)}")
     constant = value.constant() if isinstance(value, Symbolic) else None
@@ -410,6 +418,10 @@ def element_type(value: Expr | int | float) -> DType:
 
 def common_type(a: DType, b: DType) -> DType:
     """A float beats an integer, then the wider wins, then unsigned. float16 beats bfloat16."""
+    for narrow, other in ((a, b), (b, a)):
+        beats = other.is_float or (other.is_integer and narrow in dtypes.WIDENED)
+        if narrow.kind == "code" and not beats:
+            raise no_arithmetic(narrow)
     if a is not b and floats.is_float8(a) and floats.is_float8(b):
         return dtypes.float16
     return max(
@@ -421,6 +433,9 @@ def convert(value: Operand, dtype: DType) -> Value:
     """A literal is rounded once, straight to the type in which it is used."""
     if isinstance(value, Scalar):
         return arith.cast(value.value, dtype)
+    if dtype.kind == "code":
+        is_integer = isinstance(value, int) and dtype in dtypes.WIDENED
+        return arith.cast(convert(value, dtypes.int64 if is_integer else dtypes.float64), dtype)
     return builder.current().constant(value, Type(dtype))
 
 

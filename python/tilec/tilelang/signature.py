@@ -9,6 +9,7 @@ from tilec.capture import arith, builder, memory
 from tilec.capture.grid import require
 from tilec.capture.ir import INDEX, MemRefType, Type, Value
 from tilec.errors import Location
+from tilec.tilelang.packed import PackedTensor
 from tilec.tilelang.scalars import UNBOUNDED, KernelScope, Scalar, Symbol, Symbolic, to_index
 from tilec.tilelang.storage import Size, Tensor
 
@@ -30,10 +31,17 @@ class Source(NamedTuple):
     axis: int = 0
     is_stride: bool = False
 
+    @property
+    def scale(self) -> int:
+        """How many of the tensor's elements each of the array's holds along this axis."""
+        tensor = self.parameter
+        return 2 if isinstance(tensor, PackedTensor) and self.axis == len(tensor.shape) - 1 else 1
+
     def __str__(self) -> str:
         if isinstance(self.parameter, ScalarParameter):
             return f"argument {self.parameter.name}"
-        return f"{self.parameter.name}.{'strides' if self.is_stride else 'shape'}[{self.axis}]"
+        text = f"{self.parameter.name}.{'strides' if self.is_stride else 'shape'}[{self.axis}]"
+        return text if self.scale == 1 else f"{self.scale} * {text}"
 
 
 class Binding(NamedTuple):
@@ -103,7 +111,7 @@ class Prologue:
         self._strides: dict[Value, Sequence[Value]] = {}
         for parameter in parameters:
             if isinstance(parameter, Tensor):
-                type: Type = parameter.spec.type
+                type: Type = parameter.type
             else:
                 type = Type(parameter.symbol.element)
             argument = self._builder.block.add_argument(type, parameter.location)
@@ -129,7 +137,8 @@ class Prologue:
         if not isinstance(argument.type, MemRefType):
             return argument
         if not source.is_stride:
-            return memory.size(argument, source.axis)
+            size = memory.size(argument, source.axis)
+            return size if source.scale == 1 else arith.mul(size, arith.like(source.scale, size))
         if argument not in self._strides:
             self._strides[argument] = memory.strides(argument)
         return self._strides[argument][source.axis]

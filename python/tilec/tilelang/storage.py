@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, NoReturn
 
+from tilec import arrays
 from tilec.capture import arith, atomics, builder, memory
 from tilec.capture.flow import Flow
 from tilec.capture.ir import BOOL, INDEX, Block, MemRefType, Value
@@ -13,7 +14,7 @@ from tilec.capture.source import caller_location
 from tilec.capture.values import describe
 from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location, TileError, UnsupportedError
-from tilec.tilelang.dtypes import dtype, element_of
+from tilec.tilelang.dtypes import dtype, no_arithmetic, stored_as
 from tilec.tilelang.missing import POINTER, TENSOR_NAMES, attribute
 from tilec.tilelang.regions import Region, sliced, squeeze
 from tilec.tilelang.scalars import (
@@ -66,7 +67,7 @@ def _sizes(sizes: object, what: str) -> tuple[Size, ...]:
 def tensor_spec(shape: object, dtype: object, strides: object = None) -> TensorSpec:
     try:
         steps = None if strides is None else _sizes(strides, "a stride")
-        element = element_of("int64" if dtype is POINTER else dtype)
+        element = stored_as("int64" if dtype is POINTER else dtype)
         spec = TensorSpec(_sizes(shape, "a size"), element, steps)
         if steps is not None and len(steps) != len(spec.shape):
             raise KernelTypeError(
@@ -172,6 +173,15 @@ class Tensor:
         return self.spec.strides or tuple(dense)
 
     @property
+    def type(self) -> MemRefType:
+        """Of the array that a launch passes for it."""
+        return self.spec.type
+
+    def allocate(self, shape: Sequence[int], like: object, target: str | None) -> Any:
+        """Such an array, which follows `like` or else goes to `target`."""
+        return arrays.empty(shape, self.spec.element, like, target)
+
+    @property
     def data(self) -> Data:
         return Data(self)
 
@@ -205,6 +215,13 @@ class Tensor:
 
     def update(self, kind: str, indices: Sequence[Value], value: Value | None, order: str) -> Value:
         """An atomic step, which gives the old element."""
+        if self.spec.element.kind == "code":
+            raise no_arithmetic(self.spec.element)
+        return self._atomic(kind, indices, value, order)
+
+    def _atomic(
+        self, kind: str, indices: Sequence[Value], value: Value | None, order: str
+    ) -> Value:
         scope = "device" if self.space == "global" else "block"
         return atomics.update(kind, self.memref, indices, value, order=order, scope=scope)
 
@@ -394,5 +411,7 @@ def annotate_safe_value(safe_value_map: Mapping[object, object]) -> None:
                 f"annotate `{tensor.name}` before the kernel's first load of it"
             )
         fill = operand(value)
+        if tensor.spec.element.kind == "code":
+            fill = Scalar(convert(fill, tensor.spec.element))
         bare = fill.value if isinstance(fill, Scalar) else fill
         scope.safe_values[tensor] = memory.padding(bare, tensor.spec.element)

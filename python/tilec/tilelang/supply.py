@@ -83,6 +83,9 @@ def make_inputs(
             inputs.append(_given(parameter.name, sizes))
             continue
         shape = [_evaluate(size, sizes) for size in parameter.shape]
+        if parameter.dtype.bits == 4:
+            inputs.append(_packed(shape, parameter.dtype, kind, generator, where))
+            continue
         strides = [_evaluate(stride, sizes) for stride in parameter.strides]
         last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         memory = torch.empty(
@@ -121,6 +124,19 @@ def _evaluate(size: Size, sizes: Mapping[str, int]) -> int:
     if not isinstance(size, Symbolic):
         return size
     return int(size.evaluate({symbol.key: _given(symbol.name, sizes) for symbol in size.symbols}))
+
+
+def _packed(
+    shape: Sequence[int], held: dtype, kind: TensorSupplyType | None, generator: object, where: str
+) -> Any:
+    """Pairs of 4-bit elements. Every code is a small number, so random ones are all as likely."""
+    torch = importlib.import_module("torch")
+    pairs = torch.zeros(*shape[:-1], shape[-1] // 2, dtype=torch.uint8, device=where)
+    if kind is TensorSupplyType.One:
+        pairs.fill_(0x22 if held.is_float4() else 0x11)
+    elif kind not in (None, TensorSupplyType.Zero):
+        pairs.random_(generator=generator)
+    return pairs.view(held.as_torch())
 
 
 def _numbers(like: Any, held: dtype, kind: TensorSupplyType, generator: object) -> Any:

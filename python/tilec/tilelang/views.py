@@ -163,7 +163,7 @@ def view(src: object, shape: object = None, dtype: object = None) -> Tensor:
         missing.reject(src)
         raise KernelTypeError(f"a view is of a whole tensor or buffer, not of {describe(src)}")
     spec = tensor_spec(src.shape if shape is None else shape, src.dtype if dtype is None else dtype)
-    if spec.element is not src.spec.element and dtypes.bool_ in (spec.element, src.spec.element):
+    if spec.element is not src.spec.element and min(spec.element.bits, src.dtype.bits) < 8:
         raise UnsupportedError(f"{src.dtype} cannot be viewed as {spec.element}")
     return View(src.owner, spec)
 
