@@ -10,6 +10,7 @@ from tilec.capture.ir import Attribute, Value
 from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError, UnsupportedError
 from tilec.tilelang import rules
+from tilec.tilelang.ownership import Owners
 from tilec.tilelang.regions import show
 from tilec.tilelang.scalars import kernel_scope
 from tilec.tilelang.storage import MAX_ELEMENTS, Tensor, TensorSpec, tensor_spec
@@ -31,6 +32,7 @@ class Buffer(Tensor):
         self._properties: dict[str, Attribute] = {"space": memory.space_attribute(space)}
         super().__init__("", spec, emit.location)
         self.space = space
+        self._owners = Owners()
         if not all(isinstance(size, int) for size in spec.shape):
             raise KernelTypeError(
                 f"a buffer's shape must be constant, so {show(spec.shape)} is not supported"
@@ -58,6 +60,8 @@ class Buffer(Tensor):
     def memref(self) -> Value:
         if not self._memref.block.is_open:
             raise KernelSyntaxError(f"`{self.name}` is used outside the block that allocated it")
+        if self.space != "shared":
+            self._owners.note(f"`{self.name}`", reads=True, writes=True)
         return self._memref
 
 

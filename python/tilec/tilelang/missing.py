@@ -18,7 +18,7 @@ POINTER = Missing("T.ptr")
 
 LANGUAGE_NAMES = words(
     """
-    alloc_barrier alloc_cluster_barrier alloc_descriptor alloc_tmem alloc_wgmma_desc allocate
+    alloc_cluster_barrier alloc_descriptor alloc_tmem alloc_wgmma_desc allocate
     decl_buffer match_buffer access_ptr address_of
 
     async_copy copy_cluster gemm_sp
@@ -31,9 +31,9 @@ LANGUAGE_NAMES = words(
 
     ClusterKernel CUDASourceCodeKernel KernelLaunchFrame JITFunc PersistentTileScheduler
     BaseTileScheduler launch_thread env_thread import_source inline
-    meta_class meta_var ws ws_op annotate_ws_schedule WarpSpecialize WarpSpecializeFrame
+    meta_class meta_var ws_op annotate_ws_schedule WarpSpecializeFrame
 
-    barrier_arrive barrier_wait block_rank_in_cluster
+    block_rank_in_cluster
     cp_async_barrier_noinc create_barriers create_tma_descriptor deallocate_tmem fence_proxy_async
     increase_descriptor_offset named_barrier_arrive
     sync_global sync_grid wait_wgmma ldg32 ldg64 ldg128 ldg256 lds32 lds64 lds128 stg32

@@ -15,7 +15,7 @@ from tilec.capture.printer import print_module
 from tilec.capture.source import caller_location
 from tilec.capture.values import describe
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location
-from tilec.tilelang import dealing, missing, overruns, phases, races
+from tilec.tilelang import arrivals, dealing, missing, overruns, phases, races
 from tilec.tilelang.fast_math import relaxed
 from tilec.tilelang.packed import in_global_memory
 from tilec.tilelang.scalars import (
@@ -151,6 +151,7 @@ class Program:
                 yield indices[0] if len(indices) == 1 else indices
             for check in kernel_scope().final_checks:
                 check()
+            arrivals.settle(block)
             overruns.make_room(block)
             races.check(block)
             builder.location = location

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from tilec import dtypes
 from tilec.capture.ir import Block, MemRefType, Op, Value, walk
 from tilec.errors import Diagnostic, KernelSyntaxError
 from tilec.tilelang.divergence import is_collective
+from tilec.tilelang.folding import COMPARISONS, FOLDS, ORDERINGS, wrap
 from tilec.tilelang.linear import Linear, combine, resolve
 
 Point = tuple[int, ...]
@@ -28,29 +29,6 @@ Facts = Mapping[Hashable, int | None]
 _MAX_STEPS = 100_000
 _MAX_LINE = 1024
 _MAX_ACCESSES_KEPT = 4
-
-# Operands are read with their own signedness, so one function serves both kinds of op.
-_ARITH: Mapping[str, Callable[..., int]] = {
-    "addi": operator.add,
-    "subi": operator.sub,
-    "muli": operator.mul,
-    "floordivsi divui": operator.floordiv,
-    "ceildivsi ceildivui": lambda a, b: -(-a // b),
-    "divsi": lambda a, b: a // b if (a < 0) == (b < 0) else -(-a // b),
-    "remsi remui": lambda a, b: a % abs(b) if a >= 0 else -(-a % abs(b)),
-    "minsi minui": min,
-    "maxsi maxui": max,
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
-    "shli": lambda a, b: a << (b % 64),
-    "shrsi shrui": lambda a, b: a >> (b % 64),
-    "index_cast index_castui extsi extui trunci": operator.pos,
-}
-_FOLDS = {f"arith.{name}": fold for names, fold in _ARITH.items() for name in names.split()}
-_ORDERINGS = (operator.lt, operator.le, operator.gt, operator.ge)
-_COMPARISONS = (operator.eq, operator.ne, *_ORDERINGS, *_ORDERINGS)
-"""By the predicate of `arith.cmpi`."""
 
 
 def _address(op: Op) -> Sequence[Value]:
@@ -89,13 +67,6 @@ def _sample(extents: Sequence[int], *, with_edges: bool) -> list[Point]:
         for n in range(2, min(extent - 1, _MAX_LINE)):
             points.append(tuple(n if other == axis else 0 for other in range(len(extents))))
     return points
-
-
-def _wrap(number: int, value: Value) -> int:
-    dtype = value.dtype
-    if dtype is dtypes.bool_:
-        return number & 1
-    return (number - dtype.min) % (1 << dtype.bits) + dtype.min
 
 
 class _Access(NamedTuple):
@@ -180,7 +151,7 @@ class _Run:
         else:
             found = self._values[source] = self._unknown(source)
             self._arguments.update(name for name, _ in found.terms)
-        return found if source is value or found.terms else Linear(_wrap(found.offset, value))
+        return found if source is value or found.terms else Linear(wrap(found.offset, value))
 
     def _facts(self, condition: Linear, holds: bool) -> Facts:
         if condition.constant is not None:
@@ -223,12 +194,12 @@ class _Run:
 
     def _compute(self, op: Op, operands: Sequence[Linear]) -> Linear:
         result, predicate = op.results[0], (op.properties or {}).get("predicate")
-        fold = _FOLDS.get(op.name)
+        fold = FOLDS.get(op.name)
         if op.name == "arith.cmpi" and isinstance(predicate, int):
-            fold, operands = _COMPARISONS[predicate], [operands[0].plus(operands[1], -1), Linear(0)]
+            fold, operands = COMPARISONS[predicate], [operands[0].plus(operands[1], -1), Linear(0)]
         if fold and not any(operand.terms for operand in operands):
             try:
-                return Linear(_wrap(fold(*(operand.offset for operand in operands)), result))
+                return Linear(wrap(fold(*(operand.offset for operand in operands)), result))
             except ZeroDivisionError:
                 return self._unknown(result, self._steps)
         if op.name == "arith.select":
@@ -242,7 +213,7 @@ class _Run:
         )
         if fold in (operator.eq, operator.ne):
             self._implied[value, fold is operator.eq] = {operands[0].terms: -operands[0].offset}
-        elif fold in _ORDERINGS and all(name in self._arguments for name, _ in operands[0].terms):
+        elif fold in ORDERINGS and all(name in self._arguments for name, _ in operands[0].terms):
             growth = sum(factor for _, factor in operands[0].terms)
             self._implied[value, bool(fold(growth, 0))] = {value: None}
         return value

@@ -251,6 +251,13 @@ class TileLang(Language):
                 "TileLang has no `return` under a run-time `if` or loop; "
                 "put the rest under an `else`, or keep the result in a `T.alloc_var`"
             )
+        launch = scalars.kernel_scope().launch if scalars.in_kernel() else None
+        if launch and launch.region:
+            opener, outer_loops = launch.region
+            if frame is opener and (kind == "return" or len(frame.loops) == outer_loops):
+                raise UnsupportedError(
+                    f"a `{kind}` out of `T.ws` is not supported, since only some threads take it"
+                )
         innermost = frame.loops[-1].loop if kind == "break" else None
         if isinstance(innermost, loops.Counted) and innermost.name == "T.vectorized":
             raise KernelSyntaxError("`break` cannot leave a `T.vectorized` loop")

@@ -305,6 +305,10 @@ class Launch:
         """How many there are along each of three axes."""
         self.thread: Value | None = None
         """Stands for a thread's place in the block, once the kernel has asked for that."""
+        self.warp_groups: frozenset[int] | None = None
+        """Those that run the statement that is being traced, unless all do."""
+        self.region: tuple[object, int] | None = None
+        """In a `T.ws`: the frame that opened it, and how many of that frame's loops are outside."""
         self.reducer: object = None
         """Of the innermost `T.attr`."""
         self.random_state: Value | None = None

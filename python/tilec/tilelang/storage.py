@@ -16,6 +16,7 @@ from tilec.dtypes import DType
 from tilec.errors import KernelSyntaxError, KernelTypeError, Location, TileError, UnsupportedError
 from tilec.tilelang.dtypes import dtype, no_arithmetic, stored_as
 from tilec.tilelang.missing import POINTER, TENSOR_NAMES, attribute
+from tilec.tilelang.ownership import Owners
 from tilec.tilelang.regions import Region, sliced, squeeze
 from tilec.tilelang.scalars import (
     Expr,
@@ -335,6 +336,8 @@ class Variable(Reference):
         self.element = element
         self.block = flow.builder.block
         self.cell = flow.new_variable("this variable", self._converted(initial))
+        self.owners = Owners()
+        self.owners.note(self.cell.label, writes=True)
 
     def _converted(self, value: object) -> Scalar:
         return Scalar(convert(operand(value), self.element), is_data=True)
@@ -350,6 +353,7 @@ class Variable(Reference):
 
     def store(self, value: object) -> None:
         self.check_scope()
+        self.owners.note(self.cell.label, writes=True)
         self.flow.write(self.cell, self._converted(value))
 
     def __getitem__(self, key: object) -> Reading:
@@ -372,6 +376,7 @@ class Reading(Expr):
         self._location = origin.flow.builder.location
 
     def emitted(self) -> Scalar:
+        self.origin.owners.note(self.origin.cell.label, reads=True)
         for mark in self._state.marks:
             mark.on_read(self.origin.cell, self._location)
         assert isinstance(self._state.value, Scalar)

@@ -41,7 +41,7 @@ def launch_of_threads(what: str) -> Launch:
     launch = _outside_parallel(what)
     if launch.thread is None:
         launch.thread = Value(INDEX, launch.body)
-        sync_threads()  # It stands for those before it, which left no mark.
+        _barrier()  # It stands for those before it, which left no mark.
     return launch
 
 
@@ -135,12 +135,20 @@ def shuffle_elect(thread_extent: object) -> Any:
 
 def sync_threads(barrier_id: object = None, arrive_count: object = None) -> None:
     """Only code that is written for a thread needs it: a block's statements are in order."""
-    if _outside_parallel("`T.sync_threads`").thread is not None:
-        builder.current().create(phases.BARRIER)
+    if current_launch("`T.sync_threads`").warp_groups is not None:
+        raise UnsupportedError(
+            "`T.sync_threads` may wait for another warp group, so it is not supported in `T.ws`"
+        )
+    _barrier()
 
 
 def sync_warp(mask: object = None) -> None:
-    sync_threads()
+    _barrier()
+
+
+def _barrier() -> None:
+    if _outside_parallel("`T.sync_threads`").thread is not None:
+        builder.current().create(phases.BARRIER)
 
 
 def _published(what: str, value: object) -> tuple[Any, Buffer]:

@@ -39,7 +39,7 @@ BAD_BODIES = [
     (UnsupportedError, "slice", "A[0:4] = 1 #!"),
     (UnsupportedError, "`T.tma_load` is not supported", "x = T.tma_load(n) #!"),
     (UnsupportedError, "`T.sync_grid` is not supported", "T.sync_grid #!"),
-    (UnsupportedError, "`T.ws` is not supported", "with T.ws(0): #!\n  pass"),
+    (UnsupportedError, "`T.ClusterKernel` is not supported", "with T.ClusterKernel(1): #!\n  pass"),
     (UnsupportedError, "float8_e3m4 is not", "A[0] = T.cast(A[1], T.float8_e3m4) #!"),
     (KernelSyntaxError, "`nothing` is not defined", "A[0] = nothing #!"),
     (KernelSyntaxError, "outside a `for`", "T.Parallel(8) #!"),

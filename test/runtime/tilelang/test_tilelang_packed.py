@@ -212,26 +212,26 @@ def test_printing_shows_the_value(capfd):
 @pytest.mark.parametrize(
     ("kind", "cause", "statement"),
     [
-        (UnsupportedError, "int4 is not supported here", lambda I, F: I[0] + I[1]),
-        (UnsupportedError, "int4 is not supported here", lambda I, F: -I[0]),
-        (UnsupportedError, "e2m1fn is not supported here", lambda I, F: F[0] * 2),
-        (UnsupportedError, "e2m1fn is not supported here", lambda I, F: T.exp(F[0])),
-        (UnsupportedError, "int4 is not supported here", lambda I, F: T.atomic_max(I, 1)),
-        (UnsupportedError, "int4 is not supported here", lambda I, F: T.alloc_var(T.int4)),
-        (UnsupportedError, "int4 is not supported here", lambda I, F: T.cumsum(I)),
-        (UnsupportedError, "int4 is not supported here", lambda I, F: T.alloc_reducer(2, T.int4)),
-        (UnsupportedError, "e2m1fn is not supported here", lambda I, F: T.reduce_max(F, F[0:1])),
-        (UnsupportedError, "e2m1fn is not supported here", lambda I, F: T.reduce_argmax(F, I[0:1])),
-        (UnsupportedError, "e2m1fn is not supported here", lambda I, F: T.warp_reduce_max(F[0])),
-        (UnsupportedError, "cannot be viewed", lambda I, F: T.view(I, (4,), "int8")),
-        (UnsupportedError, "of int4", lambda I, F: T.make_tensor(2**40, (8,), T.int4)),
-        (KernelTypeError, "must be an integer", lambda I, F: I[F[0]]),
+        (UnsupportedError, "int4 is not supported here", lambda N, F: N[0] + N[1]),
+        (UnsupportedError, "int4 is not supported here", lambda N, F: -N[0]),
+        (UnsupportedError, "e2m1fn is not supported here", lambda N, F: F[0] * 2),
+        (UnsupportedError, "e2m1fn is not supported here", lambda N, F: T.exp(F[0])),
+        (UnsupportedError, "int4 is not supported here", lambda N, F: T.atomic_max(N, 1)),
+        (UnsupportedError, "int4 is not supported here", lambda N, F: T.alloc_var(T.int4)),
+        (UnsupportedError, "int4 is not supported here", lambda N, F: T.cumsum(N)),
+        (UnsupportedError, "int4 is not supported here", lambda N, F: T.alloc_reducer(2, T.int4)),
+        (UnsupportedError, "e2m1fn is not supported here", lambda N, F: T.reduce_max(F, F[0:1])),
+        (UnsupportedError, "e2m1fn is not supported here", lambda N, F: T.reduce_argmax(F, N[0:1])),
+        (UnsupportedError, "e2m1fn is not supported here", lambda N, F: T.warp_reduce_max(F[0])),
+        (UnsupportedError, "cannot be viewed", lambda N, F: T.view(N, (4,), "int8")),
+        (UnsupportedError, "of int4", lambda N, F: T.make_tensor(2**40, (8,), T.int4)),
+        (KernelTypeError, "must be an integer", lambda N, F: N[F[0]]),
     ],
 )
 def test_what_needs_a_wider_dtype_is_refused(kind, cause, statement):
-    def main(I: T.Tensor((8,), T.int4), F: T.Tensor((8,), T.float4_e2m1fn)):
+    def main(N: T.Tensor((8,), T.int4), F: T.Tensor((8,), T.float4_e2m1fn)):
         with T.Kernel(1):
-            statement(I, F)
+            statement(N, F)
 
     with pytest.raises(kind, match=cause) as caught:
         T.prim_func(main)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any as _Any
 
 from tilec.tilelang import atomics as _atomics
+from tilec.tilelang import barriers as _barriers
 from tilec.tilelang import buffers as _buffers
 from tilec.tilelang import combining as _combining
 from tilec.tilelang import constructs as _constructs
@@ -30,6 +31,7 @@ from tilec.tilelang import threads as _threads
 from tilec.tilelang import tracing as _tracing
 from tilec.tilelang import views as _views
 from tilec.tilelang import votes as _votes
+from tilec.tilelang import warp_groups as _warp_groups
 
 _HINTS = _missing.words("""
     annotate_consumer_reg_alloc annotate_l2_hit_ratio annotate_layout
@@ -101,6 +103,10 @@ _NAMES: dict[str, _Any] = {
     **_names(_reducers, "alloc_reducer finalize_reducer reducer_init reducer_update"),
     **_names(_atomics, "atomic_add atomic_addx2 atomic_addx4 atomic_max atomic_min atomic_or"),
     **_names(_atomics, "atomic_load atomic_store"),
+    # Warp groups
+    **dict.fromkeys(("ws", "WarpSpecialize"), _warp_groups.specialize),
+    **_names(_barriers, "alloc_barrier barrier_arrive mbarrier_arrive tma_copy tma_store_wait"),
+    **dict.fromkeys(("barrier_wait", "mbarrier_wait_parity"), _barriers.mbarrier_wait_parity),
     # One thread
     **_threads.NAMES,
     **_votes.NAMES,
