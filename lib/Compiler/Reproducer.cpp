@@ -2,7 +2,7 @@
 // would copy the module before each pipeline, and keep LLVM's signal handlers in the user's
 // process.
 
-#include "Reproducer.h"
+#include "tile/Compiler/Reproducer.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
@@ -63,6 +63,14 @@ bool isOurs(int signal) {
   return sigaction(signal, nullptr, &action) == 0 && action.sa_sigaction == handle;
 }
 
+/// Once parameters are bound, what a user can mend has a message of its own. MLIR words the rest.
+bool isInternal(const Diagnostic &diagnostic) {
+  std::string message = diagnostic.str();
+  return diagnostic.getSeverity() == DiagnosticSeverity::Error &&
+         (message.starts_with("failed to legalize") || message.starts_with("operand #") ||
+          (message.starts_with('\'') && StringRef(message).contains("' op ")));
+}
+
 } // namespace
 
 Reproducer::Reproducer(std::string_view source, std::string_view pipeline)
@@ -94,6 +102,14 @@ Reproducer::~Reproducer() {
     for (auto [signal, action] : llvm::zip(kSignals, earlier))
       if (isOurs(signal))
         sigaction(signal, &action, nullptr);
+}
+
+void Reproducer::watchErrors(MLIRContext &context) {
+  adviser.emplace(&context, [this, &context, isSaved = false](Diagnostic &diagnostic) mutable {
+    if (isInternal(diagnostic) && !std::exchange(isSaved, true) && !save().empty())
+      diagnostic.attachNote(UnknownLoc::get(&context)) << Twine(advice);
+    return failure();
+  });
 }
 
 std::string_view Reproducer::save() {

@@ -1,8 +1,8 @@
 #include "VariantCompiler.h"
 
-#include "Reproducer.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "tile/Analysis/Aliasing.h"
+#include "tile/Compiler/Reproducer.h"
 #include "tile/Compiler/Source.h"
 #include "tile/Conversion/TileToPlan.h"
 #include "tile/Dialect/TileOps.h"
@@ -62,14 +62,6 @@ static std::string describeParams(const ProgramOptions &options) {
 
 static bool usesFacts(Target target, std::optional<FactBits> facts) {
   return target.arch || facts.value_or(0) != 0;
-}
-
-/// Once parameters are bound, what a user can mend has a message of its own. MLIR words the rest.
-static bool isInternal(const Diagnostic &diagnostic) {
-  std::string message = diagnostic.str();
-  return diagnostic.getSeverity() == DiagnosticSeverity::Error &&
-         (message.starts_with("failed to legalize") || message.starts_with("operand #") ||
-          (message.starts_with('\'') && StringRef(message).contains("' op ")));
 }
 
 Result<std::unique_ptr<VariantCompiler>>
@@ -196,13 +188,7 @@ VariantCompiler::lower(Target target, std::optional<FactBits> facts, StringRef c
   if (usesFacts(target, facts) && failed(askFacts()))
     return diagnostics.takeFailure();
   Reproducer reproducer(text, describePipeline(target, facts));
-  bool isSaved = false;
-  ScopedDiagnosticHandler adviser(context.get(), [&](Diagnostic &diagnostic) {
-    if (isInternal(diagnostic) && !std::exchange(isSaved, true))
-      if (std::string_view advice = reproducer.save(); !advice.empty())
-        diagnostic.attachNote(UnknownLoc::get(context.get())) << Twine(advice);
-    return failure();
-  });
+  reproducer.watchErrors(*context);
   FailureOr<Lowered> lowered = runPipelines(target, facts, cpu);
   if (failed(lowered))
     return diagnostics.takeFailure();

@@ -16,7 +16,6 @@ namespace tile {
 namespace {
 
 constexpr StringLiteral kLeastBlocks = "nvvm.minctasm";
-constexpr int64_t kWarpSize = 32;
 /// Two smaller blocks fit as it is, and two larger ones have more threads than some GPUs hold.
 constexpr int64_t kFewestWarps = 9, kMostWarps = 16;
 /// For addresses, counters, and the values of the arithmetic at hand.
@@ -106,16 +105,17 @@ int64_t countHeldRegisters(Function &kernel) {
 
 } // namespace
 
-void makeRoomForSecondBlock(Module &module) {
+void makeRoomForSecondBlock(Module &module, const Architecture &arch) {
   for (Function &kernel : module) {
     int64_t threads = 0;
     StringRef extents = kernel.getFnAttribute("nvvm.maxntid").getValueAsString();
     if (extents.consumeInteger(10, threads) || extents != ",1,1" ||
         kernel.hasFnAttribute(kLeastBlocks))
       continue;
-    int64_t warps = divideCeilSigned(threads, kWarpSize);
-    // Products are serialized if they lack registers, and have a budget of their own.
+    int64_t warps = divideCeilSigned(threads, arch.warpSize);
+    // It is for reductions. Products have a budget of their own, which counts shared memory too.
     if (warps < kFewestWarps || warps > kMostWarps || none_of(instructions(kernel), isBarrier) ||
+        none_of(instructions(kernel), calls<Intrinsic::nvvm_shfl_sync_bfly_i32>) ||
         any_of(instructions(kernel), calls<Intrinsic::nvvm_wgmma_fence_sync_aligned>))
       continue;
     // The assembler fills a limit that it is given, so one for two blocks would push out a third.

@@ -141,7 +141,7 @@ Expected<std::string> emitPTX(Module &module, const Architecture &arch) {
   spellOutAtomics(module, arch);
   joinMasksAndExponents(module);
   holdSharedAddress(module);
-  makeRoomForSecondBlock(module);
+  makeRoomForSecondBlock(module, arch);
   avoidMiscompiledPTX(module);
   prepareSourceLinesForPTX(module);
   OptPassGate &previous = module.getContext().getOptPassGate();

@@ -2,6 +2,7 @@
 #include "mlir/IR/Remarks.h"
 #include "tile/Compiler/ArtifactBuilder.h"
 #include "tile/Compiler/CodeGen.h"
+#include "tile/Compiler/Reproducer.h"
 #include "tile/Compiler/Source.h"
 #include "tile/Compiler/Target.h"
 #include "tile/Conversion/TileToPlan.h"
@@ -90,6 +91,15 @@ public:
 
   /// For a cubin, it gives the PTX.
   FailureOr<std::string> run() {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    module.print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
+    Reproducer reproducer(text, describePipeline());
+    // IR from a later stage may have been edited into something that no pass takes.
+    if (auto kernels = module.getOps<KernelOp>();
+        !kernels.empty() && llvm::none_of(kernels, [](KernelOp each) { return getGroup(each); }))
+      reproducer.watchErrors(*module.getContext());
+
     auto prepare = [&](OpPassManager &pm) {
       if (flags.output != Output::Selector)
         return buildSpecializePipeline(pm, options);
@@ -105,6 +115,15 @@ public:
   }
 
 private:
+  std::string describePipeline() const {
+    std::string passes = "tile-to-nvvm{arch=" + options.arch + " schedule=" + options.schedule;
+    if (!flags.facts.empty())
+      passes += " facts=" + options.facts;
+    if (!flags.params.empty())
+      passes += " params=" + llvm::join(flags.params, ",");
+    return "builtin.module(" + passes + "})";
+  }
+
   FailureOr<std::string> emitPlan() {
     FailureOr<FunctionOpInterface> entry = findEntry(module, getOnly(flags.entries));
     if (failed(entry))
@@ -189,6 +208,8 @@ int mlir::tilec::translateMain(int argc, char **argv) {
     return refuse("--header and --name are for --tile-to-object and --tile-to-library");
   if (!isBuild && std::max({flags.archs.size(), flags.facts.size(), flags.entries.size()}) > 1)
     return refuse("only an ahead-of-time build takes several values of --arch, --facts or --entry");
+  if (flags.header == flags.path)
+    return refuse("--header and -o must name different files");
   if (isBuild && flags.remarks)
     return refuse("--remarks is for one variant; use it with --tile-to-ptx");
   std::string archName = getOnly(flags.archs, "sm_90a");

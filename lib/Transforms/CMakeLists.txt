@@ -17,7 +17,7 @@ tile_add_room(TileTransforms USES_MLIR
     Distribute/IndexTables.cpp
     Distribute/LoopWidener.cpp
     Distribute/NarrowDivisions.cpp
-  Distribute/NarrowFragments.cpp
+    Distribute/NarrowFragments.cpp
     Distribute/TestedVectors.cpp
     Distribute/Vectorize.cpp
     Distribute/WidenAccesses.cpp
@@ -51,6 +51,7 @@ tile_add_room(TileTransforms USES_MLIR
     MaskTails/RowEnds.cpp
     MaskTails/SplitTails.cpp
     MaskTails/TrimTiles.cpp
+    Passes.cpp
     Pipeline/BlockOrder.cpp
     Pipeline/Budget.cpp
     Pipeline/Candidates.cpp

@@ -410,3 +410,24 @@ print(triton.__name__)
     environment = {**os.environ, "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "inductor")}
     output = subprocess.check_output(command, env=environment, text=True, timeout=300)
     assert output.strip() == "tilec.triton"
+
+
+@triton.jit
+def add_four(x, y, out):
+    at = tl.arange(0, 4)
+    tl.store(out + at, tl.load(x + at) + tl.load(y + at))
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+@pytest.mark.parametrize("mutates_args", [None, []])
+def test_a_dry_run_leaves_alone_what_the_function_closes_over(target, compiles, mutates_args):
+    steps = torch.zeros(8, device=target.device)
+
+    def add_step(x: Tensor) -> Tensor:
+        out = torch.empty_like(x)
+        add_four[(1,)](x, steps.add_(1)[4:], out)
+        return out
+
+    op = define(add_step, mutates_args=mutates_args)
+    call = compiled(lambda x: op(x), target.device) if compiles else op
+    assert [call(torch.zeros(4, device=target.device))[0].item() for _ in range(2)] == [1, 2]

@@ -1,4 +1,4 @@
-#include "../../lib/Compiler/Reproducer.h"
+#include "tile/Compiler/Reproducer.h"
 
 #include <csignal>
 #include <filesystem>

@@ -91,7 +91,8 @@ def Tile_GridOp : Tile_Op<"grid", [Terminator, HasParent<"KernelOp">, AttrSizedO
   let hasVerifier = 1;
 }
 
-def Tile_LaunchOp : Tile_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+def Tile_LaunchOp : Tile_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>,
+                                       MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Runs a kernel from a host function";
   let description = [{
     Launches take effect in order. They lower to a launch plan or to `gpu.launch_func`.

@@ -105,11 +105,9 @@ struct NarrowFragmentsPass : impl::NarrowFragmentsPassBase<NarrowFragmentsPass> 
   using Base::Base;
 
   void runOnOperation() override {
-    const ::tile::Architecture *target = ::tile::findArchitecture(arch.getValue());
-    if (!target) {
-      emitError(getOperation().getLoc(), ::tile::describeUnknownArchitecture(arch.getValue()));
+    const ::tile::Architecture *target = findArchitectureOrReport(getOperation(), arch);
+    if (!target)
       return signalPassFailure();
-    }
     if (!target->comparesHalves())
       return;
     SmallVector<AllocOp> fragments;

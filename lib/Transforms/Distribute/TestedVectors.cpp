@@ -334,7 +334,10 @@ private:
 
 void LoopWidener::emitTestedAccess(const Access &access, const Packs &mask) {
   TestedAccess tested(*this, access);
-  access.isStore() ? tested.emitStore(mask) : tested.emitLoad(mask);
+  if (access.isStore())
+    tested.emitStore(mask);
+  else
+    tested.emitLoad(mask);
 }
 
 } // namespace mlir::tilec

@@ -118,11 +118,9 @@ struct FuseBlocksPass : impl::FuseBlocksPassBase<FuseBlocksPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    const Architecture *target = ::tile::findArchitecture(arch.getValue());
-    if (!target) {
-      emitError(getOperation().getLoc(), ::tile::describeUnknownArchitecture(arch.getValue()));
+    const Architecture *target = findArchitectureOrReport(getOperation(), arch);
+    if (!target)
       return signalPassFailure();
-    }
     getOperation().walk([&](KernelOp kernel) {
       if (!takeFact(kernel) || schedule == "exact" || !target->multipliesOnWarpgroups())
         return;

@@ -358,11 +358,9 @@ struct PlaceOperandsPass : impl::PlaceOperandsPassBase<PlaceOperandsPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    const ::tile::Architecture *target = ::tile::findArchitecture(arch.getValue());
-    if (!target) {
-      emitError(getOperation().getLoc(), ::tile::describeUnknownArchitecture(arch.getValue()));
+    const ::tile::Architecture *target = findArchitectureOrReport(getOperation(), arch);
+    if (!target)
       return signalPassFailure();
-    }
     getOperation().walk([&](GroupOp group) {
       if (group.getDistributed())
         return;

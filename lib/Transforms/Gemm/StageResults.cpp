@@ -290,11 +290,9 @@ struct StageResultsPass : impl::StageResultsPassBase<StageResultsPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    const Architecture *target = ::tile::findArchitecture(arch.getValue());
-    if (!target) {
-      emitError(getOperation().getLoc(), ::tile::describeUnknownArchitecture(arch.getValue()));
+    const Architecture *target = findArchitectureOrReport(getOperation(), arch);
+    if (!target)
       return signalPassFailure();
-    }
     getOperation().walk([&](GroupOp group) {
       if (!group.getDistributed())
         stageResults(group, *target);

@@ -178,11 +178,9 @@ struct PipelineLoopsPass : impl::PipelineLoopsPassBase<PipelineLoopsPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    const Architecture *target = ::tile::findArchitecture(arch.getValue());
-    if (!target) {
-      emitError(getOperation().getLoc(), ::tile::describeUnknownArchitecture(arch.getValue()));
+    const Architecture *target = findArchitectureOrReport(getOperation(), arch);
+    if (!target)
       return signalPassFailure();
-    }
     getOperation().walk([&](KernelOp kernel) {
       if (GroupOp group = getGroup(kernel); group && !group.getDistributed())
         Pipeliner(group, *target, schedule == "exact").run();

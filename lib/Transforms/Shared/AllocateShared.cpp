@@ -71,11 +71,9 @@ struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    const ::tile::Architecture *target = ::tile::findArchitecture(arch.getValue());
-    if (!target) {
-      emitError(getOperation().getLoc(), ::tile::describeUnknownArchitecture(arch.getValue()));
+    const ::tile::Architecture *target = findArchitectureOrReport(getOperation(), arch);
+    if (!target)
       return signalPassFailure();
-    }
     getOperation().walk([&](KernelOp kernel) {
       if (GroupOp group = getGroup(kernel); group && failed(allocate(kernel, group, *target)))
         signalPassFailure();

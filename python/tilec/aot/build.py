@@ -34,7 +34,11 @@ class Build:
     """
 
     def __init__(self, name: str, targets: Sequence[str] | None = None) -> None:
-        if targets is not None and (isinstance(targets, str) or not targets):
+        if not isinstance(name, str):
+            raise at_caller(f"`Build` takes a name first, not {name!r}")
+        is_list = isinstance(targets, Sequence) and not isinstance(targets, str)
+        are_names = is_list and targets and all(isinstance(each, str) for each in targets)
+        if targets is not None and not are_names:
             raise at_caller(f"`targets` must be a list of one or more names, not {targets!r}")
         self._build = _native.Build(name, list(targets or ()))
         self._open_grids: dict[str, str] = {}
@@ -94,6 +98,8 @@ class Build:
             try:
                 fresh.write_bytes(data)
                 fresh.replace(file)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(file)) from None
             finally:
                 fresh.unlink(missing_ok=True)
 

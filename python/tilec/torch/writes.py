@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensorMode
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._pytree import tree_map_only
 
 from tilec import observers
 from tilec.kernel import Kernel
@@ -31,6 +32,14 @@ def written_by(kernel: Kernel, values: tuple[Any, ...]) -> Iterator[torch.Tensor
             yield value
 
 
+def _as_fake(tensor: torch.Tensor) -> torch.Tensor:
+    """Given only tensors that the function closes over, an op would really run, or be refused."""
+    mode = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE)
+    if mode is None or isinstance(tensor, FakeTensor):
+        return tensor
+    return mode.from_tensor(tensor, static_shapes=True)
+
+
 class _OwnWrites(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, on_write: Callable[[torch.Tensor], None]) -> None:
         super().__init__()
@@ -45,6 +54,9 @@ class _OwnWrites(TorchDispatchMode):  # type: ignore[misc]
                 value = args[position] if position < len(args) else kwargs.get(parameter.name)
                 for tensor in tensors_in(value):
                     self._on_write(tensor)
+        # That op is how the fake mode itself takes in a new constant.
+        if op is not torch.ops.aten.lift_fresh.default:
+            args, kwargs = tree_map_only(torch.Tensor, _as_fake, (args, kwargs))
         return op(*args, **kwargs)
 
 

@@ -264,3 +264,12 @@ def test_a_build_refuses_what_it_cannot_keep(load, tmp_path):
         build.save(tmp_path / "k.o", tmp_path / "k.dll")
     assert list(tmp_path.iterdir()) == []
     assert list(load(build)) == ["mark"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [((3,), "takes a name first"), (("k", [90]), "list of one or more"), (("k", 90), "list of")],
+)
+def test_a_build_checks_its_name_and_targets(arguments, words):
+    with pytest.raises(tilec.ArgumentError, match=words):
+        aot.Build(*arguments)

@@ -1,8 +1,11 @@
 // A file with which tile-opt runs into a fault of the compiler again.
 
-#ifndef TILE_LIB_COMPILER_REPRODUCER_H
-#define TILE_LIB_COMPILER_REPRODUCER_H
+#ifndef TILE_COMPILER_REPRODUCER_H
+#define TILE_COMPILER_REPRODUCER_H
 
+#include "mlir/IR/Diagnostics.h"
+
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,7 +25,12 @@ public:
   /// empty if there is no file. A signal handler may call this.
   std::string_view save();
 
+  /// From now on, the first error that is no fault of the kernel saves the file too, and gets the
+  /// sentence as a note.
+  void watchErrors(MLIRContext &context);
+
 private:
+  std::optional<ScopedDiagnosticHandler> adviser;
   std::string_view source;
   std::string footer, path, advice;
   Reproducer *outer;
