@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 
 from tilec.capture import arith, builder
@@ -14,6 +13,7 @@ from tilec.tilelang.buffers import check_block_wide
 from tilec.tilelang.regions import Region, as_value
 from tilec.tilelang.scalars import Scalar, convert, kernel_scope, operand
 from tilec.tilelang.storage import Element, Loaded, Tensor
+from tilec.tilelang.warp_groups import active_threads
 
 
 def _order(what: str, given: object, *forbidden: str) -> str:
@@ -30,9 +30,10 @@ def _warn_if_once_a_block() -> None:
     launch = scope.launch
     if scope.in_parallel or launch is None or place is None:
         return
+    count = active_threads(launch)
 
     def check() -> None:
-        if launch.thread is None and (count := math.prod(launch.threads)) > 1:
+        if launch.thread is None and count > 1:
             warnings.warn_explicit(
                 f"this adds once for the block, but in TileLang once for each of its {count} "
                 "threads; put it in a `T.Parallel`, or under a test of the thread's index",

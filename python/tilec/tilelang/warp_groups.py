@@ -13,11 +13,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from tilec.capture import builder
+from tilec.capture.flow import DEAD, Undefined
 from tilec.capture.ir import Op, walk
 from tilec.errors import KernelTypeError, UnsupportedError
 from tilec.tilelang import rules
 from tilec.tilelang.buffers import check_block_wide
-from tilec.tilelang.scalars import Launch, kernel_scope
+from tilec.tilelang.scalars import Launch, Scalar, kernel_scope
 from tilec.tilelang.threads import current_launch
 
 _GROUP_SIZE = 128
@@ -59,6 +60,19 @@ def _refuse_polling(ops: Sequence[Op]) -> None:
             )
 
 
+@contextmanager
+def _own_bindings(language: rules.TileLang) -> Iterator[None]:
+    """Other groups never see the data that a region reads. Constants and indices outlive it."""
+    flow, cells = language.interpreter.flow, language.interpreter.scope.cells
+    ended = Undefined(f"was assigned in `T.ws`, and {language.scope_rule}", flow.builder.location)
+    before = [cell.state.value for cell in cells.values()]
+    yield
+    for cell in cells.values():
+        bound = cell.state.value
+        if isinstance(bound, Scalar) and bound.is_data and all(bound is not b for b in before):
+            flow.write(cell, DEAD, (ended,))
+
+
 def specialize(*warp_group_idx: Any) -> rules.Scoped:
     language, launch = rules.current("`T.ws`"), launch_of_groups("`T.ws`")
     if not warp_group_idx or not all(isinstance(g, numbers.Integral) for g in warp_group_idx):
@@ -79,7 +93,8 @@ def specialize(*warp_group_idx: Any) -> rules.Scoped:
         start = len(block.ops)
         launch.warp_groups = chosen if len(chosen) < len(everyone) else None
         launch.region = frame, len(frame.loops)
-        yield
+        with _own_bindings(language):
+            yield
         launch.warp_groups = launch.region = None
         _refuse_polling(block.ops[start:])
 

@@ -9,7 +9,7 @@ from tilelang_arrays import integers, run, same
 
 import tilec.tilelang as tilelang
 import tilec.tilelang.language as T
-from tilec.errors import KernelAssertionError, KernelTypeError, UnsupportedError
+from tilec.errors import KernelAssertionError, KernelSyntaxError, KernelTypeError, UnsupportedError
 
 
 @pytest.mark.parametrize("depth", [200, T.dynamic("k")], ids=["constant", "dynamic"])
@@ -91,6 +91,34 @@ def test_a_reducer_in_a_region(target):
 
     x = integers(4, 40)
     same(run(target, kernel, x), x.sum(1))
+
+
+def test_a_region_keeps_only_the_data_that_it_reads(target):
+    @tilelang.jit
+    def kernel(X: T.Tensor((4,), "int32")):
+        Out = T.empty((2, 4), "int32")
+        with T.Kernel(1, threads=256):
+            first = X[0]
+            for k in range(4):
+                with T.ws(0):
+                    x, scale, mirror, same_first = X[k], 3, 3 - k, first
+                    Out[0, k] = x + first
+                with T.ws(1):
+                    x = X[mirror]
+                    Out[1, k] = x * scale + same_first
+        return Out
+
+    x = integers(4)
+    same(run(target, kernel, x), np.array([x, 3 * x[::-1]]) + x[0])
+
+
+def test_the_warning_of_a_lone_add_counts_the_regions_threads():
+    def main(A: T.Tensor((1,), "int32")):
+        with T.Kernel(1, threads=384), T.ws(0, 2):
+            T.atomic_add(A[0], 1)
+
+    with pytest.warns(UserWarning, match="each of its 256 threads"):
+        T.prim_func(main)
 
 
 @tilelang.jit
@@ -190,11 +218,17 @@ MISTAKEN = [
     ("constant indices", "with T.ws(A[0]): #!\n pass"),
 ]
 
+OUT_OF_SCOPE = [
+    "with T.ws(0):\n v = 1\n x = v\nA[0] = x #!",
+    "x = A[1]\nwith T.ws(0):\n x += 1\nwith T.ws(1):\n A[0] = x #!",
+]
+
 
 @pytest.mark.parametrize(
     ("kind", "cause", "body"),
     [(UnsupportedError, *case) for case in UNSUPPORTED]
-    + [(KernelTypeError, *case) for case in MISTAKEN],
+    + [(KernelTypeError, *case) for case in MISTAKEN]
+    + [(KernelSyntaxError, "`x` was assigned in `T.ws`", body) for body in OUT_OF_SCOPE],
 )
 def test_refusals(tmp_path, kind, cause, body):
     path, names = tmp_path / "kernel.py", {"T": T}
