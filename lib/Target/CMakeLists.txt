@@ -21,6 +21,7 @@ tile_add_room(TileTarget
     SharedAddress.cpp
     SourceError.cpp
     SourceLines.cpp
+    StoreHints.cpp
     VectorMath.cpp
   LINK TileRuntime ${TILE_LLVM_LIBRARIES})
 add_subdirectory(Math)

@@ -8,6 +8,7 @@
 #include "PackedConversions.h"
 #include "SharedAddress.h"
 #include "SourceLines.h"
+#include "StoreHints.h"
 #include "tile/Target/MathLibrary.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/OptBisect.h"
@@ -143,6 +144,7 @@ Expected<std::string> emitPTX(Module &module, const Architecture &arch) {
   holdSharedAddress(module);
   makeRoomForSecondBlock(module, arch);
   avoidMiscompiledPTX(module);
+  keepStoresOutOfL1(module, arch);
   prepareSourceLinesForPTX(module);
   OptPassGate &previous = module.getContext().getOptPassGate();
   BackEndGate gate;

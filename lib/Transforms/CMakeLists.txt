@@ -18,6 +18,7 @@ tile_add_room(TileTransforms USES_MLIR
     Distribute/LoopWidener.cpp
     Distribute/NarrowDivisions.cpp
     Distribute/NarrowFragments.cpp
+    Distribute/PackTests.cpp
     Distribute/TestedVectors.cpp
     Distribute/Vectorize.cpp
     Distribute/WidenAccesses.cpp

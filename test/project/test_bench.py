@@ -191,11 +191,10 @@ def test_an_op_is_timed_only_with_the_right_gradient(elementwise, monkeypatch, s
             return incoming.mul_(slope)
 
     process = importlib.import_module("groups.liger_process")
-    monkeypatch.setattr(process.liger_ops.Op, "load", lambda _: Doubled.apply)
     op = process.liger_ops.Op("", lambda: [torch.randn(4, 8).requires_grad_()], lambda x: 2 * x)
     monkeypatch.setitem(process.liger_ops.OPS, "doubled", op)
     with contextlib.nullcontext() if is_right else pytest.raises(elementwise.WrongResultError):
-        assert process.measure("cpu", "doubled")["doubled"] > 0
+        assert min(process.measure("cpu", "doubled", [Doubled.apply] * 2)["doubled"]) > 0
 
 
 def test_a_fresh_process_has_our_path_and_its_errors_show(
@@ -220,7 +219,7 @@ def test_ligers_process_is_not_run_again_after_a_crash(elementwise, monkeypatch)
     for row in liger.rows("cpu"):
         with pytest.raises(elementwise.WrongResultError):
             row.measure()
-    assert len(runs) == 2
+    assert len(runs) == 1
 
 
 def test_attentions_process_runs_on_the_cpu(elementwise):

@@ -159,6 +159,8 @@ def test_a_second_large_block_gets_room_if_half_the_registers_do(target, dtype, 
     torch.testing.assert_close(x, expected.to(dtype), atol=0, rtol=8 * torch.finfo(dtype).eps)
     ptx = normalize_in_two_passes.ptx(x, n, 32768, arch="sm_90a")
     assert (".minnctapersm 2" in ptx) == (blocks == 2)
+    assert "st.global.L1::no_allocate" in ptx
+    assert "no_allocate" not in spread_of_rows.ptx(x, x, 4096, 4096, arch="sm_90a")
 
 
 @triton.jit
@@ -179,3 +181,14 @@ def test_the_cpu_fetches_long_rows_while_it_computes(rows, n, block):
     softmax_in_trips[(2,)](x, y, n, 3, rows, block)
     torch.testing.assert_close(y, x.softmax(1))
     assert ("llvm.prefetch" in softmax_in_trips.llvm_ir(x, y, n, 3, rows, block)) == (block > 256)
+
+
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_row_may_end_anywhere_in_a_threads_vectors(target, start):
+    for n in [*range(3064, 3090), *range(4080, 4097)]:
+        x = torch.arange(start + 2 * n, device=target.device)[start:].remainder(999)
+        x = x.new_zeros(start + 2 * n, dtype=torch.float16)[start:].copy_(x).view(2, n)
+        y = torch.zeros(start + 2 * n + 8, device=target.device)
+        spread_of_rows[(2,)](x, y[start:], n, 4096)
+        assert torch.equal(y[start:-8], x.flatten().float() + 998)
+        assert not y[:start].any() and not y[-8:].any()

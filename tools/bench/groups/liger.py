@@ -31,20 +31,19 @@ def rows(device: str = "cuda") -> Iterator[Row]:
 
 
 @functools.cache
-def _times_us(device: str, compiler: str) -> dict[str, float]:
+def _times_us(device: str) -> dict[str, float]:
     try:
-        return languages.run_fresh("groups.liger_process", compiler, device)
+        return languages.run_fresh("groups.liger_process", device)
     except WrongResultError as error:  # Otherwise each row would run it again.
         print(error, file=sys.stderr)
         return {}
 
 
 def _measure(device: str, key: str) -> Times:
-    times = {compiler: _times_us(device, compiler) for compiler in ("tilec", "real")}
-    for compiler, measured in times.items():
-        if key not in measured:
-            raise WrongResultError(f"the process for {compiler!r} gave no time; its error is above")
-    return Times(times["tilec"][key], times["real"][key])
+    times = _times_us(device)
+    if f"tilec {key}" not in times:
+        raise WrongResultError("the process gave no time; its error is above")
+    return Times(times[f"tilec {key}"], times[f"real {key}"])
 
 
 def _compiling(device: str) -> Times:

@@ -1,7 +1,8 @@
-"""Checks and times Liger's ops, forward and backward, on tilec or on the real Triton.
+"""Checks and times Liger's ops, forward and backward, on tilec and on the real Triton.
 
-Liger binds to one Triton when it is imported, so each gets a fresh process with empty caches. It
-prints each op's time, and what its first call took beyond its second. An op that fails is left out.
+Liger binds to one Triton when it is imported, so it is imported once for each. The two take turns,
+since the losses wait for the host, whose speed drifts. For each compiler it prints each op's time,
+and what its first call took beyond its second. An op that fails is left out.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import statistics
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -21,9 +22,15 @@ import _tilec_alias
 from groups import liger_ops
 from groups.checking import compare
 
+COMPILERS = ("tilec", "real")
 REPEATS = 15
+MOST_REPEATS, ENOUGH_US = 101, 1e5
+"""A short op is repeated further, until its times add up to this."""
 HOLD_CYCLES = 3_000_000
 """The GPU is kept busy for about 2 ms, so that the host has queued the op before it starts."""
+_STARTER = "groups.cooperative_kernels.in_triton"
+
+Clock = Callable[[str, Callable[[], object]], float]
 
 
 def _copies(values: list[Any], dtype: Any = None) -> list[Any]:
@@ -75,12 +82,16 @@ def _busy_us(device: str, run: Callable[[], object]) -> float:
     """The sum of the kernels' own times, which leaves out the waits for the host."""
     if device != "cuda":
         return _wall_us(device, run)
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+    activities = [torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=activities, acc_events=True) as profile:
         _wall_us(device, run)
     return float(sum(event.device_time for event in profile.events() or []))
 
 
-def measure(device: str, name: str) -> dict[str, float]:
+def measure(
+    device: str, name: str, functions: Sequence[Callable[..., Any]]
+) -> dict[str, list[float]]:
+    """Each figure of the op, with a time for each of its functions."""
     op = liger_ops.OPS[name]
     torch.manual_seed(0)
     with torch.device(device):
@@ -92,37 +103,53 @@ def measure(device: str, name: str) -> dict[str, float]:
     ]
     wide = _step(op.reference, _copies(inputs, torch.float32), _copies(incoming, torch.float32))
     expected = [x.detach() for x in wide]
-    function = op.load()
 
-    def timed(clock: Callable[[str, Callable[[], object]], float]) -> float:
+    def timed(function: Callable[..., Any], clock: Clock) -> float:
         arguments, results = (_copies(inputs), _copies(incoming)), list[Any]()
         elapsed = clock(device, lambda: results.extend(_step(function, *arguments)))
         for got, right in zip(results, expected, strict=True):
             compare(torch.atleast_1d(got.detach()), torch.atleast_1d(right))
         return elapsed
 
-    times = {f"{name} compile": timed(_wall_us) - timed(_wall_us)}
-    times[name] = statistics.median(timed(_device_us) for _ in range(REPEATS))
+    def in_turns(clock: Clock, fewest: int, most: int) -> list[float]:
+        rounds: list[list[float]] = []
+        while len(rounds) < (fewest if sum(map(min, rounds)) > ENOUGH_US else most):
+            rounds.append([timed(function, clock) for function in functions])
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+    # The first also pays for loading PyTorch's own kernels, so that is tilec.
+    figures = {f"{name} compile": [timed(f, _wall_us) - timed(f, _wall_us) for f in functions]}
+    figures[name] = in_turns(_device_us, REPEATS, MOST_REPEATS)
     if name == liger_ops.ODD:  # It comes last, so the profiler slows no other.
-        times[f"{name} kernels"] = statistics.median(timed(_busy_us) for _ in range(3))
-    return times
+        figures[f"{name} kernels"] = in_turns(_busy_us, 3, 3)
+    return figures
 
 
-def _start(compiler: str, device: str) -> None:
-    """Runs another kernel, so that no op pays for the compiler's own start."""
+def _load(compiler: str, device: str, names: Sequence[str]) -> list[Callable[..., Any]]:
+    """Also runs another kernel, so that no op pays for the compiler's own start."""
     if compiler == "tilec":
         _tilec_alias.install()
-    kernels = importlib.import_module("groups.cooperative_kernels.in_triton")
+    for module in [*sys.modules]:
+        if module.partition(".")[0] == "liger_kernel" or module == _STARTER:
+            del sys.modules[module]
     x = torch.randn(8, 256, dtype=torch.float16, device=device)
-    kernels.softmax(x, torch.empty_like(x))
+    starter = importlib.import_module(_STARTER)
+    starter.softmax(x, torch.empty_like(x))
+    functions = [liger_ops.OPS[name].load() for name in names]
+    bound = {sys.modules["liger_kernel.ops.utils"].triton.__name__, starter.triton.__name__}
+    assert bound == {"tilec.triton" if compiler == "tilec" else "triton"}
+    return functions
 
 
-def main(compiler: str, device: str = "cuda", *names: str) -> None:
-    _start(compiler, device)
-    times: dict[str, float] = {}
-    for name in names or liger_ops.OPS:
+def main(device: str = "cuda", *chosen: str) -> None:
+    names = chosen or [*liger_ops.OPS]
+    # The alias cannot be undone, so it comes last.
+    loaded = [_load(compiler, device, names) for compiler in reversed(COMPILERS)][::-1]
+    times = {}
+    for name, *functions in zip(names, *loaded, strict=True):
         try:
-            times |= measure(device, name)
+            for figure, each in measure(device, name, functions).items():
+                times |= {f"{who} {figure}": us for who, us in zip(COMPILERS, each, strict=True)}
         except Exception:
             traceback.print_exc()
     print(json.dumps(times))
