@@ -145,7 +145,7 @@ def main(device: str = "cuda", *chosen: str) -> None:
     names = chosen or [*liger_ops.OPS]
     # The alias cannot be undone, so it comes last.
     loaded = [_load(compiler, device, names) for compiler in reversed(COMPILERS)][::-1]
-    times = {}
+    times: dict[str, float] = {}
     for name, *functions in zip(names, *loaded, strict=True):
         try:
             for figure, each in measure(device, name, functions).items():
