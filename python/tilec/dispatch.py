@@ -212,7 +212,7 @@ class Dispatcher(_native.Dispatcher, Inspectable):
         raise NotImplementedError
 
     def specialize(self, call: Call) -> Entry:
-        """Compiles for a call. It may look at the values of constants alone."""
+        """Compiles for a call. It may look at the values of constants alone, and keep no other."""
         raise NotImplementedError
 
     def freeze(self, value: Any) -> Hashable:

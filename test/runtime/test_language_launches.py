@@ -1,6 +1,7 @@
 """Threads, grids, streams and graphs in each language. test/project has these on a mock driver."""
 
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -34,6 +35,17 @@ def test_first_calls_from_several_threads(target, language):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, calls))
     assert all(torch.equal(c, a + b) for a, b, c in calls)
+
+
+@each_language
+def test_a_kernel_keeps_no_array_alive(target, language):
+    add = ADDS[language]()
+    for _ in range(2):
+        tensors = halves(3, target.device, 300)
+        add(*tensors)
+        references = [weakref.ref(tensor) for tensor in tensors]
+        del tensors
+        assert all(reference() is None for reference in references)
 
 
 @each_language

@@ -168,24 +168,33 @@ auto LoopWidener::TestedAccess::findReach(Span span) -> std::optional<Reach> {
   return reach;
 }
 
-bool LoopWidener::TestedAccess::isUsuallyMisaligned() {
-  if (isProved || !findRotation(widener.loop, axis))
+/// Whether a load in a rotated loop is from what all rows share, such as weights.
+static bool isSharedByRows(const Access &access) {
+  if (access.isStore() || access.getBuffer())
     return false;
   llvm::SmallSetVector<Value, 8> sources;
-  sources.insert_range(getPlace());
+  sources.insert_range(access.op->getOperands());
+  bool isRotated = false;
   for (size_t next = 0; next < sources.size(); ++next) {
     Value source = sources[next];
     Operation *op = source.getDefiningOp();
     if (!op && !isa<KernelOp>(source.getParentRegion()->getParentOp()))
       return false;
-    if (op && !isa<RotateOp>(op))
+    if (isa_and_present<RotateOp>(op))
+      isRotated = true;
+    else if (op)
       sources.insert_range(op->getOperands());
   }
-  return true;
+  return isRotated;
+}
+
+bool LoopWidener::TestedAccess::meetsMisalignedLoads() {
+  return findRotation(widener.loop, axis) &&
+         llvm::any_of(collectAccesses(widener.loop->getParentOp()), isSharedByRows);
 }
 
 auto LoopWidener::TestedAccess::summarize() -> std::optional<Summary> {
-  if (widener.numPacks < kFewestPacksToSummarize || isUsuallyMisaligned() ||
+  if (widener.numPacks < kFewestPacksToSummarize || meetsMisalignedLoads() ||
       llvm::any_of(widener.inside, [](const Pack &inside) { return inside.size() > 1; }))
     return std::nullopt;
   auto number = [&](int64_t value) { return arith::ConstantIntOp::create(builder, value, 32); };

@@ -87,8 +87,8 @@ private:
   std::optional<Reach> findReach(Span span);
 
   /// Windows follow the start of each row, so they seldom suit what all rows share, such as
-  /// weights.
-  bool isUsuallyMisaligned();
+  /// weights. Beside such a load, a summary made a norm a tenth slower on an H200.
+  bool meetsMisalignedLoads();
   std::optional<Summary> summarize();
   SmallVector<Pack> getOperands(int64_t pack);
 

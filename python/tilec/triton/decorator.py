@@ -246,9 +246,10 @@ class JITFunction(dispatch.Dispatcher, KernelInterface):
             language.kernel.name = str(self._repr(described))
         text = tracing.trace(language, call.classes, self._annotations, warps * _WARP_SIZE)
         kernel = tilec.compile(text)
+        given = call.options  # To hold the call would keep its arrays alive.
 
         def launch(grid: Sequence[int], args: Sequence[object], stream: object) -> None:
-            self.launch(grid, tuple(args), call.options, stream)
+            self.launch(grid, tuple(args), given, stream)
 
         result = CompiledKernel(kernel, launch, {**options, "debug": language.debug})
         return dispatch.Entry(kernel, result, language.watches.found)

@@ -7,6 +7,7 @@ and what its first call took beyond its second. An op that fails is left out.
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import statistics
@@ -28,6 +29,7 @@ MOST_REPEATS, ENOUGH_US = 101, 1e5
 """A short op is repeated further, until its times add up to this."""
 HOLD_CYCLES = 3_000_000
 """The GPU is kept busy for about 2 ms, so that the host has queued the op before it starts."""
+MOST_HELD_BYTES = 40 << 30
 _STARTER = "groups.cooperative_kernels.in_triton"
 
 Clock = Callable[[str, Callable[[], object]], float]
@@ -115,6 +117,9 @@ def measure(
         rounds: list[list[float]] = []
         while len(rounds) < (fewest if sum(map(min, rounds)) > ENOUGH_US else most):
             rounds.append([timed(function, clock) for function in functions])
+            # Python does not know that a cycle may hold gigabytes of the GPU's.
+            if device == "cuda" and torch.cuda.memory_allocated() > MOST_HELD_BYTES:
+                gc.collect()
         return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
     # The first also pays for loading PyTorch's own kernels, so that is tilec.
